@@ -1,0 +1,97 @@
+package etl
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// Rows collects the rows of a [Chunk], as they were sent. It expires when Split returns.
+// The strings given to it must never change.
+type Rows struct {
+	width     int
+	cells     []string
+	lines     []int64
+	objects   []string // by row, as far as the last that has one
+	notes     []note   // in row order
+	malformed []malformedRow
+	sound     bool // no cell has invalid bytes or a NUL
+}
+
+// A note is what the source says of one cell: that it is absent, or else what is wrong with it.
+type note struct {
+	row, field int
+	fault      string
+}
+
+// A malformedRow takes no cells, or a file of short lines under a wide header would exhaust memory.
+type malformedRow struct {
+	before       int // the row that follows it
+	line         int64
+	text, detail string
+}
+
+// Add starts a row that begins on a line of the file, and returns its cells to
+// be filled in, one for each of the header's names. They expire at the next Add.
+func (r *Rows) Add(line int64) []string {
+	start, end := len(r.cells), len(r.cells)+r.width
+	if end > cap(r.cells) {
+		r.cells = slices.Grow(r.cells, max(r.width, start))
+	}
+	r.cells = r.cells[:end]
+	r.lines = append(r.lines, line)
+	return r.cells[start:end:end]
+}
+
+// Undo takes back the row that was last added, with all that was said of it.
+func (r *Rows) Undo() {
+	row := len(r.lines) - 1
+	clear(r.cells[row*r.width:])
+	r.cells, r.lines, r.objects = r.cells[:row*r.width], r.lines[:row], r.objects[:min(row, len(r.objects))]
+	for len(r.notes) > 0 && r.notes[len(r.notes)-1].row == row {
+		r.notes = r.notes[:len(r.notes)-1]
+	}
+}
+
+// Omit says that the last row does not have a field at all, so that the stored value is kept.
+func (r *Rows) Omit(field int) { r.Fault(field, "") }
+
+// Fault says what is wrong with a field of the last row, without repeating its
+// value. The row is rejected if that field is loaded.
+func (r *Rows) Fault(field int, detail string) {
+	r.notes = append(r.notes, note{len(r.lines) - 1, field, detail})
+}
+
+// SetObject gives the JSON text of the last row, for its reject file.
+func (r *Rows) SetObject(text string) {
+	for len(r.objects) < len(r.lines) {
+		r.objects = append(r.objects, "")
+	}
+	r.objects[len(r.lines)-1] = text
+}
+
+// Malformed adds a row that cannot be split into cells, with its whole text and what is wrong.
+func (r *Rows) Malformed(line int64, text, detail string) {
+	r.malformed = append(r.malformed, malformedRow{len(r.lines), line, text, detail})
+}
+
+// CutFrom says that every cell of the chunk is made of whole characters of text.
+// That spares checking each cell for invalid bytes, which is slower than checking text once.
+func (r *Rows) CutFrom(text string) { r.sound = isSound(text) }
+
+func isSound(text string) bool { return strings.IndexByte(text, 0) < 0 && utf8.ValidString(text) }
+
+func (r *Rows) row(i int) []string { return r.cells[i*r.width : (i+1)*r.width] }
+
+func (r *Rows) object(i int) string {
+	if i < len(r.objects) {
+		return r.objects[i]
+	}
+	return ""
+}
+
+// reset empties the cells, which Add relies on.
+func (r *Rows) reset(width int) {
+	clear(r.cells)
+	*r = Rows{width: width, cells: r.cells[:0], lines: r.lines[:0], objects: r.objects[:0], notes: r.notes[:0], malformed: r.malformed[:0]}
+}

@@ -1,0 +1,68 @@
+package etl
+
+import (
+	"context"
+	"time"
+)
+
+// A Source is where rows come from. Package source has files, readers and rows in memory.
+type Source interface {
+	Open(ctx context.Context) (Reader, error)
+}
+
+// A Reader gives a header, and then the rows in chunks. Its methods are called
+// one at a time, and should return promptly once the context of Open has ended.
+type Reader interface {
+	// Header is called once, first.
+	Header(want Want) (Header, error)
+	// Next returns the following rows, about size bytes of them, or [io.EOF] once
+	// the input has been read whole and found sound. It should do no more than
+	// find where a row ends: the rest is the chunk's work, which runs in parallel.
+	Next(size int) (Chunk, error)
+	Close() error
+}
+
+// A Chunk is a run of rows that are yet to be split into cells.
+type Chunk interface {
+	// Split adds the rows, in order. It runs beside the Split of other chunks and
+	// the Next of their reader. An error fails the load.
+	Split(rows *Rows) error
+}
+
+// A Positioner is a [Reader] that knows how far it is, for [Progress].
+type Positioner interface {
+	// Position returns the bytes read so far and in all. A total of 0 is unknown.
+	Position() (done, total int64)
+}
+
+// A Finisher is a [Reader] with a last word, once all its chunks have been split.
+type Finisher interface {
+	// Finish is told the number of rows that were read. An error fails the load.
+	Finish(rows int64) error
+}
+
+// Want tells a [Reader] what a load is looking for, so that it can tell the header from a title.
+type Want struct {
+	// Headers are those that the table's columns would take, in order.
+	Headers []string
+	// Others says that any other header would become a column too.
+	Others bool
+}
+
+// A Header describes the rows to come.
+type Header struct {
+	// Names has a name for each field, as the file spells it.
+	Names []string
+	// Positional says that the file has no header: Names are blank, and fields go to columns in order.
+	Positional bool
+	// Line is the header's line in the file, if it has one.
+	Line int64
+
+	// File and ModTime are the input's name and time, if it has them.
+	File    string
+	ModTime time.Time
+	// Separator is that of delimited text. Reject files use the same.
+	Separator string
+	// JSON says that rows are objects, and that Names join nested keys with __.
+	JSON bool
+}

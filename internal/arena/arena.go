@@ -1,0 +1,53 @@
+// Package arena makes many small strings out of few allocations.
+package arena
+
+import "unsafe"
+
+const (
+	firstBlock = 1 << 10
+	maxBlock   = 64 << 10
+	minFree    = 128
+)
+
+// An Arena hands out immutable strings that share blocks of memory. A block is
+// never reused, so a string stays valid for as long as anyone holds it.
+// The zero value is ready to use. An Arena belongs to one goroutine.
+type Arena struct {
+	block []byte
+	used  int
+}
+
+// Buffer returns an empty slice to append to and then pass to [Arena.String].
+// It expires at the next call of either method.
+func (a *Arena) Buffer() []byte {
+	if len(a.block)-a.used < minFree {
+		a.grow(0)
+	}
+	return a.block[a.used:a.used]
+}
+
+// String returns the bytes as a string, with no copy if they still lie where
+// [Arena.Buffer] put them.
+func (a *Arena) String(b []byte) string {
+	if len(b) == 0 {
+		return ""
+	}
+	if a.used == len(a.block) || &b[0] != &a.block[a.used] {
+		a.place(b)
+	}
+	s := unsafe.String(&a.block[a.used], len(b))
+	a.used += len(b)
+	return s
+}
+
+func (a *Arena) place(b []byte) {
+	if len(a.block)-a.used < len(b) {
+		a.grow(len(b))
+	}
+	copy(a.block[a.used:], b)
+}
+
+// grow starts small, so that a load of ten rows does not pay for a full block.
+func (a *Arena) grow(need int) {
+	a.block, a.used = make([]byte, max(need, firstBlock, min(4*len(a.block), maxBlock))), 0
+}

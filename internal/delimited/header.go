@@ -1,0 +1,175 @@
+package delimited
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/heading"
+	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/internal/rejectfile"
+)
+
+// Header implements [etl.Reader].
+func (r *Reader) Header(want etl.Want) (etl.Header, error) {
+	if err := r.preamble(); err != nil {
+		return etl.Header{}, err
+	}
+	text, last, err := r.head()
+	if err != nil {
+		return etl.Header{}, err
+	}
+	if last && r.Trailer != nil {
+		text = text[:lastLineStart(strings.TrimRight(text, " \t\r\n"))]
+	}
+	best, err := r.bestLayout(text, last, want)
+	if err != nil {
+		return etl.Header{}, err
+	}
+	r.dialect = best.dialect
+	header := etl.Header{Names: best.names, Positional: r.NoHeader, Separator: best.Separator}
+	if !r.NoHeader {
+		header.Line = best.header.line
+		r.take(best.header.next)
+	}
+	return header, nil
+}
+
+// peekLine returns the next line, and its length with its line end, which is 0 at the end of the file.
+func (r *Reader) peekLine() (line string, length int, err error) {
+	for size := 1; ; size *= 2 {
+		text, last, err := r.input.Peek(size)
+		if err != nil {
+			return "", 0, err
+		}
+		end, next := firstLine(text)
+		if end > r.MaxLine {
+			return "", 0, limits.Line(r.line, r.MaxLine)
+		}
+		if last || next < len(text) {
+			return text[:end], next, nil
+		}
+		size = max(size, len(text))
+	}
+}
+
+// preamble takes Excel's sep= line and the lines to skip, and sets aside the
+// settings that do not hold for a reject file.
+func (r *Reader) preamble() error {
+	line, length, err := r.peekLine()
+	if separator, ok := separatorLine(line); ok {
+		if r.take(length); r.Separator == "" {
+			r.Separator = separator
+		}
+		line, length, err = r.peekLine()
+	}
+	if separator := RejectSeparator(line); separator != "" {
+		r.Settings = Settings{
+			Separator: separator, Quote: '"', Trim: r.Trim && !r.Strict, HasSkipRows: true, MaxLine: r.MaxLine,
+			MaxColumns: r.MaxColumns + len(rejectfile.Columns(true)),
+		}
+	}
+	for err == nil && length > 0 && r.line <= int64(r.SkipRows) {
+		r.take(length)
+		_, length, err = r.peekLine()
+	}
+	return err
+}
+
+func separatorLine(line string) (separator string, ok bool) {
+	const prefix = "sep="
+	line = strings.Trim(line, `"`)
+	if len(line) <= len(prefix) || !strings.EqualFold(line[:len(prefix)], prefix) {
+		return "", false
+	}
+	_, size := utf8.DecodeRuneInString(line[len(prefix):])
+	separator = line[len(prefix) : len(prefix)+size]
+	return separator, strings.Trim(line[len(prefix)+size:], separator+" ") == ""
+}
+
+// RejectSeparator returns the separator of the reject file whose text starts so, or "" if it is none.
+func RejectSeparator(text string) string {
+	const longest = 8
+	_, rest, found := strings.Cut(text, rejectfile.Column)
+	between, rest, followed := strings.Cut(rest, rejectfile.Reason)
+	if !found || !followed || len(between) > longest || !strings.Contains(rest, rejectfile.Line) || !strings.Contains(rest, rejectfile.Detail) {
+		return ""
+	}
+	separator := strings.Trim(between, `"`)
+	if trimmed := strings.Trim(separator, " "); trimmed != "" {
+		separator = trimmed
+	}
+	if strings.ContainsAny(separator, "\"\r\n") {
+		return ""
+	}
+	return separator
+}
+
+// head returns enough of the file to find the header in and to sample its rows,
+// whatever the size of chunks, and whether that is all of it.
+func (r *Reader) head() (text string, last bool, err error) {
+	for size := 16 << 10; ; size *= 4 {
+		if text, last, err = r.input.Peek(size); err != nil {
+			return "", false, err
+		}
+		if len(text) > size {
+			text, last = text[:size], false
+		}
+		if last || size > 2*r.MaxLine || filledLines(text) > heading.Top+heading.Sample {
+			return text, last, nil
+		}
+	}
+}
+
+func filledLines(text string) (n int) {
+	for text != "" && n <= heading.Top+heading.Sample {
+		if text = strings.TrimLeft(text, " \r\n"+candidates); text != "" {
+			_, next := firstLine(text)
+			text, n = text[next:], n+1
+		}
+	}
+	return n
+}
+
+var errNoHeader = errors.New("the file is empty: it has no header and no rows")
+
+// candidates are the separators that need no declaring. The first is taken where a file shows none.
+const candidates = ",;\t|"
+
+func (r *Reader) bestLayout(text string, last bool, want etl.Want) (*layout, error) {
+	separators := []string{r.Separator}
+	if r.Separator == "" {
+		separators = separators[:0]
+		for i := range len(candidates) {
+			if i == 0 || strings.IndexByte(text, candidates[i]) >= 0 {
+				separators = append(separators, candidates[i:i+1])
+			}
+		}
+	}
+	var best, rival *layout
+	for _, separator := range separators {
+		l, err := r.layout(newDialect(r.Settings, separator), text, last, want)
+		switch {
+		case err != nil:
+			return nil, err
+		case l == nil: // under this separator, every line is blank
+			if !r.NoHeader {
+				return nil, errNoHeader
+			}
+			return r.emptyLayout(separator, want), nil
+		case best == nil || l.compare(best) > 0:
+			best, rival = l, nil
+		case l.compare(best) == 0 && l.width > 1:
+			rival = l
+		}
+	}
+	if rival != nil {
+		return nil, fmt.Errorf("line %d: both %q and %q could be the separator; name it with separator", best.header.line, best.Separator, rival.Separator)
+	}
+	if best.width > r.MaxColumns {
+		return nil, limits.Columns(best.header.line, r.MaxColumns)
+	}
+	return best, best.doubt
+}

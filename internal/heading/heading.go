@@ -1,0 +1,87 @@
+// Package heading tells a table's header from the titles above it, in delimited text and in sheets.
+package heading
+
+import (
+	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/names"
+	"github.com/flatfeed/flatfeed/internal/rejectfile"
+)
+
+const (
+	// Top is how many rows may hold the header.
+	Top = 20
+	// Sample is how many rows under the header show what its rows are like.
+	Sample = 100
+)
+
+// Find returns which of a file's first rows that are not blank is the header,
+// and how many of the wanted headers it names.
+//
+// That is a reject file's header, or else the first row to name the most. If none
+// names any, leading rows with one filled cell are titles where most rows have several.
+func Find(rows [][]string, want etl.Want) (index, named int) {
+	wanted := make(map[string]int, len(want.Headers)) // the last row that named each, from 1
+	for _, header := range want.Headers {
+		wanted[names.Fold(header)] = 0
+	}
+	for i, row := range rows[:min(len(rows), Top)] {
+		n := countNamed(row, wanted, i+1, want.Others)
+		if rejectfile.IsHeader(row) {
+			return i, n
+		}
+		if n > named {
+			index, named = i, n
+		}
+		if named == len(wanted) {
+			break
+		}
+	}
+	if named > 0 {
+		return index, named
+	}
+	several := 0
+	for _, row := range rows {
+		if Filled(row) > 1 {
+			several++
+		}
+	}
+	for i, row := range rows[:min(len(rows), Top)] {
+		if Filled(row) > 1 {
+			// The titles themselves have no vote, or three of them would outvote a short table.
+			if several > 1 && several*2 > len(rows)-i {
+				return i, 0
+			}
+			break
+		}
+	}
+	return 0, 0
+}
+
+func countNamed(row []string, wanted map[string]int, stamp int, cleaned bool) (n int) {
+	if len(wanted) == 0 {
+		return 0
+	}
+	for _, cell := range row {
+		name := names.Fold(cell)
+		if _, ok := wanted[name]; !ok && cleaned {
+			name = names.Fold(names.Clean(cell))
+		}
+		if last, ok := wanted[name]; ok && last != stamp {
+			wanted[name] = stamp
+			n++
+		}
+	}
+	return n
+}
+
+// Filled returns the number of cells that are not blank.
+func Filled(row []string) (n int) {
+	for _, cell := range row {
+		if strings.TrimSpace(cell) != "" {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,32 @@
+// Package limits words the errors of input that is past a limit, for every format alike.
+package limits
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrExceeded is what every such error wraps.
+var ErrExceeded = errors.New("past the limit")
+
+// Line is the error of a line that is too long.
+func Line(line int64, most int) error {
+	return fmt.Errorf("line %d is %w of %s a line (max_line)", line, ErrExceeded, Size(int64(most)))
+}
+
+// Columns is the error of a row that has too many columns.
+func Columns(line int64, most int) error {
+	return fmt.Errorf("line %d is %w of %d columns (max_columns)", line, ErrExceeded, most)
+}
+
+// Size writes a number of bytes in the largest binary unit that divides it.
+func Size(bytes int64) string {
+	unit := "bytes"
+	for _, larger := range [...]string{"KiB", "MiB", "GiB", "TiB"} {
+		if bytes == 0 || bytes%1024 != 0 {
+			break
+		}
+		bytes, unit = bytes/1024, larger
+	}
+	return fmt.Sprintf("%d %s", bytes, unit)
+}

@@ -1,0 +1,87 @@
+package reject
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/internal/csvout"
+	"github.com/flatfeed/flatfeed/internal/jsonout"
+	"github.com/flatfeed/flatfeed/internal/rejectfile"
+)
+
+// An encoder writes the rows of a reject file: delimited text, or JSON Lines for JSON input.
+type encoder struct {
+	Feed
+	added  []string
+	quoter *csvout.Quoter
+}
+
+func newEncoder(feed Feed) *encoder {
+	feed.Separator = cmp.Or(feed.Separator, ",")
+	return &encoder{Feed: feed, added: rejectfile.Columns(feed.Table != ""), quoter: csvout.New(feed.Separator)}
+}
+
+func (e *encoder) header() []byte {
+	if e.JSON {
+		return nil
+	}
+	// Excel reads UTF-8 only after a byte-order mark.
+	return e.endLine(e.appendCells([]byte("\ufeff"), slices.Concat(e.Header, e.added)))
+}
+
+func (e *encoder) appendRow(b []byte, r *Reject) []byte {
+	if e.JSON {
+		return e.appendObject(b, r)
+	}
+	b = e.appendCells(b, r.Cells)
+	for range len(e.Header) - len(r.Cells) {
+		b = append(b, e.Separator...)
+	}
+	var line [20]byte
+	added := [...]string{r.Column, string(r.Code), string(strconv.AppendInt(line[:0], r.Line, 10)), r.Detail, e.Table}
+	return e.endLine(e.appendCells(b, added[:len(e.added)]))
+}
+
+func (e *encoder) appendCells(b []byte, cells []string) []byte {
+	for _, cell := range cells {
+		b = append(e.quoter.Append(b, rejectfile.Guard(cell)), e.Separator...)
+	}
+	return b
+}
+
+func (e *encoder) endLine(b []byte) []byte { return append(b[:len(b)-len(e.Separator)], '\n') }
+
+func (e *encoder) appendObject(b []byte, r *Reject) []byte {
+	b = append(b, '{')
+	if members := objectMembers(r.Object); members != "" {
+		b = append(append(b, members...), ',')
+	} else if r.Object == "" {
+		for i, cell := range r.Cells[:min(len(r.Cells), len(e.Header))] {
+			b = appendMember(b, e.Header[i], cell)
+		}
+	}
+	b = appendMember(b, rejectfile.Column, r.Column)
+	b = appendMember(b, rejectfile.Reason, string(r.Code))
+	b = append(strconv.AppendInt(append(b, `"`+rejectfile.Line+`":`...), r.Line, 10), ',')
+	b = appendMember(b, rejectfile.Detail, r.Detail)
+	if e.Table != "" {
+		b = appendMember(b, rejectfile.Table, e.Table)
+	}
+	return append(b[:len(b)-1], "}\n"...)
+}
+
+func appendMember(b []byte, key, value string) []byte {
+	return append(jsonout.AppendString(append(jsonout.AppendString(b, key), ':'), value), ',')
+}
+
+// objectMembers returns what stands between an object's braces, on one line.
+// In valid JSON a line break is only ever space between tokens.
+func objectMembers(object string) string {
+	if object = strings.TrimSpace(object); len(object) < 2 {
+		return ""
+	}
+	members := strings.TrimSpace(object[1 : len(object)-1])
+	return strings.ReplaceAll(strings.ReplaceAll(members, "\r", ""), "\n", "")
+}

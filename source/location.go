@@ -1,0 +1,44 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+)
+
+// A Location is a place to which files are delivered: a local folder, or one on a server.
+//
+// Names are slash-separated and relative to the location, as [io/fs.ValidPath]
+// has them; "." is its root. Methods may be called from several goroutines. An
+// error wraps [io/fs.ErrNotExist], [io/fs.ErrPermission] or [ErrUnreachable]
+// where one of them is the cause, and never shows a secret. A location that holds
+// connections is also an [io.Closer].
+type Location interface {
+	// List returns the files in a folder, without its subfolders, in any order.
+	List(ctx context.Context, folder string) ([]FileInfo, error)
+	// Stat describes a file.
+	Stat(ctx context.Context, name string) (FileInfo, error)
+	// Open reads a file. The reader gives [io.EOF] only after the whole of it, and
+	// stops when ctx ends. It is an [io.ReaderAt] too where that is cheap.
+	Open(ctx context.Context, name string) (io.ReadCloser, error)
+	// Put stores a file in place of any other of that name, and makes its folder
+	// if need be. No part of it is seen under the name until all of it is there.
+	Put(ctx context.Context, name string, content *io.SectionReader) error
+	// Rename moves a file, and makes its new folder if need be. It never
+	// overwrites: the error then wraps [io/fs.ErrExist].
+	Rename(ctx context.Context, from, to string) error
+	// Remove deletes a file.
+	Remove(ctx context.Context, name string) error
+}
+
+// FileInfo describes a file in a [Location]. List and Stat give the same for a file that has not changed.
+type FileInfo struct {
+	// Name is the file's whole name in the location, with its folder.
+	Name    string
+	Size    int64
+	ModTime time.Time
+}
+
+// ErrUnreachable is the error of a server that cannot be reached, or that stops answering.
+var ErrUnreachable = errors.New("not reachable")
