@@ -47,6 +47,9 @@ type refusal struct {
 	column, detail string
 }
 
+// Load returns the load that the batch is part of.
+func (b *Batch) Load() *Load { return &b.plan.load }
+
 // Len returns the number of rows.
 func (b *Batch) Len() int { return len(b.valid) }
 

@@ -15,7 +15,7 @@ import (
 type encoder struct {
 	Feed
 	added  []string
-	quoter *csvout.Quoter
+	quoter csvout.Quoter
 }
 
 func newEncoder(feed Feed) *encoder {
