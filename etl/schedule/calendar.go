@@ -1,0 +1,152 @@
+package schedule
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+)
+
+// A Slot is one scheduled time.
+type Slot struct {
+	// At is the moment at which it fires.
+	At time.Time
+	// Date is its run date, as noon of that day in the job's zone. It is the day
+	// before At's where a change of clocks pushes a late time past midnight.
+	Date time.Time
+}
+
+// longBacklog is the number of missed times past which those of one date are run as one.
+const longBacklog = 100
+
+// Due returns the scheduled times after last and up to now, oldest first, and
+// the first one after now. It reads no clock, and a nil zone is UTC. A plan with
+// neither At nor Cron has no times: next is then zero.
+//
+// A time that a change of clocks skips fires as the clocks jump, and one that
+// comes twice fires the first time. A Cron that names every hour keeps its pace
+// through the repeated one. Of more than 100 due times, only the last of each date is returned.
+func (p Plan) Due(zone *time.Location, last, now time.Time) (due []Slot, next time.Time, err error) {
+	if !p.timed() {
+		return nil, time.Time{}, nil
+	}
+	c, err := p.calendar(zone)
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	slot, count := c.after(last), 0
+	for ; !slot.At.IsZero() && !slot.At.After(now); slot = c.after(slot.At) {
+		due = append(due, slot)
+		if count++; count > longBacklog {
+			due = lastOfEachDate(due)
+		}
+	}
+	return due, slot.At, nil
+}
+
+func lastOfEachDate(slots []Slot) []Slot {
+	kept := slots[:0]
+	for i, slot := range slots {
+		if i == len(slots)-1 || !slots[i+1].Date.Equal(slot.Date) {
+			kept = append(kept, slot)
+		}
+	}
+	return kept
+}
+
+// A calendar places a cron's times in a zone. The library is asked only about
+// wall-clock times, held as UTC: in a real zone it drops a skipped time and repeats a doubled one.
+type calendar struct {
+	wall *cron.SpecSchedule
+	zone *time.Location
+}
+
+func (p Plan) calendar(zone *time.Location) (calendar, error) {
+	if zone == nil {
+		zone = time.UTC
+	}
+	spec := strings.TrimSpace(p.Cron)
+	if p.At != "" {
+		at, err := time.Parse("15:04", p.At)
+		if err != nil {
+			return calendar{}, fmt.Errorf("at is %q, and must be a time of day from 00:00 to 23:59", p.At)
+		}
+		spec = fmt.Sprintf("%d %d * * *", at.Minute(), at.Hour())
+	}
+	if strings.Contains(spec, "TZ=") {
+		return calendar{}, fmt.Errorf("cron %q names a zone: set the job's timezone instead", p.Cron)
+	}
+	parsed, err := cron.ParseStandard(withSundayAsZero(spec))
+	if err != nil {
+		return calendar{}, fmt.Errorf("cron %q is not minute, hour, day, month and weekday: %w", p.Cron, err)
+	}
+	wall, ok := parsed.(*cron.SpecSchedule)
+	if !ok {
+		return calendar{}, fmt.Errorf("cron %q has no fixed times: write five fields, such as */15 * * * *", p.Cron)
+	}
+	wall.Location = time.UTC
+	if wall.Next(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
+		return calendar{}, fmt.Errorf("cron %q names a day that never comes", p.Cron)
+	}
+	return calendar{wall, zone}, nil
+}
+
+// withSundayAsZero respells the weekday 7, which crontabs take and the library does not.
+func withSundayAsZero(spec string) string {
+	fields := strings.Fields(spec)
+	if len(fields) != 5 || !strings.Contains(fields[4], "7") {
+		return spec
+	}
+	days := strings.Split(fields[4], ",")
+	for i, day := range days {
+		if day == "7" {
+			days[i] = "0"
+		} else if from, ok := strings.CutSuffix(day, "-7"); ok {
+			days[i] = from + "-6,0"
+		}
+	}
+	fields[4] = strings.Join(days, ",")
+	return strings.Join(fields, " ")
+}
+
+// after returns the first slot later than t. It walks the zone one stretch of constant offset at a time.
+func (c calendar) after(t time.Time) Slot {
+	const everyHour = 1<<24 - 1
+	keepsPace := c.wall.Hour&everyHour == everyHour
+	for {
+		start, end := t.In(c.zone).ZoneBounds()
+		offset := c.offset(t)
+		from := t.UTC().Add(offset)
+		if !start.IsZero() && !keepsPace {
+			// The times that the clock showed before it went back have had their turn.
+			if shown := start.UTC().Add(c.offset(start.Add(-1))).Add(-1); shown.After(from) {
+				from = shown
+			}
+		}
+		wall := c.wall.Next(from)
+		if wall.IsZero() {
+			return Slot{}
+		}
+		if at := wall.Add(-offset); end.IsZero() || at.Before(end) {
+			return c.slot(at, wall)
+		}
+		resumes := end.UTC().Add(c.offset(end))
+		if !wall.After(resumes) {
+			return c.slot(end, wall)
+		}
+		if keepsPace && c.wall.Next(resumes.Add(-1)).Equal(resumes) {
+			return c.slot(end, resumes)
+		}
+		t = end
+	}
+}
+
+func (c calendar) slot(at, wall time.Time) Slot {
+	return Slot{at.In(c.zone), time.Date(wall.Year(), wall.Month(), wall.Day(), 12, 0, 0, 0, c.zone)}
+}
+
+func (c calendar) offset(t time.Time) time.Duration {
+	_, seconds := t.In(c.zone).Zone()
+	return time.Duration(seconds) * time.Second
+}

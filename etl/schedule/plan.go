@@ -1,0 +1,59 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// A Plan says when a job runs by itself. At most one of At, Cron and Trigger
+// is set; with none, the job makes only catch-up runs and those that are asked for.
+type Plan struct {
+	// At is a time of day in the job's zone, such as "02:00".
+	At string
+	// Cron is five fields in the job's zone, such as "0 2 * * 1-5", or one of
+	// @hourly, @daily, @weekly, @monthly and @yearly.
+	Cron string
+	// Trigger runs the job when its files have arrived.
+	Trigger *Trigger
+	// CatchUpEvery is how often to look for numbered catch-up files, if the job
+	// takes any. The default is 15 minutes.
+	CatchUpEvery time.Duration
+}
+
+// A Trigger fires when all required files of one date are there and have stopped changing.
+type Trigger struct {
+	// Poll is how often the location is listed. The default is 30 seconds.
+	Poll time.Duration
+	// Settle is how long a file's size and time must be seen not to change
+	// before its upload counts as finished. The default is one minute.
+	Settle time.Duration
+}
+
+const (
+	defaultPoll    = 30 * time.Second
+	defaultSettle  = time.Minute
+	defaultCatchUp = 15 * time.Minute
+)
+
+// Check returns the first fault of the plan, or nil.
+func (p Plan) Check() error {
+	switch {
+	case p.At != "" && p.Cron != "":
+		return errors.New("a schedule takes either at or cron, not both")
+	case p.Trigger != nil && p.timed():
+		return errors.New("a job has either a schedule or a trigger, not both")
+	case p.Trigger != nil && p.Trigger.Poll < 0:
+		return fmt.Errorf("poll is %s, and must be longer than zero", p.Trigger.Poll)
+	case p.Trigger != nil && p.Trigger.Settle < 0:
+		return fmt.Errorf("settle is %s, and must be longer than zero", p.Trigger.Settle)
+	case p.CatchUpEvery < 0:
+		return fmt.Errorf("catch_up_every is %s, and must be longer than zero", p.CatchUpEvery)
+	case p.timed():
+		_, err := p.calendar(time.UTC)
+		return err
+	}
+	return nil
+}
+
+func (p Plan) timed() bool { return p.At != "" || p.Cron != "" }
