@@ -15,12 +15,13 @@ import (
 // where one of them is the cause, and never shows a secret. A location that holds
 // connections is also an [io.Closer].
 type Location interface {
-	// List returns the files in a folder, without its subfolders, in any order.
+	// List returns the files in a folder, without its subfolders, in any order. A folder
+	// that is not there is [io/fs.ErrNotExist], or empty in a store that has no real folders.
 	List(ctx context.Context, folder string) ([]FileInfo, error)
 	// Stat describes a file.
 	Stat(ctx context.Context, name string) (FileInfo, error)
-	// Open reads a file. The reader gives [io.EOF] only after the whole of it, and
-	// stops when ctx ends. It is an [io.ReaderAt] too where that is cheap.
+	// Open reads a file. The reader gives [io.EOF] only after the whole of it, never a
+	// mix of two versions ([ErrChanged]), and stops when ctx ends. It is an [io.ReaderAt] too where that is cheap.
 	Open(ctx context.Context, name string) (io.ReadCloser, error)
 	// Put stores a file in place of any other of that name, and makes its folder
 	// if need be. No part of it is seen under the name until all of it is there.
@@ -42,3 +43,6 @@ type FileInfo struct {
 
 // ErrUnreachable is the error of a server that cannot be reached, or that stops answering.
 var ErrUnreachable = errors.New("not reachable")
+
+// ErrChanged is the error of a file that changed while it was read.
+var ErrChanged = errors.New("the file changed while it was read")
