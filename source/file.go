@@ -53,12 +53,6 @@ type opener func(ctx context.Context) (etl.Reader, error)
 
 func (o opener) Open(ctx context.Context) (etl.Reader, error) { return o(ctx) }
 
-// A Format reads one kind of file.
-type Format struct {
-	// Name is what [As] calls it.
-	Name string
-}
-
 type fileReader struct {
 	*delimited.Reader
 	name    string

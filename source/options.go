@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/flatfeed/flatfeed/internal/archive"
 	"github.com/flatfeed/flatfeed/internal/delimited"
 	"github.com/flatfeed/flatfeed/internal/limits"
 )
@@ -100,6 +101,9 @@ type Limits struct {
 
 // ErrLimit is the error of a file that is past one of the [Limits].
 var ErrLimit = limits.ErrExceeded
+
+// ErrNoEntry is the error, from Open, of a zip archive that lacks the file that [Entry] names.
+var ErrNoEntry = archive.ErrNoEntry
 
 // Check returns what is wrong with options, without reading anything.
 func Check(options ...Option) error {

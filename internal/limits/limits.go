@@ -30,3 +30,18 @@ func Size(bytes int64) string {
 	}
 	return fmt.Sprintf("%d %s", bytes, unit)
 }
+
+// Depth is the error of JSON that is nested too deeply.
+func Depth(line int64, most int) error {
+	return fmt.Errorf("line %d is %w of %d levels of nesting (max_depth)", line, ErrExceeded, most)
+}
+
+// Keys is the error of objects that have too many different keys between them.
+func Keys(most int) error {
+	return fmt.Errorf("the objects' keys are %w of %d columns (max_columns)", ErrExceeded, most)
+}
+
+// Entries is the error of an archive that holds too many files.
+func Entries(most int) error {
+	return fmt.Errorf("the archive is %w of %d entries (max_entries)", ErrExceeded, most)
+}

@@ -1,0 +1,27 @@
+package limits
+
+import "fmt"
+
+// smallEnough is the size up to which a file may have grown any number of times.
+const smallEnough = 32 << 20
+
+// Growth bounds what a file may become in decompression.
+type Growth struct {
+	Size      int64
+	Expansion int
+}
+
+// Check returns the error, if any, of size bytes that came out of packed.
+func (g Growth) Check(size, packed int64) error {
+	if size > g.Size {
+		return fmt.Errorf("the file is %w of %s (max_size)", ErrExceeded, Size(g.Size))
+	}
+	if size > smallEnough && size/int64(g.Expansion) > packed {
+		return fmt.Errorf("the file is %w of %d-fold expansion (max_expansion)", ErrExceeded, g.Expansion)
+	}
+	return nil
+}
+
+// Rows returns how many rows of a width may be in a chunk of about size bytes. It is for
+// formats in which an empty cell takes no bytes, since it does take memory.
+func Rows(size, width int) int { return max(size/4/max(width, 1), 1) }
