@@ -26,7 +26,7 @@ const longBacklog = 100
 //
 // A time that a change of clocks skips fires as the clocks jump, and one that
 // comes twice fires the first time. A Cron that names every hour keeps its pace
-// through the repeated one. Of more than 100 due times, only the last of each date is returned.
+// through both changes. Of more than 100 due times, only the last of each date is returned.
 func (p Plan) Due(zone *time.Location, last, now time.Time) (due []Slot, next time.Time, err error) {
 	if !p.timed() {
 		return nil, time.Time{}, nil
@@ -116,6 +116,9 @@ func (c calendar) after(t time.Time) Slot {
 	keepsPace := c.wall.Hour&everyHour == everyHour
 	for {
 		start, end := t.In(c.zone).ZoneBounds()
+		if !end.IsZero() && !end.After(t) {
+			end = t.Add(24 * time.Hour) // past its table of changes, the time package ends a leap year a day early
+		}
 		offset := c.offset(t)
 		from := t.UTC().Add(offset)
 		if !start.IsZero() && !keepsPace {
@@ -132,11 +135,11 @@ func (c calendar) after(t time.Time) Slot {
 			return c.slot(at, wall)
 		}
 		resumes := end.UTC().Add(c.offset(end))
+		if keepsPace {
+			wall = c.wall.Next(resumes.Add(-1))
+		}
 		if !wall.After(resumes) {
 			return c.slot(end, wall)
-		}
-		if keepsPace && c.wall.Next(resumes.Add(-1)).Equal(resumes) {
-			return c.slot(end, resumes)
 		}
 		t = end
 	}
