@@ -1,0 +1,64 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
+)
+
+var (
+	// ErrInactive is the error of a job that has been deactivated.
+	ErrInactive = errors.New("the job is deactivated: activate it to run it")
+	// ErrAlreadyRun is the error of a scheduled time that has had its run.
+	ErrAlreadyRun = errors.New("this scheduled time has had its run")
+	// ErrMissing is the error of a required file that is not there.
+	ErrMissing = errors.New("a required file is missing")
+	// ErrChanged is the error of a file that changed while it was read.
+	ErrChanged = errors.New("the file changed while it was read")
+	// ErrNotFound is the error of an execution, a reject file or a table that the job does not have.
+	ErrNotFound = errors.New("not found")
+	// ErrKeyReused is the error of an idempotency key that came before with other rows.
+	ErrKeyReused = errors.New("the idempotency key was used for other rows")
+)
+
+// A CheckError is a mistake in a job, or in the options of a run. It is an [etl.ErrInvalid].
+type CheckError struct {
+	// File is a position in the job's Files and Load one in that file's Loads, from 0. Each is -1 if none is at fault.
+	File, Load int
+	// Table is the key in the job's Tables, if a declaration is at fault. File and Load are then -1.
+	Table string
+	// Column names the column of that table or load, if one is at fault.
+	Column string
+	// Field is the setting as a definition spells it, such as "mode" or "rejects.keep". It may be empty.
+	Field string
+	Err   error
+}
+
+// Error says where the mistake is, and what it is.
+func (e *CheckError) Error() string {
+	var place []string
+	if e.File >= 0 {
+		place = append(place, fmt.Sprintf("file %d", e.File+1))
+	}
+	if e.Load >= 0 {
+		place = append(place, fmt.Sprintf("load %d", e.Load+1))
+	}
+	if e.Table != "" {
+		place = append(place, fmt.Sprintf("table %q", e.Table))
+	}
+	if e.Column != "" {
+		place = append(place, fmt.Sprintf("column %q", e.Column))
+	}
+	if e.Field != "" {
+		place = append(place, e.Field)
+	}
+	if len(place) == 0 {
+		return e.Err.Error()
+	}
+	return strings.Join(place, ", ") + ": " + e.Err.Error()
+}
+
+// Unwrap returns Err and [etl.ErrInvalid].
+func (e *CheckError) Unwrap() []error { return []error{e.Err, etl.ErrInvalid} }
