@@ -17,17 +17,19 @@ import (
 func TestMemoryKeepsTheContract(t *testing.T) {
 	sinktest.Run(t, func(*testing.T, []etl.Column) sinktest.Table {
 		table := new(sink.Database).Table("t")
-		return sinktest.Table{Sink: table, Name: "t", Rows: func() (rows []map[string]etl.Value, _ error) {
-			for _, values := range table.Rows() {
-				row := make(map[string]etl.Value)
-				for i, name := range table.Columns() {
-					row[name] = values[i]
-				}
-				rows = append(rows, row)
-			}
-			return rows, nil
-		}}
+		return sinktest.Table{Sink: table, Name: "t", Rows: func() ([]row, error) { return byName(table), nil }}
 	})
+}
+
+func byName(table *sink.Memory) (rows []row) {
+	for _, values := range table.Rows() {
+		r := make(row)
+		for i, name := range table.Columns() {
+			r[name] = values[i]
+		}
+		rows = append(rows, r)
+	}
+	return rows
 }
 
 func load(t *testing.T, to etl.Sink, mode etl.Mode, text string, columns ...etl.Column) (etl.Result, error) {
