@@ -1,0 +1,214 @@
+package notify
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"time"
+)
+
+const (
+	attemptTimeout = 15 * time.Second
+	// A target gets so many attempts at once, and may owe so many deliveries.
+	// Past that new ones are dropped, so that a dead target cannot fill the memory.
+	attemptsAtOnce = 8
+	maxPending     = 10_000
+)
+
+// pauses are the waits between attempts: about eight hours in all.
+var pauses = [...]time.Duration{
+	time.Second, 4 * time.Second, 20 * time.Second, time.Minute, 5 * time.Minute,
+	30 * time.Minute, 2 * time.Hour, 5 * time.Hour,
+}
+
+// A Sender delivers the notifications of any number of jobs. One that fails is
+// tried again after a second, then at growing intervals for about eight hours.
+// What waits is held in memory, so call [Sender.Close] before the program ends.
+//
+// The zero value is ready to use, and its methods may be called from several goroutines.
+type Sender struct {
+	// Logger is told of each failed attempt. By default nothing is logged.
+	Logger *slog.Logger
+	// Transport makes the webhook calls. The default is [http.DefaultTransport].
+	Transport http.RoundTripper
+
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	ctx      context.Context
+	abort    context.CancelFunc
+	closing  chan struct{}
+	closed   bool
+	deadline time.Time // of Close; fixed before closing is closed
+	lanes    map[string]*lane
+	lost     int
+	lastLoss error
+}
+
+// A lane holds one target's deliveries, so that a slow target delays no other.
+type lane struct {
+	turns   chan struct{}
+	pending int
+}
+
+// A delivery is one message for one target.
+type delivery struct {
+	target  string // may hold secrets
+	label   string // holds none
+	job, id string
+	attempt func(ctx context.Context) error
+	// after, if not nil, is closed when the first attempt may be made; tried, when it has been.
+	after <-chan struct{}
+	tried chan struct{}
+}
+
+// A refusal is an error that says when to try again, or that there is no point.
+type refusal struct {
+	error
+	final bool
+	wait  time.Duration
+}
+
+func (r refusal) Unwrap() error { return r.error }
+
+// Close takes no more notifications, and waits until each is delivered, has no
+// retry left before ctx's deadline, or ctx ends. The error says how many were
+// never delivered in the life of the Sender.
+func (s *Sender) Close(ctx context.Context) error {
+	s.mu.Lock()
+	s.prepare()
+	if !s.closed {
+		s.closed = true
+		s.deadline, _ = ctx.Deadline()
+		close(s.closing)
+	}
+	s.mu.Unlock()
+
+	defer s.abort()
+	defer context.AfterFunc(ctx, s.abort)()
+	s.running.Wait()
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch s.lost {
+	case 0:
+		return nil
+	case 1:
+		return fmt.Errorf("a notification was not delivered: %w", s.lastLoss)
+	}
+	return fmt.Errorf("%d notifications were not delivered; the last: %w", s.lost, s.lastLoss)
+}
+
+func (s *Sender) prepare() {
+	if s.lanes == nil {
+		s.lanes, s.closing = map[string]*lane{}, make(chan struct{})
+		s.ctx, s.abort = context.WithCancel(context.Background())
+	}
+}
+
+// send starts a delivery, and never blocks.
+func (s *Sender) send(d delivery) {
+	if err := s.start(d); err != nil {
+		s.lose(d, err)
+		if d.tried != nil {
+			close(d.tried)
+		}
+	}
+}
+
+func (s *Sender) start(d delivery) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.prepare()
+	l := s.lanes[d.target]
+	if l == nil {
+		l = &lane{turns: make(chan struct{}, attemptsAtOnce)}
+		s.lanes[d.target] = l
+	}
+	switch {
+	case s.closed:
+		return errors.New("the sender was closed")
+	case l.pending >= maxPending:
+		return fmt.Errorf("%d others are waiting for it", maxPending)
+	}
+	l.pending++
+	s.running.Go(func() {
+		if err := s.deliver(d, l); err != nil {
+			s.lose(d, err)
+		}
+		s.mu.Lock()
+		l.pending--
+		s.mu.Unlock()
+	})
+	return nil
+}
+
+func (s *Sender) deliver(d delivery, l *lane) error {
+	if d.after != nil {
+		<-d.after
+	}
+	for n := 0; ; n++ {
+		err := s.try(d, l)
+		if n == 0 && d.tried != nil {
+			close(d.tried)
+		}
+		refused, _ := errors.AsType[refusal](err)
+		if err == nil || refused.final || n == len(pauses) {
+			return err
+		}
+		// The jitter keeps the retries of many jobs from arriving together.
+		pause := max(pauses[n]+rand.N(pauses[n]/10), min(refused.wait, pauses[len(pauses)-1]))
+		s.log().Warn("a notification failed", "job", d.job, "execution", d.id, "to", d.label, "attempt", n+1, "error", err)
+		if !s.sleep(pause) {
+			return err
+		}
+	}
+}
+
+func (s *Sender) try(d delivery, l *lane) error {
+	select {
+	case l.turns <- struct{}{}:
+		defer func() { <-l.turns }()
+	case <-s.ctx.Done():
+		return errors.New("its turn did not come")
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, attemptTimeout)
+	defer cancel()
+	err := d.attempt(ctx)
+	if err != nil && ctx.Err() != nil {
+		return errors.New("it did not answer in time")
+	}
+	return err
+}
+
+// sleep reports whether it is worth making another attempt.
+func (s *Sender) sleep(pause time.Duration) bool {
+	end, over := time.Now().Add(pause), time.After(pause)
+	for closing := s.closing; ; closing = nil {
+		select {
+		case <-over:
+			return true
+		case <-s.ctx.Done():
+			return false
+		case <-closing:
+			if !s.deadline.IsZero() && end.After(s.deadline) {
+				return false
+			}
+		}
+	}
+}
+
+func (s *Sender) lose(d delivery, err error) {
+	s.log().Error("a notification was given up", "job", d.job, "execution", d.id, "to", d.label, "error", err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lost++
+	s.lastLoss = fmt.Errorf("%s: %w", d.label, err)
+}
+
+func (s *Sender) log() *slog.Logger { return cmp.Or(s.Logger, slog.New(slog.DiscardHandler)) }

@@ -1,0 +1,111 @@
+package notify
+
+import (
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/flatfeed/flatfeed/etl/job"
+)
+
+// A tally sorts a record's files by what a reader has to do about them.
+type tally struct {
+	missing, absent, failed, warned []string
+	// read and rejected count the rows of the loads that committed.
+	loads, read, rejected int64
+	transient, faulty     bool
+}
+
+func newTally(record job.Record) (t tally) {
+	for _, file := range record.Files {
+		name := fileName(file)
+		switch {
+		case file.Status == job.Missing && file.Optional:
+			t.absent = append(t.absent, name)
+		case file.Status == job.Missing:
+			t.missing = append(t.missing, name)
+		case file.Status == job.Failed:
+			t.failed = append(t.failed, name)
+			t.transient, t.faulty = t.transient || file.Transient, t.faulty || !file.Transient
+		case file.Status == job.Warning && file.Error != "":
+			t.warned = append(t.warned, name)
+		}
+		for _, load := range file.Loads {
+			if committed(load) {
+				t.loads, t.read, t.rejected = t.loads+1, t.read+load.Read, t.rejected+load.Rejected
+			}
+		}
+	}
+	return t
+}
+
+// summarise says what happened, the worst first, and what to do about it.
+func (r *report) summarise(record job.Record) {
+	t := newTally(record)
+	say := func(headline, fact string) {
+		if r.Headline == "" {
+			r.Headline = headline
+		} else {
+			r.Facts = append(r.Facts, fact)
+		}
+	}
+	do := func(step string) { r.Steps = append(r.Steps, step) }
+
+	if len(t.missing) > 0 {
+		say(some(t.missing, "Required file %s is missing", "%s required files are missing"), "")
+		do("Have the sender deliver what is missing, or check its name and folder. No file of that date loads until all required ones are there.")
+		do("The job's next run then loads them. To have them sooner, run it now.")
+	}
+	if len(t.failed) > 0 {
+		failed := some(t.failed, "Could not load %s", "Could not load %s files")
+		say(failed, failed+".")
+	}
+	if t.faulty {
+		do("Read the error below, correct the file or the job, and deliver the file again.")
+	}
+	if record.Status == job.Failed && r.Headline == "" {
+		say("The run could not be completed", "")
+		r.Facts = append(r.Facts, line(record.Error, maxError))
+		t.transient = true
+	}
+	if t.transient {
+		do("Check that the server or database in the error can be reached and used. The next run takes up what was not loaded.")
+	}
+	if t.rejected > 0 {
+		rejected := fmt.Sprintf("%s of %s rejected", count(t.rejected, "row"), humanize.Comma(t.read))
+		say(rejected, rejected+".")
+		do("Open the reject file named below. It has each rejected row, with the reason.")
+		do("Correct the cells, and hand that file to the same job. There is no need to send the other rows again.")
+	}
+	if len(t.warned) > 0 {
+		warned := some(t.warned, "File %s needs attention", "%s files need attention")
+		say(warned, warned+".")
+		do("Read the note under each file that needs attention.")
+	}
+	switch loaded := count(t.read-t.rejected, "row") + " loaded"; {
+	case t.loads > 0:
+		say(loaded, loaded+".")
+	case record.Status == job.Failed:
+		say("", "Nothing was loaded.")
+	default:
+		say("Nothing new to load", "Nothing was loaded.")
+	}
+	if len(t.absent) > 0 {
+		r.Facts = append(r.Facts, some(t.absent, "Optional file %s was not delivered.", "%s optional files were not delivered."))
+		if len(r.Steps) == 0 {
+			r.Headline += ", without " + count(len(t.absent), "optional file")
+			do("Nothing, unless you expected what was not delivered. In that case, ask its sender.")
+		}
+	}
+	if len(r.Steps) == 0 {
+		do("Nothing.")
+	}
+}
+
+// some speaks of one file by its name, and of several by their number.
+func some(names []string, one, many string) string {
+	if len(names) == 1 {
+		return fmt.Sprintf(one, names[0])
+	}
+	return fmt.Sprintf(many, humanize.Comma(int64(len(names))))
+}

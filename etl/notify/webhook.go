@@ -1,0 +1,93 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+)
+
+// A hook is a checked [Webhook].
+type hook struct {
+	url, host string
+	signer    *standardwebhooks.Webhook
+}
+
+func newHook(w Webhook) (hook, error) {
+	u, ok := address(w.URL, "http", "https")
+	if !ok {
+		return hook{}, errors.New("url must look like https://host/path")
+	}
+	signer, err := standardwebhooks.NewWebhook(w.Secret)
+	if err != nil {
+		return hook{}, errors.New("secret must be whsec_ and a key in base64, such as `openssl rand -base64 32` prints")
+	}
+	return hook{w.URL, u.Host, signer}, nil
+}
+
+// call returns the delivery of a body. Its attempts share an id, by which the receiver knows a repeat.
+func (h hook) call(transport http.RoundTripper, body []byte) delivery {
+	client := &http.Client{
+		Transport:     transport,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	id := "msg_" + rand.Text()
+	return delivery{target: h.url, label: "the webhook at " + h.host, attempt: func(ctx context.Context) error {
+		err := h.post(ctx, client, id, body)
+		// A url.Error quotes the path and the query, where some receivers keep their token.
+		if quoting, ok := errors.AsType[*url.Error](err); ok {
+			return quoting.Err
+		}
+		return err
+	}}
+}
+
+func (h hook) post(ctx context.Context, client *http.Client, id string, body []byte) error {
+	now := time.Now()
+	signature, err := h.signer.Sign(id, now, body)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("User-Agent", "flatfeed")
+	request.Header.Set(standardwebhooks.HeaderWebhookID, id)
+	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	request.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	response, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	// Reading a short answer to its end lets the connection be used again.
+	_, _ = io.CopyN(io.Discard, response.Body, 4<<10)
+	if response.StatusCode/100 == 2 {
+		return nil
+	}
+	return refusal{
+		error: fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode)),
+		final: response.StatusCode == http.StatusGone,
+		wait:  retryAfter(response.Header.Get("Retry-After")),
+	}
+}
+
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}
