@@ -1,0 +1,131 @@
+// Package isocode finds the ISO code of a country or a language, from its codes and names.
+//
+// Its tables are written by ./gen, whose README credits their sources.
+package isocode
+
+//go:generate go run ./gen
+
+import (
+	_ "embed" // The tables are static data, so that they cost nothing at start-up.
+	"strings"
+	"sync"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/flatfeed/flatfeed/internal/namekey"
+	"github.com/flatfeed/flatfeed/internal/swar"
+)
+
+// Each line of a table is a code of two letters, a space and a key. They are in the order of their keys.
+var (
+	//go:embed countries.txt
+	countryLines string
+	//go:embed languages.txt
+	languageLines string
+
+	countries = table{lines: &countryLines}
+	languages = table{lines: &languageLines}
+)
+
+const (
+	// longestName is in bytes, and spares a long text the making of its key.
+	longestName = 256
+	// indexAfter is about the number of searches that take as long as building the index does.
+	indexAfter = 5000
+)
+
+// A Search returns the code that a text stands for. It belongs to one goroutine.
+type Search = func(text string) (code string, found bool)
+
+// Countries returns a search for ISO 3166-1 alpha-2 codes.
+func Countries() Search { return (&searcher{table: &countries}).find }
+
+// Languages returns a search for ISO 639-1 codes.
+func Languages() Search { return (&searcher{table: &languages}).findLanguage }
+
+// Country searches once.
+func Country(text string) (code string, found bool) { return Countries()(text) }
+
+// Language searches once.
+func Language(text string) (code string, found bool) { return Languages()(text) }
+
+type table struct {
+	lines *string
+	once  sync.Once
+	index map[string]string
+}
+
+func (t *table) bisect(key []byte) (code string, found bool) {
+	for lines := *t.lines; lines != ""; {
+		start := strings.LastIndexByte(lines[:len(lines)/2], '\n') + 1
+		end := start + strings.IndexByte(lines[start:], '\n')
+		switch there := lines[start+len("BE ") : end]; {
+		case there == string(key):
+			return lines[start : start+len("BE")], true
+		case there < string(key):
+			lines = lines[end+1:]
+		default:
+			lines = lines[:start]
+		}
+	}
+	return "", false
+}
+
+func (t *table) buildIndex() {
+	t.index = make(map[string]string, strings.Count(*t.lines, "\n"))
+	for line := range strings.Lines(*t.lines) {
+		t.index[line[len("BE "):len(line)-1]] = line[:len("BE")]
+	}
+}
+
+type searcher struct {
+	table    *table
+	keys     namekey.Maker
+	searches int
+}
+
+func (s *searcher) find(text string) (code string, found bool) {
+	if len(text) > longestName {
+		return "", false
+	}
+	if !swar.IsASCII(text) && norm.NFC.QuickSpanString(text) < len(text) {
+		text = norm.NFC.String(text)
+	}
+	key := s.keys.Key(text)
+	if s.searches < indexAfter {
+		s.searches++
+		return s.table.bisect(key)
+	}
+	s.table.once.Do(s.table.buildIndex)
+	code, found = s.table.index[string(key)]
+	return code, found
+}
+
+// findLanguage also takes a tag (pt-BR) or a locale's name (en_US.UTF-8).
+func (s *searcher) findLanguage(text string) (code string, found bool) {
+	if code, found = s.find(text); found {
+		return code, true
+	}
+	tag := strings.TrimSpace(text)
+	dash := strings.IndexAny(tag[:min(len(tag), namekey.CodeLength+1)], "-_")
+	if dash < 2 || len(tag) > longestName {
+		return "", false
+	}
+	if code, found = s.find(tag[:dash]); !found {
+		return "", false
+	}
+	if end := strings.IndexAny(tag, ".@"); end > dash && tag[dash] == '_' {
+		tag = tag[:end]
+	}
+	// The rest must be registered subtags too, or "no-reply" would be Norwegian. An
+	// extended language subtag would make "no-one" Norwegian too, and only Chinese has them in use.
+	next, _, _ := strings.Cut(strings.ReplaceAll(tag[dash+1:], "_", "-"), "-")
+	if len(next) < 2 || len(next) == 3 && next[0] > '9' && code != "zh" {
+		return "", false
+	}
+	if _, err := language.Raw.Parse(code + tag[dash:]); err != nil {
+		return "", false
+	}
+	return code, true
+}

@@ -1,0 +1,41 @@
+package lookup
+
+import "strings"
+
+// A Memo is bounded, and keeps most of its room for texts that were found: junk
+// at the top of a file must not slow the real values below it.
+const (
+	mostRemembered = mostShort - 1
+	mostMisses     = 256
+	longestKey     = 128
+)
+
+// A Memo remembers what a slower search found. It belongs to one goroutine.
+type Memo struct {
+	// Search must always give the same answer for a text.
+	Search func(text string) (value string, found bool)
+
+	answers Table[answer]
+	misses  int
+}
+
+type answer struct {
+	value string
+	found bool
+}
+
+// Get returns what Search does.
+func (m *Memo) Get(text string) (value string, found bool) {
+	if a, known := m.answers.Get(text); known {
+		return a.value, a.found
+	}
+	value, found = m.Search(text)
+	if m.answers.Len() < mostRemembered && len(text) <= longestKey && (found || m.misses < mostMisses) {
+		if !found {
+			m.misses++
+		}
+		// A cell's text holds on to its whole chunk of the file.
+		m.answers.Add(strings.Clone(text), answer{value, found})
+	}
+	return value, found
+}

@@ -1,0 +1,55 @@
+package validate
+
+import (
+	"errors"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/isocode"
+)
+
+var (
+	errPhone    = errors.New("expected a phone number as + and 7 to 15 digits (E.164); the phone step reads other spellings")
+	errCountry  = errors.New("expected a country's two-letter ISO 3166-1 code, in upper case; the country step reads names and other codes")
+	errLanguage = errors.New("expected a language's two-letter ISO 639-1 code, in lower case; the language step reads names and other codes")
+)
+
+// Phone demands the form of E.164: a +, then 7 to 15 digits of which the first is not 0.
+func Phone() etl.Validator { return phone{} }
+
+type phone struct{}
+
+func (phone) Validate(c *etl.Cell) error {
+	text := c.Text()
+	if text == "" {
+		return nil
+	}
+	if len(text) < 1+7 || len(text) > 1+15 || text[0] != '+' || text[1] == '0' {
+		return errPhone
+	}
+	var highest byte
+	for i := 1; i < len(text); i++ {
+		highest = max(highest, text[i]-'0')
+	}
+	if highest > 9 {
+		return errPhone
+	}
+	return nil
+}
+
+// Country demands one of the 249 ISO 3166-1 alpha-2 codes, in upper case.
+func Country() etl.Validator { return &code{isocode.CountryCodes(), errCountry} }
+
+// Language demands an ISO 639-1 code, in lower case.
+func Language() etl.Validator { return &code{isocode.LanguageCodes(), errLanguage} }
+
+type code struct {
+	codes isocode.Set
+	fault error
+}
+
+func (k *code) Validate(c *etl.Cell) error {
+	if k.codes.Has(c.Text()) || c.Text() == "" {
+		return nil
+	}
+	return k.fault
+}

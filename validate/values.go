@@ -1,0 +1,127 @@
+package validate
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/fullmatch"
+	"github.com/flatfeed/flatfeed/internal/lookup"
+	"github.com/flatfeed/flatfeed/internal/stage"
+)
+
+// Pattern demands that the whole value match a regular expression, in the syntax
+// of package regexp. A value that is not text is matched in its plain form.
+func Pattern(expr string) etl.Validator {
+	compiled, err := fullmatch.Compile(expr)
+	if err != nil {
+		return invalid(fmt.Errorf("pattern: %w", err))
+	}
+	fault := expected("a value that matches " + expr + " (pattern)")
+	return stage.PerWorker(func() etl.Validator { return &pattern{compiled.Matcher(), fault} })
+}
+
+type pattern struct {
+	matcher *fullmatch.Matcher
+	fault   error
+}
+
+func (p *pattern) Validate(c *etl.Cell) error {
+	if c.Text() == "" || p.matcher.Match(c.Text()) {
+		return nil
+	}
+	return p.fault
+}
+
+// OneOf demands one of some values. They are read as the column's type, so that
+// 1.50 is 1.5 in a decimal column. Text must match exactly, in the same case.
+func OneOf(values ...string) etl.Validator {
+	if len(values) == 0 {
+		return invalid(errors.New("one_of needs at least one value"))
+	}
+	values = append([]string(nil), values...)
+	fault := expected("one of " + listed(values) + " (one_of)")
+	return stage.FromEnv(func(env etl.Env) (etl.Validator, error) {
+		rule := &oneOf{fault: fault}
+		for _, text := range values {
+			value, err := typed("one_of", text, env)
+			if err != nil {
+				return nil, err
+			}
+			if _, repeated := rule.allowed.Get(string(value)); !repeated {
+				rule.allowed.Add(string(value), struct{}{})
+			}
+		}
+		return rule, nil
+	})
+}
+
+// listed cuts a long list short, since every reject repeats it.
+func listed(values []string) string {
+	const most = 20
+	quoted := make([]string, min(len(values), most))
+	for i := range quoted {
+		quoted[i] = strconv.Quote(values[i])
+	}
+	if len(values) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(values)-most)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+type oneOf struct {
+	allowed lookup.Table[struct{}]
+	fault   error
+}
+
+func (o *oneOf) Validate(c *etl.Cell) error {
+	if _, found := o.allowed.Get(c.Text()); found || c.Text() == "" {
+		return nil
+	}
+	return o.fault
+}
+
+// Min demands a value that is not below a bound. The bound is read and compared
+// as the column's type: "0", "9.95", "2024-01-01". A time with no offset is in
+// the pipeline's zone, and text is ordered by its bytes.
+func Min(bound string) etl.Validator { return limit("min", "at least", bound, -1) }
+
+// Max demands a value that is not above a bound, which is read as [Min] reads its own.
+func Max(bound string) etl.Validator { return limit("max", "at most", bound, +1) }
+
+func limit(name, words, text string, beyond int) etl.Validator {
+	if text == "" {
+		return invalid(errors.New(name + " needs a value"))
+	}
+	fault := expected(words + " " + text + " (" + name + ")")
+	return stage.FromEnv(func(env etl.Env) (etl.Validator, error) {
+		value, err := typed(name, text, env)
+		return &bound{env.Column.Type, value, beyond, fault}, err
+	})
+}
+
+type bound struct {
+	kind   etl.Type
+	value  etl.Value
+	beyond int
+	fault  error
+}
+
+func (b *bound) Validate(c *etl.Cell) error {
+	if c.Value() != etl.Null && b.kind.Compare(c.Value(), b.value) == b.beyond {
+		return b.fault
+	}
+	return nil
+}
+
+func typed(setting, text string, env etl.Env) (etl.Value, error) {
+	value, err := env.Column.Type.Parse(text, env.Zone)
+	if err != nil {
+		// What follows a semicolon is advice about steps, which do not apply to settings.
+		reason, _, _ := strings.Cut(err.Error(), ";")
+		return "", fmt.Errorf("%s has %q, which is not of the type %s: %s", setting, text, env.Column.Type, reason)
+	}
+	return value, nil
+}
