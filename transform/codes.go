@@ -28,11 +28,11 @@ func Country() etl.Transformer { return toCode(isocode.Countries, errCountry) }
 func Language() etl.Transformer { return toCode(isocode.Languages, errLanguage) }
 
 func toCode(newSearch func() isocode.Search, unknown error) etl.Transformer {
-	return stage.PerWorker(func() etl.Transformer { return &code{lookup.Memo{Search: newSearch()}, unknown} })
+	return stage.PerWorker(func() etl.Transformer { return &code{lookup.Memo[string]{Search: newSearch()}, unknown} })
 }
 
 type code struct {
-	memo    lookup.Memo
+	memo    lookup.Memo[string]
 	unknown error
 }
 

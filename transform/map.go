@@ -48,7 +48,7 @@ func Map(values map[string]string, options ...MapOption) etl.Transformer {
 	}
 	return stage.PerWorker(func() etl.Transformer {
 		fold, key := letters.Mapper{Rule: letters.Fold}, []byte(nil)
-		return &anyCase{m, lookup.Memo{Search: func(text string) (string, bool) {
+		return &anyCase{m, lookup.Memo[string]{Search: func(text string) (string, bool) {
 			key = fold.Append(key[:0], text)
 			value, found := folded[string(key)]
 			return value, found
@@ -90,7 +90,7 @@ func (m *mapping) set(c *etl.Cell, value string, found bool) {
 
 type anyCase struct {
 	mapping *mapping
-	memo    lookup.Memo
+	memo    lookup.Memo[string]
 }
 
 func (a *anyCase) Transform(c *etl.Cell) error {

@@ -11,21 +11,21 @@ const (
 )
 
 // A Memo remembers what a slower search found. It belongs to one goroutine.
-type Memo struct {
+type Memo[V any] struct {
 	// Search must always give the same answer for a text.
-	Search func(text string) (value string, found bool)
+	Search func(text string) (value V, found bool)
 
-	answers Table[answer]
+	answers Table[answer[V]]
 	misses  int
 }
 
-type answer struct {
-	value string
+type answer[V any] struct {
+	value V
 	found bool
 }
 
 // Get returns what Search does.
-func (m *Memo) Get(text string) (value string, found bool) {
+func (m *Memo[V]) Get(text string) (value V, found bool) {
 	if a, known := m.answers.Get(text); known {
 		return a.value, a.found
 	}
@@ -35,7 +35,7 @@ func (m *Memo) Get(text string) (value string, found bool) {
 			m.misses++
 		}
 		// A cell's text holds on to its whole chunk of the file.
-		m.answers.Add(strings.Clone(text), answer{value, found})
+		m.answers.Add(strings.Clone(text), answer[V]{value, found})
 	}
 	return value, found
 }
