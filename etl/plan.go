@@ -25,10 +25,13 @@ type plan struct {
 	// exempt says that the load never fails for its rejects.
 	exempt           bool
 	missing, ignored []string
-	encoder          Encoder
+	// forgone has the fields of a key that the table makes itself, since the first rows did not bring it.
+	forgone []int
+	encoder Encoder
 }
 
-func (p *Pipeline) plan(t *target, header Header) (*plan, error) {
+// plan is told which fields a [Surveyor] has not seen so far.
+func (p *Pipeline) plan(t *target, header Header, absent []bool) (*plan, error) {
 	pl := &plan{sentWidth: len(header.Names)}
 	if header.Positional {
 		header.Names = t.positionalNames(len(header.Names), p.Mode)
@@ -66,6 +69,9 @@ func (p *Pipeline) plan(t *target, header Header) (*plan, error) {
 
 	var lacking []string
 	for i, column := range t.Columns {
+		if field := fields[i]; column.Key && field != noField && pl.isAbsent(absent, field) && !t.needs(&column, p.Mode) {
+			pl.forgone, fields[i] = append(pl.forgone, field), noField
+		}
 		switch {
 		case !wanted(&column), column.IsProvenance() && !slices.Contains(p.Provenance, Provenance(column.Name)):
 		case fields[i] != noField || !column.takesHeader():

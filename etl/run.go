@@ -81,7 +81,8 @@ func (r *run) load(ctx context.Context) error {
 		return r.inFile(err)
 	}
 	r.result.HeaderLine = header.Line
-	pl, err := r.plan(t, header)
+	absent, _ := survey(reader)
+	pl, err := r.plan(t, header, absent)
 	if err != nil {
 		return r.inFile(err)
 	}
@@ -212,6 +213,9 @@ func (r *run) write(ctx, reading context.Context, f *flow, tx Tx) (err error) {
 	})
 	if finisher, ok := f.reader.(Finisher); ok && err == nil {
 		err = finisher.Finish(r.result.Read + t.passed)
+	}
+	if err == nil {
+		err = f.plan.settleColumns(f.reader, &r.result)
 	}
 	if err != nil {
 		return r.inFile(err)

@@ -41,6 +41,14 @@ type Finisher interface {
 	Finish(rows int64) error
 }
 
+// A Surveyor is a [Reader] whose rows each name their own fields, as JSON objects do. So that
+// one pass will do, its header may have every name that is wanted, and need not have any other.
+type Surveyor interface {
+	// Survey tells of the rows seen so far: which of the header's fields none of them
+	// had, and what other names they had. It is called after Header, and after the last Split.
+	Survey() (absent []bool, others []string)
+}
+
 // Want tells a [Reader] what a load is looking for, so that it can tell the header from a title.
 type Want struct {
 	// Headers are those that the table's columns would take, in order.
