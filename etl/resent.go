@@ -18,12 +18,16 @@ type resent struct {
 	otherTables         []string
 	guarded             bool
 	separatorsAndQuotes string
+	stillDetail         string
 }
 
 func (p *Pipeline) newResent(header Header) (r *resent, ownNames []string) {
 	r = &resent{
 		reason: rejectfile.Index(header.Names, rejectfile.Reason), table: rejectfile.Index(header.Names, rejectfile.Table),
 		thisTable: p.Table, otherTables: p.OtherTables, guarded: !header.JSON, separatorsAndQuotes: header.Separator + `"`,
+	}
+	if r.stillDetail = "the row's whole text is still in its first cell: spread it over the columns"; header.JSON {
+		r.stillDetail = "the line's whole text is still under its first key: put the corrected object in place of the line"
 	}
 	added := rejectfile.Columns(true)
 	for field, name := range header.Names {
@@ -82,10 +86,12 @@ func (r *resent) restoreRow(to, from *Rows, row int, notes []note) {
 	for i, field := range r.own {
 		cells[i] = r.unguard(sent[field])
 	}
-	if text, still := r.stillMalformed(cells); still && sent[r.reason] == string(reject.MalformedRow) {
-		to.Undo()
-		to.Malformed(line, text, "the row's whole text is still in its first cell: spread it over the columns")
-		return
+	if sent[r.reason] == string(reject.MalformedRow) && from.object(row) == "" {
+		if text, still := r.stillMalformed(cells); still {
+			to.Undo()
+			to.Malformed(line, text, r.stillDetail)
+			return
+		}
 	}
 	if r.guarded && !slices.ContainsFunc(cells, isFilled) {
 		to.Undo() // its cells were wiped in a spreadsheet, to drop the row
@@ -107,7 +113,7 @@ func (r *resent) restoreRow(to, from *Rows, row int, notes []note) {
 // stillMalformed reports whether only the first cell is filled. Where there is no
 // other, that cell has been corrected once it has no separator or quote in it.
 func (r *resent) stillMalformed(cells []string) (text string, still bool) {
-	if len(cells) == 1 {
+	if len(cells) == 1 && r.guarded {
 		return cells[0], strings.ContainsAny(cells[0], r.separatorsAndQuotes)
 	}
 	return cells[0], cells[0] != "" && !slices.ContainsFunc(cells[1:], isFilled)

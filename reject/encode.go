@@ -83,5 +83,12 @@ func objectMembers(object string) string {
 		return ""
 	}
 	members := strings.TrimSpace(object[1 : len(object)-1])
-	return strings.ReplaceAll(strings.ReplaceAll(members, "\r", ""), "\n", "")
+	if !strings.Contains(members, "\n") && !strings.Contains(members, "\r") {
+		return members
+	}
+	var line strings.Builder
+	for part := range strings.FieldsFuncSeq(members, func(c rune) bool { return c == '\n' || c == '\r' }) {
+		line.WriteString(strings.Trim(part, " \t"))
+	}
+	return line.String()
 }
