@@ -3,6 +3,7 @@ package delimited
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -58,14 +59,8 @@ func (r *Reader) peekLine() (line string, length int, err error) {
 // preamble takes Excel's sep= line and the lines to skip, and sets aside the
 // settings that do not hold for a reject file.
 func (r *Reader) preamble() error {
-	line, length, err := r.peekLine()
-	if separator, ok := separatorLine(line); ok {
-		if r.take(length); r.Separator == "" {
-			r.Separator = separator
-		}
-		line, length, err = r.peekLine()
-	}
-	if separator := RejectSeparator(line); separator != "" {
+	separator, length, err := r.start()
+	if separator != "" {
 		r.Settings = Settings{
 			Separator: separator, Quote: '"', Trim: r.Trim && !r.Strict, HasSkipRows: true, MaxLine: r.MaxLine,
 			MaxColumns: r.MaxColumns + len(rejectfile.Columns(true)),
@@ -76,6 +71,35 @@ func (r *Reader) preamble() error {
 		_, length, err = r.peekLine()
 	}
 	return err
+}
+
+// IsReject reports whether input, of which it reads only the start, is a reject file.
+func IsReject(input io.Reader, maxLine int) bool {
+	separator, _, _ := NewReader(input, Settings{MaxLine: maxLine}).start() // reading the file meets any error again
+	return separator != ""
+}
+
+// start takes a sep= line. It returns the separator of a reject file, or else "", and the length of the next line.
+func (r *Reader) start() (separator string, length int, err error) {
+	const longestRest = 64 << 10
+	line, length, err := r.peekLine()
+	if separator, ok := separatorLine(line); ok {
+		if r.take(length); r.Separator == "" {
+			r.Separator = separator
+		}
+		line, length, err = r.peekLine()
+	}
+	if strings.Count(line, `"`)%2 == 1 { // a header has a line break in it
+		var text string
+		text, _, err = r.input.Peek(length + longestRest)
+		text, end := text[:min(len(text), length+longestRest)], length
+		for quotes := 1; quotes%2 == 1 && end < len(text); {
+			_, next := firstLine(text[end:])
+			quotes, end = quotes+strings.Count(text[end:end+next], `"`), end+next
+		}
+		line = text[:min(end, len(text))]
+	}
+	return rejectSeparator(line), length, err
 }
 
 func separatorLine(line string) (separator string, ok bool) {
@@ -89,8 +113,8 @@ func separatorLine(line string) (separator string, ok bool) {
 	return separator, strings.Trim(line[len(prefix)+size:], separator+" ") == ""
 }
 
-// RejectSeparator returns the separator of the reject file whose text starts so, or "" if it is none.
-func RejectSeparator(text string) string {
+// rejectSeparator returns the separator of the reject file whose text starts so, or "" if it is none.
+func rejectSeparator(text string) string {
 	const longest = 8
 	_, rest, found := strings.Cut(text, rejectfile.Column)
 	between, rest, followed := strings.Cut(rest, rejectfile.Reason)
