@@ -1,17 +1,16 @@
 package source
 
 import (
-	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/delimited"
+	"github.com/flatfeed/flatfeed/internal/rejectfile"
 )
 
 // File reads a local file. Its format and compression come from its name.
@@ -19,19 +18,22 @@ func File(path string, options ...Option) etl.Source {
 	return opener(func(ctx context.Context) (etl.Reader, error) {
 		file, err := os.Open(path)
 		if err != nil {
-			return nil, &etl.Error{Phase: etl.Retrieve, Err: err}
+			return nil, retrieving(err)
 		}
 		info, err := file.Stat()
 		if err != nil {
 			_ = file.Close()
-			return nil, &etl.Error{Phase: etl.Retrieve, Err: err}
+			return nil, retrieving(err)
 		}
-		return open(ctx, FileInfo{filepath.Base(path), info.Size(), info.ModTime()}, file, file, options)
+		return open(ctx, FileInfo{Name: filepath.Base(path), Size: info.Size(), ModTime: info.ModTime()}, file, options, file)
 	})
 }
 
 // Reader reads a stream once, and does not close it. The name, which may be
 // empty, gives the format and compression as a file's would.
+//
+// When the load ends during a read, that read is broken off if content has a
+// SetReadDeadline method or is an [io.PipeReader]. Any other is waited for.
 func Reader(name string, content io.Reader, options ...Option) etl.Source {
 	return Content(FileInfo{Name: name}, content, options...)
 }
@@ -39,13 +41,13 @@ func Reader(name string, content io.Reader, options ...Option) etl.Source {
 // Content is [Reader] for a file whose size and time are known too. If content is also an
 // [io.ReaderAt], formats that cannot be streamed use that, and make no temporary copy.
 func Content(info FileInfo, content io.Reader, options ...Option) etl.Source {
-	return opener(func(ctx context.Context) (etl.Reader, error) { return open(ctx, info, content, nil, options) })
+	return opener(func(ctx context.Context) (etl.Reader, error) { return open(ctx, info, content, options) })
 }
 
 // Text reads delimited text, or the format that [As] names, from a string.
 func Text(text string, options ...Option) etl.Source {
 	return opener(func(ctx context.Context) (etl.Reader, error) {
-		return open(ctx, FileInfo{Size: int64(len(text))}, strings.NewReader(text), nil, options)
+		return open(ctx, FileInfo{Size: int64(len(text))}, strings.NewReader(text), options)
 	})
 }
 
@@ -53,38 +55,79 @@ type opener func(ctx context.Context) (etl.Reader, error)
 
 func (o opener) Open(ctx context.Context) (etl.Reader, error) { return o(ctx) }
 
-type fileReader struct {
-	*delimited.Reader
-	name    string
-	modTime time.Time
-	closer  io.Closer
+// A parser is an [etl.Reader] with nothing to close.
+type parser interface {
+	Header(etl.Want) (etl.Header, error)
+	Next(size int) (etl.Chunk, error)
 }
 
-func open(_ context.Context, info FileInfo, content io.Reader, closer io.Closer, options []Option) (etl.Reader, error) {
-	r := &fileReader{name: info.Name, modTime: info.ModTime, closer: closer}
-	settings, err := settle(options)
-	if err != nil {
+// A fileReader is the reader of a format, with what lies between it and the content.
+type fileReader struct {
+	parser
+	settings Settings
+	info     FileInfo
+	origin   *origin
+	closers  []io.Closer
+	// unlessRejects is why the file cannot be read, should it not turn out to be a reject file.
+	unlessRejects error
+}
+
+func open(ctx context.Context, info FileInfo, content io.Reader, options []Option, closers ...io.Closer) (etl.Reader, error) {
+	r := &fileReader{info: info, closers: closers}
+	var err error
+	if r.settings, err = settle(options); err != nil {
 		_ = r.Close()
 		return nil, fmt.Errorf("%w: %w", etl.ErrInvalid, err)
 	}
-	dialect, _ := settings.delimited()
-	text := bufio.NewReaderSize(content, 16)
-	if mark, _ := text.Peek(3); string(mark) == "\ufeff" {
-		_, _ = text.Discard(3)
+	r.origin = newOrigin(ctx, content, info.Size)
+	r.closers = append(r.closers, r.origin)
+	if r.parser, err = r.unwrap(ctx); err != nil {
+		_ = r.Close()
+		if info.Name != "" {
+			err = fmt.Errorf("%s: %w", info.Name, err)
+		}
+		return nil, err
 	}
-	r.Reader = delimited.NewReader(text, dialect)
 	return r, nil
 }
 
 func (r *fileReader) Header(want etl.Want) (etl.Header, error) {
-	header, err := r.Reader.Header(want)
-	header.File, header.ModTime = r.name, r.modTime
+	header, err := r.parser.Header(want)
+	if r.unlessRejects != nil && !isRetrieving(err) && !rejectfile.IsHeader(header.Names) {
+		err = r.unlessRejects
+	}
+	header.File, header.ModTime = r.info.Name, r.info.ModTime
 	return header, err
 }
 
-func (r *fileReader) Close() error {
-	if r.closer == nil {
-		return nil
+// Position implements [etl.Positioner], in bytes of the file as it was delivered.
+func (r *fileReader) Position() (done, total int64) {
+	if positioner, ok := r.parser.(etl.Positioner); ok {
+		return positioner.Position()
 	}
-	return r.closer.Close()
+	return r.origin.position()
+}
+
+// Finish implements [etl.Finisher].
+func (r *fileReader) Finish(rows int64) error {
+	if finisher, ok := r.parser.(etl.Finisher); ok {
+		return finisher.Finish(rows)
+	}
+	return nil
+}
+
+// Survey implements [etl.Surveyor].
+func (r *fileReader) Survey() (absent []bool, others []string) {
+	if surveyor, ok := r.parser.(etl.Surveyor); ok {
+		return surveyor.Survey()
+	}
+	return nil, nil
+}
+
+func (r *fileReader) Close() (err error) {
+	for i := len(r.closers) - 1; i >= 0; i-- {
+		err = errors.Join(err, r.closers[i].Close())
+	}
+	r.closers = nil
+	return err
 }

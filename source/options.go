@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/internal/archive"
+	"github.com/flatfeed/flatfeed/internal/charset"
 	"github.com/flatfeed/flatfeed/internal/delimited"
 	"github.com/flatfeed/flatfeed/internal/limits"
 )
@@ -33,6 +35,7 @@ type Settings struct {
 }
 
 // As names the format, for a file whose name does not: csv, json, jsonl, or one given to [Formats].
+// With .gz, .zst or .zip after it, it names the compression too.
 func As(format string) Option { return func(s *Settings) { s.Format = format } }
 
 // Formats adds formats that have dependencies of their own, such as xlsx.Format.
@@ -112,6 +115,8 @@ func Check(options ...Option) error {
 }
 
 func settle(options []Option) (Settings, error) {
+	// Higher limits would be no use: sums of them would overflow, and so would the stack.
+	const longestLine, deepest = math.MaxInt / 8, 100_000
 	var s Settings
 	for _, option := range options {
 		option(&s)
@@ -120,9 +125,10 @@ func settle(options []Option) (Settings, error) {
 	if min(l.Size, int64(min(l.Line, l.Columns, l.Depth, l.Entries, l.Expansion, s.SkipRows))) < 0 {
 		return s, errors.New("skip_rows and the limits cannot be negative")
 	}
-	*l = Limits{cmp.Or(l.Size, 20<<30), cmp.Or(l.Line, 8<<20), cmp.Or(l.Columns, 16384), cmp.Or(l.Depth, 100), cmp.Or(l.Entries, 10_000), cmp.Or(l.Expansion, 500)}
-	_, err := s.delimited()
-	return s, err
+	*l = Limits{cmp.Or(l.Size, 20<<30), min(cmp.Or(l.Line, 8<<20), longestLine), min(cmp.Or(l.Columns, 16384), longestLine), min(cmp.Or(l.Depth, 100), deepest), cmp.Or(l.Entries, 10_000), cmp.Or(l.Expansion, 500)}
+	_, dialectErr := s.delimited()
+	_, encodingErr := charset.Named(s.Encoding)
+	return s, cmp.Or(s.checkFormat(), encodingErr, dialectErr)
 }
 
 func (s *Settings) delimited() (delimited.Settings, error) {

@@ -94,21 +94,9 @@ func (c *rowChunk) Split(rows *etl.Rows) error {
 		if row, line := c.cells[start:end], c.line+int64(i); len(row) == c.width {
 			copy(rows.Add(line), row)
 		} else {
-			rows.Malformed(line, joinCells(row), fmt.Sprintf("the row has %d fields, not %d", len(row), c.width))
+			rows.Malformed(line, csvout.Join(row), fmt.Sprintf("the row has %d fields, not %d", len(row), c.width))
 		}
 		start = end
 	}
 	return nil
-}
-
-func joinCells(cells []string) string {
-	var b []byte
-	quoter := csvout.New(",")
-	for i, cell := range cells {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = quoter.Append(b, cell)
-	}
-	return string(b)
 }

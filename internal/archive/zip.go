@@ -27,7 +27,7 @@ type Zip struct {
 	files  []*zip.File
 	size   int64
 	growth limits.Growth
-	opened int64 // the sizes of the entries opened so far
+	opened map[int]int64 // the sizes of the files opened so far
 }
 
 // OpenZip reads an archive's directory.
@@ -46,7 +46,7 @@ func OpenZip(content *io.SectionReader, maxEntries int, growth limits.Growth) (*
 		return nil, directory.spent
 	}
 	r.RegisterDecompressor(zip.Deflate, func(r io.Reader) io.ReadCloser { return flate.NewReader(buffered(r)) })
-	z := &Zip{size: content.Size(), growth: growth}
+	z := &Zip{size: content.Size(), growth: growth, opened: make(map[int]int64)}
 	for _, file := range r.File {
 		file.Name = normal(file.Name)
 		base := path.Base(file.Name)
@@ -101,7 +101,7 @@ func (z *Zip) Find(entry string) (int, error) {
 	return 0, fmt.Errorf("%w %q; it has %s", ErrNoEntry, entry, Some(names))
 }
 
-// Open reads the file at a position in Names. The limits hold for all the files opened, together.
+// Open reads the file at a position in Names. The limits hold for all the files opened, together, each counted once.
 func (z *Zip) Open(i int) (content io.Reader, size int64, err error) {
 	const encrypted = 1
 	file := z.files[i]
@@ -109,9 +109,13 @@ func (z *Zip) Open(i int) (content io.Reader, size int64, err error) {
 		return nil, 0, errors.New("the archive is encrypted: send it without a password")
 	}
 	// The stated size can be trusted, since package zip fails a file that grows past it.
-	size = int64(min(file.UncompressedSize64, 1<<60))
-	z.opened += size
-	if err := z.growth.Check(z.opened, z.size); err != nil {
+	size = int64(min(file.UncompressedSize64, 1<<56))
+	z.opened[i] = size
+	var total int64
+	for _, opened := range z.opened {
+		total += opened
+	}
+	if err := z.growth.Check(total, z.size); err != nil {
 		return nil, 0, err
 	}
 	r, err := file.Open()

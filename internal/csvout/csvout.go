@@ -85,3 +85,16 @@ func load64(s string) uint64 {
 	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
 		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
+
+// Join returns cells as one line with commas, without its line end.
+func Join(cells []string) string {
+	var b []byte
+	quoter := New(",")
+	for i, cell := range cells {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = quoter.Append(b, cell)
+	}
+	return string(b)
+}

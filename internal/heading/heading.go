@@ -2,6 +2,7 @@
 package heading
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -85,3 +86,25 @@ func Filled(row []string) (n int) {
 	}
 	return n
 }
+
+// Doubt reports whether the row that Find chose for a new table may be a title of several
+// cells, such as a label and a date. It returns the row that looks more like the header: the
+// first that is wider, if it has no number in it and most rows after it are wider too.
+func Doubt(rows [][]string, index int) (rival int, doubted bool) {
+	width := Filled(rows[index])
+	wider := func(row []string) bool { return Filled(row) > width }
+	rival = index + 1 + slices.IndexFunc(rows[index+1:], wider)
+	if rival == index || rival >= Top || slices.ContainsFunc(rows[rival], IsNumeric) {
+		return 0, false
+	}
+	below, n := rows[rival+1:], 0
+	for _, row := range below {
+		if wider(row) {
+			n++
+		}
+	}
+	return rival, n*2 > len(below)
+}
+
+// IsNumeric reports whether a cell is a number or a date, as no header is likely to be.
+func IsNumeric(cell string) bool { return cell != "" && strings.Trim(cell, "0123456789+-.,:/ ") == "" }

@@ -1,0 +1,229 @@
+package jsonin
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/reject"
+)
+
+// A chunk is whole lines, or whole items of an array.
+type chunk struct {
+	reader *Reader
+	text   string
+	line   int64 // on which text starts
+	// newline ends a line. It is 0 in an array, where items has the rows, and before is how many came earlier.
+	newline byte
+	items   []span
+	before  int64
+}
+
+// A visitor is told of each row: an object, whose members the parser has, or else its text and what is wrong.
+type visitor interface {
+	object(p *parser, number int64) error
+	malformed(number int64, text, detail string)
+}
+
+func (c *chunk) visit(p *parser, v visitor) error {
+	if c.newline == 0 {
+		return c.visitItems(p, v)
+	}
+	for rest, line := c.text, c.line; rest != ""; line++ {
+		text := rest
+		if end := strings.IndexByte(rest, c.newline); end >= 0 {
+			text, rest = strings.TrimSuffix(rest[:end], "\r"), rest[end+1:]
+		} else {
+			rest = ""
+		}
+		if len(text) > p.MaxLine {
+			return limits.Line(line, p.MaxLine)
+		}
+		start, end := skipSpace(text, 0), len(text)
+		for end > start && skipSpace(text, end-1) >= end {
+			end--
+		}
+		switch {
+		case start == end:
+		case !p.parse(text[start:end], line):
+			if p.fatal != nil {
+				return p.fatal
+			}
+			if p.expected == "" {
+				return limits.Depth(line, p.MaxDepth)
+			}
+			v.malformed(line, text, fmt.Sprintf("the line is not valid JSON: expected %s at byte %d", p.expected, start+p.at+1))
+		case text[start] != '{':
+			v.malformed(line, text, "the line is not a JSON object")
+		default:
+			if err := v.object(p, line); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *chunk) visitItems(p *parser, v visitor) error {
+	for i, item := range c.items {
+		text, number := c.text[item.start:item.end], c.before+int64(i)+1
+		switch {
+		case !p.parse(text, number):
+			if p.fatal != nil {
+				return p.fatal
+			}
+			return p.broken(c.line+int64(strings.Count(c.text[:item.start], "\n")), number)
+		case text[0] != '{':
+			v.malformed(number, text, "the item is not a JSON object")
+		default:
+			if err := v.object(p, number); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// broken words the failure of a scanner whose text starts on a line, in an item if that is not 0.
+func (s *scanner) broken(line, item int64) error {
+	line += int64(strings.Count(s.text[:min(s.at, len(s.text))], "\n"))
+	hint := ""
+	switch {
+	case s.expected == "":
+		return limits.Depth(line, s.maxDepth)
+	case s.at < len(s.text) && s.text[s.at] == 0:
+		hint = "; if the file is UTF-16 without a byte-order mark, say so with encoding"
+	case item > 0:
+		hint = fmt.Sprintf(" (item %d of the array)", item)
+	}
+	return fmt.Errorf("line %d: the JSON is broken: expected %s%s", line, s.expected, hint)
+}
+
+// Split implements [etl.Chunk].
+func (c *chunk) Split(rows *etl.Rows) error {
+	p, ok := c.reader.parsers.Get().(*parser)
+	if !ok {
+		p = newParser(c.reader.fields)
+	}
+	defer c.reader.parsers.Put(p)
+	rows.CutFrom(c.text)
+	return c.visit(p, splitter{rows})
+}
+
+// A slot is what the row of some stamp has in a field.
+type slot struct {
+	stamp uint64
+	by    int32 // which member
+	fault fault
+}
+
+type fault uint8
+
+const (
+	faultEscape fault = iota + 1
+	faultRepeat
+)
+
+var faults = [...]string{
+	faultEscape: `has an escape that is not text: a NUL (\u0000), or half of a surrogate pair`,
+	faultRepeat: "the object has several keys that fit this column equally, with different values; keep one",
+}
+
+type splitter struct{ rows *etl.Rows }
+
+func (s splitter) malformed(number int64, text, detail string) {
+	s.rows.Malformed(number, text, detail)
+}
+
+func (s splitter) object(p *parser, number int64) error {
+	cells, slots, loadable := s.rows.Add(number), p.slots, p.loadable
+	p.stamp++
+	var kinds kind
+	missing := loadable
+	for i := range p.members {
+		m := &p.members[i]
+		if kinds |= m.kind; m.node.reported&m.kind == 0 {
+			if err := p.report(*m); err != nil {
+				return err
+			}
+		}
+		field := m.node.field
+		switch {
+		case field == noField:
+		case slots[field].stamp != p.stamp:
+			if slots[field], cells[field] = (slot{stamp: p.stamp, by: int32(i)}), m.value; field < loadable {
+				missing--
+			}
+		default:
+			kinds |= unsound
+			if err := p.contest(&slots[field], &cells[field], i); err != nil {
+				return err
+			}
+		}
+	}
+	if p.reason != noField && cells[p.reason] == string(reject.MalformedRow) && p.restoreMalformed(cells) {
+		return nil
+	}
+	if s.rows.SetObject(p.ownText()); missing > 0 || kinds&unsound != 0 {
+		p.annotate(s.rows, kinds)
+	}
+	return nil
+}
+
+// contest settles which of two members of one object fills a field. The other is ignored, or else the row is at fault.
+func (p *parser) contest(s *slot, cell *string, challenger int) error {
+	winner, loser := &p.members[s.by], &p.members[challenger]
+	if winner.node.isExact == loser.node.isExact {
+		if winner.value != loser.value {
+			s.fault = faultRepeat
+		}
+		return nil
+	}
+	if loser.node.isExact {
+		winner, loser = loser, winner
+		s.by, s.fault, *cell = int32(challenger), 0, winner.value
+	}
+	return p.reportOther(loser.node.name)
+}
+
+// annotate says which fields the last object lacks, and which are at fault.
+func (p *parser) annotate(rows *etl.Rows, kinds kind) {
+	if kinds&null != 0 {
+		for i, m := range p.members {
+			for _, field := range m.node.clears {
+				if m.kind == null && p.slots[field].stamp != p.stamp {
+					p.slots[field] = slot{stamp: p.stamp, by: int32(i)}
+				}
+			}
+		}
+	}
+	for field, s := range p.slots[:p.loadable] {
+		switch {
+		case s.stamp != p.stamp:
+			rows.Omit(field)
+		case s.fault != 0:
+			rows.Fault(field, faults[s.fault])
+		case p.members[s.by].kind == unsound:
+			rows.Fault(field, faults[faultEscape])
+		}
+	}
+}
+
+// restoreMalformed reports whether an object of a reject file still has only the text of a
+// malformed row. If so it leaves that in the first cell, where delimited text would have it.
+func (p *parser) restoreMalformed(cells []string) bool {
+	if len(p.members) != len(p.added)+1 {
+		return false
+	}
+	for _, m := range p.members {
+		if !m.node.isAdded && m.value != "" {
+			if m.node.field != noField {
+				cells[m.node.field] = ""
+			}
+			cells[0] = m.value
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,170 @@
+package source
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/flatfeed/flatfeed/internal/charset"
+	"github.com/flatfeed/flatfeed/internal/delimited"
+	"github.com/flatfeed/flatfeed/internal/jsonin"
+)
+
+var errTrailer = errors.New("trailer can be checked only in delimited text, which this file is not")
+
+// text returns the parser of a layer that is no archive. A reject file is read as
+// what it is, whatever kind of file was expected in its place.
+func (r *fileReader) text(ctx context.Context, in *stream, expected string) (parser, error) {
+	s := &r.settings
+	raw := in
+	if s.format(expected) != nil { // which is to have the bytes as they came
+		whole, err := r.section(raw)
+		if err != nil {
+			return nil, err
+		}
+		in = &stream{rest: io.NewSectionReader(whole, 0, whole.Size()), whole: whole}
+	}
+	marked, err := unmark(in)
+	if err != nil {
+		return nil, err
+	}
+	// The delimited reader knows a reject file by itself.
+	rejects, err := r.rejectKind(in, expected != kindCSV || s.Encoding != "")
+	if err != nil {
+		return nil, err
+	}
+	if !marked && rejects != kindJSONL {
+		if err := r.decodeAsDeclared(in, rejects != ""); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case rejects == kindJSONL:
+		return r.json(in, true, ""), nil
+	case rejects == kindCSV:
+	case isWrapper(expected):
+		return nil, misnamed("", expected)
+	case !isText(expected):
+		return r.byFormat(ctx, raw, expected)
+	case expected != kindCSV && s.Trailer != "":
+		return nil, errTrailer
+	case expected != kindCSV:
+		return r.json(in, expected == kindJSONL, s.JSONPath), nil
+	case s.Format == "" && s.SkipRows == 0:
+		if err := notDelimited(in); err != nil {
+			return nil, err
+		}
+	}
+	settings, err := s.delimited()
+	return delimited.NewReader(in, settings), err
+}
+
+func (r *fileReader) json(in *stream, lines bool, path string) parser {
+	l := r.settings.Limits
+	settings := jsonin.Settings{Lines: lines, Path: path, MaxLine: l.Line, MaxColumns: l.Columns, MaxDepth: l.Depth}
+	return jsonin.NewReader(in, settings, func() (io.Reader, error) {
+		r.origin.twice = in.whole != nil
+		return r.section(in)
+	})
+}
+
+// unmark drops a byte-order mark, and decodes what follows as the mark says.
+func unmark(in *stream) (marked bool, err error) {
+	head, err := in.peek(charset.LongestMark)
+	e, length := charset.Marked(head)
+	if length > 0 {
+		in.skip(length)
+		decode(in, e)
+	}
+	return length > 0, err
+}
+
+func decode(in *stream, e encoding.Encoding) {
+	if e != nil {
+		raw := *in
+		*in = stream{rest: charset.NewReader(&raw, e)}
+	}
+}
+
+// decodeAsDeclared applies the feed's encoding. A reject file was written in UTF-8,
+// so it does not apply to one unless a spreadsheet has saved it as something else.
+func (r *fileReader) decodeAsDeclared(in *stream, rejects bool) error {
+	e, err := charset.Named(r.settings.Encoding)
+	if e == nil {
+		return err
+	}
+	if rejects {
+		whole, err := r.section(in)
+		if err != nil {
+			return err
+		}
+		if still, err := isStillUTF8(whole); still || err != nil {
+			return err
+		}
+	}
+	decode(in, e)
+	return nil
+}
+
+// isStillUTF8 allows for some invalid bytes, since a reject file keeps those that its rows came with.
+func isStillUTF8(content io.Reader) (bool, error) {
+	text, balance := bufio.NewReader(content), 0
+	for {
+		switch c, size, err := text.ReadRune(); {
+		case err == io.EOF: //nolint:errorlint // only io.EOF itself is the end
+			return balance >= 0, nil
+		case err != nil:
+			return false, err
+		case size > 1:
+			balance++
+		case c == utf8.RuneError:
+			balance--
+		}
+	}
+}
+
+// rejectKind returns the kind of a reject file, by its first line, and "" for any
+// other file. It looks for one of delimited text only if asked to.
+func (r *fileReader) rejectKind(in *stream, orDelimited bool) (string, error) {
+	most := r.settings.Limits.Line
+	head, err := in.peek(sniffLength)
+	switch {
+	case err != nil:
+	case !startsAsJSON(head):
+		if orDelimited && delimited.IsReject(&preview{stream: in}, most) {
+			return kindCSV, nil
+		}
+	case bytes.TrimSpace(head)[0] == '{':
+		line, err := in.peekLine(most)
+		if jsonin.IsReject(string(line)) {
+			return kindJSONL, err
+		}
+		return "", err
+	}
+	return "", err
+}
+
+func startsAsJSON(head []byte) bool {
+	object, ok := bytes.CutPrefix(bytes.TrimSpace(bytes.TrimPrefix(bytes.TrimSpace(head), []byte("["))), []byte("{"))
+	return ok && bytes.HasPrefix(bytes.TrimSpace(object), []byte(`"`))
+}
+
+// notDelimited refuses text that has separators enough to pass for a table, and is none.
+func notDelimited(in *stream) error {
+	head, err := in.peek(sniffLength)
+	if startsAsJSON(head) {
+		return errors.New("the file is JSON, not delimited text: end its name in .json or .jsonl, or set format")
+	}
+	head = bytes.TrimSpace(head)
+	for _, start := range [...]string{"<!doctype html", "<html", "<?xml", "<table"} {
+		if len(head) >= len(start) && bytes.EqualFold(head[:len(start)], []byte(start)) {
+			return errors.New("the file is HTML or XML, not delimited text: save it as xlsx or csv")
+		}
+	}
+	return err
+}

@@ -1,0 +1,150 @@
+package xlsx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/internal/archive"
+	"github.com/flatfeed/flatfeed/internal/limits"
+)
+
+// A book is what the sheets of a workbook have in common.
+type book struct {
+	ctx     context.Context
+	zip     *archive.Zip
+	size    int64
+	growth  limits.Growth
+	maxLine int
+
+	sheets   []sheet
+	from1904 bool
+	// trueCalendar says that the first days of 1900 are counted as LibreOffice does, with no 29 February.
+	trueCalendar bool
+	// styles says, for each style, what a number in it stands for.
+	styles []meaning
+	shared sharedStrings
+}
+
+type sheet struct {
+	name, part string
+	visible    bool
+}
+
+// A link is a relationship: its kind is the last word of its type, and its part the whole name of its target.
+type link struct{ kind, part string }
+
+// mostListed bounds the sheets, links and number formats that are kept. No spreadsheet has nearly so many.
+const mostListed = 1 << 16
+
+// load reads all but the sheets.
+func (b *book) load() error {
+	main, err := b.mainPart()
+	if err != nil {
+		return err
+	}
+	links, err := b.links(main)
+	if err != nil {
+		return err
+	}
+	err = b.visitPart(main, func(s *scanner, found token) {
+		switch {
+		case found == closing:
+		case s.name == "workbookPr": // an extension has an element of that name too
+			b.from1904 = b.from1904 || isTrue(s.attribute("date1904"))
+		case s.name == "sheet" && len(b.sheets) < mostListed:
+			if to := links[s.attribute("id")]; to.kind == "worksheet" {
+				state := s.attribute("state")
+				b.sheets = append(b.sheets, sheet{kept(s.unescape(s.attribute("name"))), to.part, state == "" || state == "visible"})
+			}
+		}
+	})
+	parts := map[string]string{"styles": "xl/styles.xml", "sharedStrings": "xl/sharedStrings.xml"}
+	for _, to := range links {
+		parts[to.kind] = to.part
+	}
+	// Some programs link to parts that they had no need to write. A cell that does need one fails.
+	if err == nil && b.find(parts["styles"]) >= 0 {
+		err = b.loadStyles(parts["styles"])
+	}
+	if err == nil && b.find(parts["sharedStrings"]) >= 0 {
+		err = b.loadShared(parts["sharedStrings"])
+	}
+	return err
+}
+
+func isTrue(text string) bool { return text == "1" || strings.EqualFold(text, "true") }
+
+// kept returns a name that holds on to no more of its part.
+func kept(name string) string { return strings.Clone(name[:min(len(name), 255)]) }
+
+func (b *book) mainPart() (string, error) {
+	main := "xl/workbook.xml"
+	if b.find("_rels/.rels") >= 0 {
+		links, err := b.links("")
+		if err != nil {
+			return "", err
+		}
+		for _, to := range links {
+			if to.kind == "officeDocument" {
+				main = to.part
+			}
+		}
+	}
+	switch {
+	case strings.HasSuffix(main, ".bin"):
+		return "", errors.New("the file is a binary .xlsb workbook: save it as xlsx")
+	case b.find(main) < 0:
+		return "", fmt.Errorf("the file is a zip archive, not a workbook: end its name in .zip; it has %s", archive.Some(b.zip.Names()))
+	}
+	return main, nil
+}
+
+// links returns the relationships of a part, by their id.
+func (b *book) links(from string) (map[string]link, error) {
+	folder, name := path.Split(from)
+	links := make(map[string]link)
+	return links, b.visitPart(folder+"_rels/"+name+".rels", func(s *scanner, found token) {
+		if found == closing || s.name != "Relationship" || len(links) == mostListed {
+			return
+		}
+		target := strings.ReplaceAll(s.attribute("Target"), `\`, "/")
+		if !strings.HasPrefix(target, "/") {
+			target = "/" + folder + target
+		}
+		target = path.Clean(target)[1:]
+		if unescaped, err := url.PathUnescape(target); err == nil && unescaped != target && b.find(target) < 0 {
+			target = unescaped
+		}
+		links[kept(s.attribute("Id"))] = link{kept(path.Base(s.attribute("Type"))), kept(target)}
+	})
+}
+
+// sheetNamed returns the first visible sheet if the name is empty.
+func (b *book) sheetNamed(name string) (sheet, error) {
+	for _, fits := range [...]func(sheet) bool{
+		func(s sheet) bool { return s.name == name || name == "" && s.visible },
+		// No workbook has two names that differ only in case.
+		func(s sheet) bool { return strings.EqualFold(strings.TrimSpace(s.name), strings.TrimSpace(name)) },
+	} {
+		if i := slices.IndexFunc(b.sheets, fits); i >= 0 {
+			return b.sheets[i], nil
+		}
+	}
+	if name == "" {
+		return sheet{}, fmt.Errorf("the workbook has no visible sheet; sheet can name a hidden one, of which it has %s", b.sheetNames())
+	}
+	return sheet{}, fmt.Errorf("the workbook has no sheet %q; it has %s", name, b.sheetNames())
+}
+
+func (b *book) sheetNames() string {
+	names := make([]string, len(b.sheets))
+	for i, s := range b.sheets {
+		names[i] = s.name
+	}
+	return archive.Some(names)
+}

@@ -1,0 +1,168 @@
+package xlsx
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/csvout"
+	"github.com/flatfeed/flatfeed/internal/heading"
+	"github.com/flatfeed/flatfeed/internal/rejectfile"
+)
+
+// Header implements [etl.Reader].
+func (r *reader) Header(want etl.Want) (etl.Header, error) {
+	if err := r.load(); err != nil {
+		return etl.Header{}, err
+	}
+	chosen, unlessRejects := r.sheetNamed(r.Sheet)
+	if unlessRejects != nil {
+		var err error
+		if chosen, err = r.sheetNamed(""); err != nil {
+			return etl.Header{}, unlessRejects
+		}
+	}
+	var err error
+	if r.sheet, err = r.openSheet(chosen.part); err != nil {
+		return etl.Header{}, err
+	}
+	rows, rejects, err := r.sample()
+	switch {
+	case unlessRejects != nil && !rejects:
+		return etl.Header{}, unlessRejects
+	case err != nil:
+		return etl.Header{}, err
+	case r.NoHeader && !rejects:
+		r.layout, r.ahead = layout{width: positionalWidth(rows, want)}, rows
+		return etl.Header{Names: make([]string, r.layout.width), Positional: true}, nil
+	case len(rows) == 0:
+		return etl.Header{}, fmt.Errorf("the sheet %q is empty: it has no header and no rows; sheet can name any of %s", chosen.name, r.sheetNames())
+	}
+
+	index := 0
+	if !r.HasSkipRows && !rejects {
+		if index, err = findHeader(rows, want); err != nil {
+			return etl.Header{}, err
+		}
+	}
+	header := rows[index]
+	r.ahead = rows[index+1:]
+	first, end := header.extent()
+	for _, row := range r.ahead {
+		// A new table takes columns that have no header too. In a known one, a cell out there means that the row has slipped.
+		if from, to := row.extent(); want.Others && !rejects {
+			first, end = min(first, from), max(end, to)
+		} else {
+			first = min(first, from)
+		}
+	}
+	r.layout = layout{first, end - first}
+	return etl.Header{Names: header.spread(first, end), Line: header.number}, nil
+}
+
+// sample takes the first rows that are not blank or skipped, and says whether the sheet is a reject file.
+func (r *reader) sample() (rows []row, rejects bool, err error) {
+	const size, mostBytes = 64 << 10, 16 << 20
+	p := r.newParser()
+	for seen, bytes := 0, 0; len(rows) < heading.Top+heading.Sample && bytes < mostBytes; {
+		next, err := r.sheet.peek(size)
+		if err == io.EOF { //nolint:errorlint // only io.EOF itself is the end
+			break
+		} else if err != nil {
+			return nil, rejects, err
+		}
+		for p.reset(next); len(rows) < heading.Top+heading.Sample && bytes < mostBytes; seen++ {
+			found, err := p.next()
+			if err != nil {
+				return nil, rejects, err
+			}
+			if !found {
+				p.pos = len(next.text)
+				break
+			}
+			if seen == 0 {
+				rejects = rejectfile.IsHeader(p.row.spread(p.row.extent()))
+			}
+			if rejects || p.row.number > int64(r.SkipRows) {
+				rows, bytes = append(rows, row{p.row.number, slices.Clone(p.row.cells)}), bytes+p.bytes+32*len(p.row.cells)
+			}
+		}
+		r.sheet.take(p.pos, p.row.number)
+	}
+	return rows, rejects, nil
+}
+
+func findHeader(rows []row, want etl.Want) (int, error) {
+	// Where a cell stands does not matter here.
+	texts := make([][]string, len(rows))
+	for i, row := range rows {
+		for _, c := range row.cells {
+			texts[i] = append(texts[i], c.text)
+		}
+	}
+	index, named := heading.Find(texts, want)
+	if named > 0 || !want.Others {
+		return index, nil
+	}
+	if doubted, ok := heading.Doubt(texts, index); ok {
+		return 0, fmt.Errorf("line %d may be a title, since line %d has more cells and no numbers; say how many lines stand above the header with skip_rows",
+			rows[index].number, rows[doubted].number)
+	}
+	return index, nil
+}
+
+// positionalWidth is the table's own, since a sheet does not store the empty cells
+// at the end of a row, unless every row is wider.
+func positionalWidth(rows []row, want etl.Want) int {
+	known, narrowest, widest := len(want.Headers), 0, 1
+	for i, row := range rows {
+		_, end := row.extent()
+		if widest = max(widest, end); i == 0 || end < narrowest {
+			narrowest = end
+		}
+	}
+	if !want.Others && known > 0 && narrowest <= known || len(rows) == 0 {
+		return max(known, 1)
+	}
+	return widest
+}
+
+// extent returns the column of the first cell, and the one after the last.
+func (r row) extent() (first, end int) { return r.cells[0].column, r.cells[len(r.cells)-1].column + 1 }
+
+// spread returns a text for each of some columns, among which are all the row's.
+func (r row) spread(first, end int) []string {
+	texts := make([]string, end-first)
+	for _, c := range r.cells {
+		texts[c.column-first] = c.text
+	}
+	return texts
+}
+
+// A layout is the columns of the sheet that the table stands in.
+type layout struct{ first, width int }
+
+func (l *layout) add(rows *etl.Rows, r row) {
+	cells := rows.Add(r.number)
+	for _, c := range r.cells {
+		if field := c.column - l.first; uint(field) < uint(len(cells)) {
+			if cells[field] = c.text; c.fault != 0 {
+				rows.Fault(field, faults[c.fault])
+			}
+		} else if !(row{cells: []cell{c}}).isBlank() {
+			rows.Undo()
+			first, end := r.extent()
+			rows.Malformed(r.number, csvout.Join(r.spread(min(first, l.first), end)),
+				fmt.Sprintf("the row has a value in column %s, which has no header", columnName(c.column)))
+			return
+		}
+	}
+}
+
+func columnName(column int) (name string) {
+	for column++; column > 0; column = (column - 1) / 26 {
+		name = string(rune('A'+(column-1)%26)) + name
+	}
+	return name
+}
