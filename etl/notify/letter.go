@@ -34,7 +34,7 @@ type letter struct {
 func (r report) letter() (letter, error) {
 	var text, html strings.Builder
 	err := errors.Join(textTemplate().Execute(&text, r), htmlTemplate().Execute(&html, r))
-	subject := line("["+string(r.Status)+"] "+r.Job+": "+r.Headline, maxName)
+	subject := line("["+string(r.Status)+"] "+r.Job+": "+r.Headline+r.Aside, maxName)
 	// A mail program would decode a file name such as =?utf-8?q?a=0Ab?= and show other text.
 	subject = strings.ReplaceAll(subject, "=?", "=\u200b?")
 	return letter{subject, text.String(), html.String()}, err

@@ -34,6 +34,8 @@ type report struct {
 	Headline string
 	Facts    []string
 	Steps    []string
+	// Aside follows the headline in the subject, which has no room for facts.
+	Aside    string
 	Files    []fileReport
 	Unlisted string
 	Details  []pair
@@ -72,7 +74,11 @@ func newReport(record job.Record) report {
 	files := slices.Clone(record.Files)
 	slices.SortStableFunc(files, func(a, b job.FileRecord) int { return urgency(b) - urgency(a) })
 	for _, file := range files[:min(len(files), maxFiles)] {
-		r.Files = append(r.Files, newFileReport(file))
+		f := newFileReport(file)
+		if file.Status == job.Skipped && record.Status != job.Failed {
+			f.Label = "Skipped: nothing new"
+		}
+		r.Files = append(r.Files, f)
 	}
 	if more := len(files) - len(r.Files) + record.UnlistedSkipped; more > 0 {
 		r.Unlisted = "Not shown: " + count(more, "more file") + "."
@@ -105,11 +111,11 @@ func newFileReport(file job.FileRecord) fileReport {
 	f := fileReport{Name: fileName(file), Status: file.Status, Note: line(file.Error, maxError)}
 	switch {
 	case file.Status == job.Missing && file.Optional:
-		f.Label, f.Quiet, f.Note = "Not delivered (optional)", true, ""
+		f.Label, f.Quiet, f.Note = "Missing (optional)", true, ""
 	case file.Status == job.Missing:
 		f.Label, f.Note = "Missing (required)", ""
 	case file.Status == job.Skipped:
-		f.Label, f.Quiet = "Skipped", true
+		f.Label, f.Quiet = "Not loaded in this run", true
 	case file.Status == job.Failed:
 		f.Label = "Failed" + map[etl.Phase]string{
 			etl.Retrieve: " while it was fetched", etl.Validation: " while it was checked", etl.Write: " while it was written",

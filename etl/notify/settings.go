@@ -63,7 +63,7 @@ func (s Settings) Check() error {
 
 // Check returns the first fault of the settings, or nil. It never repeats SMTP.
 func (e Email) Check() error {
-	if _, ok := address(e.SMTP, "smtp", "smtps"); !ok {
+	if u, ok := address(e.SMTP, "smtp", "smtps"); !ok || len(u.Path) > 1 || u.RawQuery+u.Fragment != "" {
 		return errors.New("smtp must look like smtp://user:password@host:587 or smtps://host, with any / ? # or % in the password percent-encoded")
 	}
 	if _, err := mail.ParseAddress(e.From); err != nil {

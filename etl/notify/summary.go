@@ -53,8 +53,8 @@ func (r *report) summarise(record job.Record) {
 
 	if len(t.missing) > 0 {
 		say(some(t.missing, "Required file %s is missing", "%s required files are missing"), "")
-		do("Have the sender deliver what is missing, or check its name and folder. No file of that date loads until all required ones are there.")
-		do("The job's next run then loads them. To have them sooner, run it now.")
+		do("Ask the sender for what is missing. If it was sent, check its name and its folder.")
+		do("Once all required files are there, run the job again or wait for its next run.")
 	}
 	if len(t.failed) > 0 {
 		failed := some(t.failed, "Could not load %s", "Could not load %s files")
@@ -72,10 +72,10 @@ func (r *report) summarise(record job.Record) {
 		do("Check that the server or database in the error can be reached and used. The next run takes up what was not loaded.")
 	}
 	if t.rejected > 0 {
-		rejected := fmt.Sprintf("%s of %s rejected", count(t.rejected, "row"), humanize.Comma(t.read))
+		rejected := fmt.Sprintf("%s of %s rejected", humanize.Comma(t.rejected), count(t.read, "row"))
 		say(rejected, rejected+".")
-		do("Open the reject file named below. It has each rejected row, with the reason.")
-		do("Correct the cells, and hand that file to the same job. There is no need to send the other rows again.")
+		do("Open the reject file named below, in the job's reject location. It has each rejected row, with the reason.")
+		do("Correct the cells and load that file alone: flatfeed run JOB --file FILE")
 	}
 	if len(t.warned) > 0 {
 		warned := some(t.warned, "File %s needs attention", "%s files need attention")
@@ -84,21 +84,21 @@ func (r *report) summarise(record job.Record) {
 	}
 	switch loaded := count(t.read-t.rejected, "row") + " loaded"; {
 	case t.loads > 0:
-		say(loaded, loaded+".")
+		say(loaded, count(t.read-t.rejected, "other row")+" loaded.")
 	case record.Status == job.Failed:
 		say("", "Nothing was loaded.")
 	default:
 		say("Nothing new to load", "Nothing was loaded.")
 	}
 	if len(t.absent) > 0 {
-		r.Facts = append(r.Facts, some(t.absent, "Optional file %s was not delivered.", "%s optional files were not delivered."))
+		r.Facts = append(r.Facts, some(t.absent, "Optional file %s is missing.", "%s optional files are missing."))
 		if len(r.Steps) == 0 {
-			r.Headline += ", without " + count(len(t.absent), "optional file")
-			do("Nothing, unless you expected what was not delivered. In that case, ask its sender.")
+			r.Aside = ", " + count(len(t.absent), "optional file") + " missing"
+			do("Nothing: the job does not need an optional file. If you expected one, ask its sender.")
 		}
 	}
 	if len(r.Steps) == 0 {
-		do("Nothing.")
+		do("Nothing: all is well.")
 	}
 }
 

@@ -1,0 +1,203 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"io"
+	"log"
+	"mime"
+	"mime/multipart"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/mail"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/emersion/go-sasl"
+	"github.com/emersion/go-smtp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flatfeed/flatfeed/etl/job"
+)
+
+// A postOffice is a mail server on loopback. It knows no one called nobody, and one password.
+type postOffice struct {
+	address string
+	trust   *tls.Config
+
+	mu     sync.Mutex
+	busy   int // refusals left
+	logins int
+	mails  []posted
+}
+
+type posted struct {
+	to        []string
+	data      []byte
+	encrypted bool
+}
+
+type session struct {
+	office *postOffice
+	conn   *smtp.Conn
+	to     []string
+}
+
+func openOffice(t *testing.T, security string) *postOffice {
+	// The standard library's test server is at hand with a certificate for 127.0.0.1.
+	certified := httptest.NewTLSServer(nil)
+	certified.Close()
+	o := &postOffice{trust: certified.Client().Transport.(*http.Transport).TLSClientConfig}
+	server := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) { return &session{office: o, conn: c}, nil }))
+	server.AllowInsecureAuth, server.ErrorLog = true, log.New(io.Discard, "", 0)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	switch config := (&tls.Config{Certificates: certified.TLS.Certificates}); security {
+	case "starttls":
+		server.TLSConfig = config
+	case "tls":
+		listener = tls.NewListener(listener, config)
+	}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { _, _ = server.Close(), listener.Close() })
+	o.address = listener.Addr().String()
+	return o
+}
+
+func (s *session) AuthMechanisms() []string { return []string{sasl.Plain} }
+
+func (s *session) Auth(string) (sasl.Server, error) {
+	return sasl.NewPlainServer(func(_, user, password string) error {
+		s.office.mu.Lock()
+		defer s.office.mu.Unlock()
+		if s.office.logins++; user != "etl" || password != "hunter/2" {
+			return smtp.ErrAuthFailed
+		}
+		return nil
+	}), nil
+}
+
+func (s *session) Mail(string, *smtp.MailOptions) error { return nil }
+
+func (s *session) Rcpt(to string, _ *smtp.RcptOptions) error {
+	if to == "nobody@example.com" {
+		return &smtp.SMTPError{Code: 550, Message: "no such user"}
+	}
+	s.to = append(s.to, to)
+	return nil
+}
+
+func (s *session) Data(r io.Reader) error {
+	data, err := io.ReadAll(r)
+	s.office.mu.Lock()
+	defer s.office.mu.Unlock()
+	if s.office.busy--; s.office.busy >= 0 {
+		return &smtp.SMTPError{Code: 451, Message: "later"}
+	}
+	_, encrypted := s.conn.TLSConnectionState()
+	s.office.mails = append(s.office.mails, posted{s.to, data, encrypted})
+	return err
+}
+
+func (s *session) Reset()        { s.to = nil }
+func (s *session) Logout() error { return nil }
+
+func mailed(t *testing.T, within time.Duration, e Email, records ...job.Record) error {
+	if e.From = "Loads <etl@example.com>"; e.To == nil {
+		e.To = []string{"ops@example.com"}
+	}
+	var sender Sender
+	observe, err := sender.Observer(Settings{Email: &e})
+	require.NoError(t, err)
+	for _, r := range records {
+		observe(t.Context(), r)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), within)
+	defer cancel()
+	return sender.Close(ctx)
+}
+
+func TestMailIsTextAndHTML(t *testing.T) {
+	o := openOffice(t, "")
+	to := []string{"a@example.com", "b@example.com"}
+	require.NoError(t, mailed(t, time.Minute, Email{SMTP: "smtp://" + o.address, To: to}, record(job.Failed, missing("café\r\nBcc: c@example.com", false))))
+	require.Len(t, o.mails, 1)
+	assert.Equal(t, to, o.mails[0].to)
+
+	message, err := mail.ReadMessage(bytes.NewReader(o.mails[0].data))
+	require.NoError(t, err)
+	subject, err := new(mime.WordDecoder).DecodeHeader(message.Header.Get("Subject"))
+	require.NoError(t, err)
+	assert.Equal(t, "[FAILED] crm: Required file café  Bcc: c@example.com is missing", subject)
+	assert.Empty(t, message.Header.Get("Bcc"))
+	kind, parameters, err := mime.ParseMediaType(message.Header.Get("Content-Type"))
+	require.NoError(t, err)
+	assert.Equal(t, "multipart/alternative", kind)
+	parts := multipart.NewReader(message.Body, parameters["boundary"])
+	for _, want := range []string{"text/plain", "text/html"} {
+		part, err := parts.NextPart()
+		require.NoError(t, err)
+		assert.Contains(t, part.Header.Get("Content-Type"), want)
+		body, _ := io.ReadAll(part)
+		assert.Contains(t, string(body), "café")
+	}
+}
+
+func TestWhichStatusesAreMailed(t *testing.T) {
+	all := []job.Record{record(job.Running), record(job.Skipped), record(job.Success), record(job.Warning), record(job.Failed)}
+	for want, on := range map[int][]job.Status{3: nil, 2: {job.Warning, job.Failed}, 1: {job.Skipped}} {
+		o := openOffice(t, "")
+		require.NoError(t, mailed(t, time.Minute, Email{SMTP: "smtp://" + o.address, On: on}, all...))
+		assert.Len(t, o.mails, want)
+	}
+}
+
+func TestMailWithAPassword(t *testing.T) {
+	for security, scheme := range map[string]string{"": "smtp", "starttls": "smtp", "tls": "smtps"} {
+		o := openOffice(t, security)
+		require.NoError(t, mailed(t, time.Minute, Email{SMTP: scheme + "://etl:hunter%2F2@" + o.address, TLS: o.trust}, record(job.Success)), security)
+		require.Len(t, o.mails, 1)
+		assert.Equal(t, security != "", o.mails[0].encrypted)
+
+		err := mailed(t, time.Minute, Email{SMTP: scheme + "://etl:hunter3@" + o.address, TLS: o.trust}, record(job.Success))
+		require.ErrorContains(t, err, "535")
+		assert.NotContains(t, err.Error(), "hunter")
+		assert.Equal(t, 2, o.logins, "a wrong password is not tried again")
+	}
+}
+
+func TestNoPasswordForAnUntrustedServer(t *testing.T) {
+	t.Parallel()
+	o := openOffice(t, "starttls")
+	assert.ErrorContains(t, mailed(t, 3*time.Second, Email{SMTP: "smtp://etl:hunter%2F2@" + o.address}, record(job.Success)), "certificate")
+	assert.Zero(t, o.logins)
+}
+
+func TestABusyServerIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	o := openOffice(t, "")
+	o.mu.Lock()
+	o.busy = 1
+	o.mu.Unlock()
+	require.NoError(t, mailed(t, time.Minute, Email{SMTP: "smtp://" + o.address}, record(job.Success)))
+	assert.Len(t, o.mails, 1)
+}
+
+func TestAWrongAddressCostsTheOthersNothing(t *testing.T) {
+	o := openOffice(t, "")
+	err := mailed(t, time.Minute, Email{SMTP: "smtp://" + o.address, To: []string{"nobody@example.com", "ops@example.com"}}, record(job.Success))
+	assert.ErrorContains(t, err, "nobody@example.com")
+	require.Len(t, o.mails, 1)
+	assert.Equal(t, []string{"ops@example.com"}, o.mails[0].to)
+}
+
+func TestASilentServerIsLeft(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	assert.Error(t, mailed(t, 100*time.Millisecond, Email{SMTP: "smtp://" + listener.Addr().String()}, record(job.Success)))
+}
