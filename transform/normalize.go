@@ -121,14 +121,29 @@ func (s *stripAccents) Transform(c *etl.Cell) error {
 
 // NFC joins each letter and its accents into one character where Unicode has one
 // (normalization form C), so that texts that look the same are the same.
-func NFC() etl.Transformer { return stage.PerWorker(func() etl.Transformer { return new(nfc) }) }
+func NFC() etl.Transformer {
+	return stage.PerWorker(func() etl.Transformer { return &nfc{unstable: letters.Mapper{Rule: markUnstable}} })
+}
 
-// An nfc keeps an iterator, since the other ways to normalize allocate.
-type nfc struct{ segments norm.Iter }
+type nfc struct {
+	unstable letters.Mapper
+	// segments is kept because the other ways to normalize allocate.
+	segments norm.Iter
+}
+
+// markUnstable appends a byte for a character that may change, or join the one before it.
+func markUnstable(dst []byte, r rune) []byte {
+	start := len(dst)
+	dst = utf8.AppendRune(dst, r)
+	if char := dst[start:]; norm.NFC.Properties(char).BoundaryBefore() && norm.NFC.QuickSpan(char) == len(char) {
+		return dst[:start]
+	}
+	return dst[:start+1]
+}
 
 func (n *nfc) Transform(c *etl.Cell) error {
 	text := c.Text()
-	if swar.IsASCII(text) {
+	if swar.IsASCII(text) || len(n.unstable.Append(c.Buffer(), text)) == 0 {
 		return nil
 	}
 	normal := norm.NFC.QuickSpanString(text)

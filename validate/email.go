@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/letters"
 )
 
 var errEmail = errors.New("expected one email address by itself, such as name@example.com")
@@ -16,16 +17,16 @@ var errEmail = errors.New("expected one email address by itself, such as name@ex
 // misplaced dot, an IP address and a domain with no dot are not.
 func Email() etl.Validator {
 	e := new(email)
-	const local, letters, digits = "!#$%&'*+/=?^_`{|}~", "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
-	e.allow(local+letters+digits+"-", inName, beforeName, inName)
+	const local, alphabet, digits = "!#$%&'*+/=?^_`{|}~", "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
+	e.allow(local+alphabet+digits+"-", inName, beforeName, inName)
 	e.allow(".", beforeName, inName)
 	e.allow("@", beforeHost, inName)
-	e.allow(letters+digits, inHost, beforeHost, inHost, hostHyphen)
+	e.allow(alphabet+digits, inHost, beforeHost, inHost, hostHyphen)
 	e.allow("-", hostHyphen, inHost, hostHyphen)
 	e.allow(".", beforeLabel, inHost, inLabel, inDigits)
 	e.allow(digits, inDigits, beforeLabel, inDigits)
 	e.allow(digits, inLabel, inLabel, labelHyphen)
-	e.allow(letters, inLabel, beforeLabel, inLabel, inDigits, labelHyphen)
+	e.allow(alphabet, inLabel, beforeLabel, inLabel, inDigits, labelHyphen)
 	e.allow("-", labelHyphen, inLabel, inDigits, labelHyphen)
 	for wide := utf8.RuneSelf; wide < len(e.moves); wide++ {
 		e.moves[wide] = e.moves['a']
@@ -85,7 +86,7 @@ func (e *email) Validate(c *etl.Cell) error {
 // widesAreLetters refuses what pasting leaves in an address unseen, such as a no-break space.
 func widesAreLetters(text string) bool {
 	for _, r := range text {
-		if r >= utf8.RuneSelf && !unicode.IsLetter(r) && !unicode.IsMark(r) && !unicode.IsDigit(r) {
+		if r >= utf8.RuneSelf && !letters.IsLetter(r) && !unicode.IsDigit(r) {
 			return false
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/isocode"
+	"github.com/flatfeed/flatfeed/internal/swar"
 )
 
 var (
@@ -26,11 +27,12 @@ func (phone) Validate(c *etl.Cell) error {
 	if len(text) < 1+7 || len(text) > 1+15 || text[0] != '+' || text[1] == '0' {
 		return errPhone
 	}
-	var highest byte
-	for i := 1; i < len(text); i++ {
-		highest = max(highest, text[i]-'0')
+	// Two words cover every length, and the + is read as a 0 in either.
+	head, tail := swar.Load(text, 0)^('+'^'0'), swar.Load(text, len(text)-8)
+	if len(text) == 8 {
+		tail = head
 	}
-	if highest > 9 {
+	if swar.Between(head, '0', '9')&swar.Between(tail, '0', '9') != swar.High {
 		return errPhone
 	}
 	return nil

@@ -3,6 +3,7 @@ package datepattern
 import (
 	"strings"
 
+	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/internal/swar"
 )
 
@@ -12,9 +13,7 @@ type padded struct {
 	length int
 	words  []word
 	// at has the place of each field, or -1.
-	at           [fraction + 1]int
-	longYear     bool
-	fractionSize int
+	at [fraction]int
 }
 
 // In a word of the text, each byte XOR that of want, plus that of slack, must stay below 0x80.
@@ -24,7 +23,10 @@ type word struct {
 }
 
 func (p *Pattern) pad() *padded {
-	f := &padded{longYear: !p.shortYear}
+	if p.shortYear || !p.has[day] || p.has[fraction] || p.has[hour] != p.has[minute] {
+		return nil
+	}
+	f := new(padded)
 	for i := range f.at {
 		f.at[i] = -1
 	}
@@ -36,15 +38,11 @@ func (p *Pattern) pad() *padded {
 		case e.most == 0:
 			return nil
 		default:
-			if f.at[e.field] = len(want); e.field == fraction {
-				f.fractionSize = e.usual
-			}
+			f.at[e.field] = len(want)
 			want, slack = want+strings.Repeat("0", e.usual), slack+strings.Repeat("\x76", e.usual)
 		}
 	}
-	if f.length = len(want); f.length < 8 {
-		return nil
-	}
+	f.length = len(want) // At least the eight digits of a date.
 	for i := 0; i < f.length; i += 8 {
 		at := min(i, f.length-8)
 		f.words = append(f.words, word{at, swar.Load(want, at), swar.Load(slack, at)})
@@ -52,7 +50,8 @@ func (p *Pattern) pad() *padded {
 	return f
 }
 
-func (f *padded) read(r *reading, s string) bool {
+// fits reports whether a text has the form, whether or not it is a real date.
+func (f *padded) fits(s string) bool {
 	if len(s) != f.length {
 		return false
 	}
@@ -61,19 +60,26 @@ func (f *padded) read(r *reading, s string) bool {
 		differs := swar.Load(s, w.at) ^ w.want
 		wrong |= differs | (differs + w.slack)
 	}
-	if wrong&swar.High != 0 {
-		return false
-	}
-	two := func(at int) int { return int(s[at+1]&0xf) + int(s[at]&0xf)*10 }
-	// A pattern that has a field has all the larger ones.
-	for i := year; i < fraction && f.at[i] >= 0; i++ {
-		r.values[i] = two(f.at[i])
-	}
-	if f.longYear {
-		r.values[year] = r.values[year]*100 + two(f.at[year]+2)
-	}
-	if at := f.at[fraction]; at >= 0 {
-		r.fraction = s[at : at+f.fractionSize]
-	}
-	return true
+	return wrong&swar.High == 0
 }
+
+// append moves the digits of a text that fits to their places in the plain form.
+func (f *padded) append(dst []byte, s string) ([]byte, bool) {
+	y, m, d := s[f.at[year]:][:4], s[f.at[month]:][:2], s[f.at[day]:][:2]
+	if !plain.IsDate(value(y)*100+value(y[2:]), value(m), value(d)) {
+		return dst, false
+	}
+	if f.at[hour] < 0 {
+		return append(dst, y[0], y[1], y[2], y[3], '-', m[0], m[1], '-', d[0], d[1]), true
+	}
+	h, n, c := s[f.at[hour]:][:2], s[f.at[minute]:][:2], "00"
+	if f.at[second] >= 0 {
+		c = s[f.at[second]:][:2]
+	}
+	if value(h) > 23 || n[0] > '5' || c[0] > '5' {
+		return dst, false
+	}
+	return append(dst, y[0], y[1], y[2], y[3], '-', m[0], m[1], '-', d[0], d[1], ' ', h[0], h[1], ':', n[0], n[1], ':', c[0], c[1]), true
+}
+
+func value(pair string) int { return int(pair[1]&0xf) + int(pair[0]&0xf)*10 }

@@ -40,9 +40,16 @@ func (p *Pattern) Convert(text string, runDate time.Time) (string, bool) {
 // Append appends yyyy-MM-dd, followed by HH:mm:ss, the fraction and the offset
 // if the pattern has them. It reports whether all of the text is a real date in the pattern.
 func (p *Pattern) Append(dst []byte, text string, window Window) ([]byte, bool) {
+	if p.padded != nil && p.padded.fits(text) {
+		return p.padded.append(dst, text)
+	}
+	return p.appendRead(dst, text, window)
+}
+
+func (p *Pattern) appendRead(dst []byte, text string, window Window) ([]byte, bool) {
 	var r reading
 	r.values[month], r.values[day] = 1, 1
-	if (p.padded == nil || !p.padded.read(&r, text)) && !p.read(&r, text) {
+	if !p.read(&r, text) {
 		return dst, false
 	}
 	v := &r.values

@@ -63,6 +63,7 @@ func TestPublicLanguages(t *testing.T) {
 			codes[row["alpha2"]] = true
 			for column, cell := range row {
 				for text := range strings.SplitSeq(cell, ";") {
+					text = strings.TrimSpace(text)
 					// The language Ga is spelled as the code of Irish.
 					if text != "" && (!strings.EqualFold(text, "ga") || row["alpha2"] == "ga") {
 						finds(t, search, column, text, row["alpha2"])

@@ -94,7 +94,7 @@ func (c *Case) appendLower(dst []byte, s string, from, to int) []byte {
 		dst = c.mapper.Append(dst, s[from:from+i])
 		before, _ := utf8.DecodeLastRuneInString(s[:from+i])
 		from += i + len(sigma)
-		if after, _ := utf8.DecodeRuneInString(s[from:]); isLetter(before) && !isLetter(after) {
+		if after, _ := utf8.DecodeRuneInString(s[from:]); IsLetter(before) && !IsLetter(after) {
 			dst = append(dst, "ς"...)
 		} else {
 			dst = append(dst, "σ"...)
@@ -102,10 +102,11 @@ func (c *Case) appendLower(dst []byte, s string, from, to int) []byte {
 	}
 }
 
-// isLetter counts a combining accent as part of its letter.
-func isLetter(r rune) bool {
-	// These are the accented Latin, Greek and Cyrillic letters, which would each take a search.
-	if r >= 0xf8 && r <= 0x2af || r >= 0x3a3 && r <= 0x3f5 || r >= 0x400 && r <= 0x481 {
+// IsLetter reports whether r is a letter, or a mark that combines with one.
+func IsLetter(r rune) bool {
+	// Most letters of the commonest scripts, which would each take a search.
+	if r >= 0xf8 && r <= 0x2af || r >= 0x3a3 && r <= 0x3f5 || r >= 0x400 && r <= 0x481 || r >= 0x620 && r <= 0x65f ||
+		r >= 0x3041 && r <= 0x3096 || r >= 0x30a1 && r <= 0x30fa || r >= 0x4e00 && r <= 0x9fff || r >= 0xac00 && r <= 0xd7a3 {
 		return true
 	}
 	return unicode.IsLetter(r) || r >= 0x300 && unicode.IsMark(r)

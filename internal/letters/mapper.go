@@ -28,26 +28,44 @@ func (m *Mapper) Append(dst []byte, s string) []byte {
 	if m.pages == nil {
 		m.pages = new([remembered >> pageBits]*[1 << pageBits]uint64)
 	}
-	for i := 0; i < len(s); {
-		r, size := rune(s[i]), 1
-		if r >= utf8.RuneSelf {
-			if r < 0xe0 && i+1 < len(s) {
-				r, size = r&0x1f<<6|rune(s[i+1]&0x3f), 2
-			} else {
-				r, size = utf8.DecodeRuneInString(s[i:])
-			}
+	for {
+		if dst, s = m.appendKnown(dst, s); s == "" {
+			return dst
 		}
-		i += size
-		if page := m.pages[r%remembered>>pageBits]; page != nil && r < remembered && cap(dst)-len(dst) >= 8 {
-			if known := page[uint8(r)]; known != 0 {
-				binary.LittleEndian.PutUint64(dst[len(dst):len(dst)+8], known)
-				dst = dst[:len(dst)+int(known>>56)-1]
-				continue
-			}
-		}
-		dst = m.learn(slices.Grow(dst, len(s)-i+16), r)
+		r, size := utf8.DecodeRuneInString(s)
+		dst, s = m.learn(slices.Grow(dst, len(s)+16), r), s[size:]
 	}
-	return dst
+}
+
+// appendKnown stops at a new character, or for want of room. It makes no call,
+// so that its variables stay in registers.
+func (m *Mapper) appendKnown(dst []byte, s string) (_ []byte, rest string) {
+	pages, n, i := m.pages, len(dst), 0
+	dst = dst[:cap(dst)]
+	for i < len(s) && n+8 <= len(dst) {
+		r, size := uint(s[i]), 1
+		switch {
+		case r < utf8.RuneSelf:
+		case r < 0xe0 && i+1 < len(s):
+			r, size = r&0x1f<<6|uint(s[i+1]&0x3f), 2
+		case r < 0xf0 && i+2 < len(s):
+			r, size = r&0xf<<12|uint(s[i+1]&0x3f)<<6|uint(s[i+2]&0x3f), 3
+		case i+3 < len(s):
+			r, size = r&7<<18|uint(s[i+1]&0x3f)<<12|uint(s[i+2]&0x3f)<<6|uint(s[i+3]&0x3f), 4
+		default:
+			r = remembered
+		}
+		if r >= remembered || pages[r>>pageBits] == nil {
+			break
+		}
+		known := pages[r>>pageBits][uint8(r)]
+		if known == 0 {
+			break
+		}
+		binary.LittleEndian.PutUint64(dst[n:n+8], known)
+		n, i = n+int(known>>56)-1, i+size
+	}
+	return dst[:n], s[i:]
 }
 
 func (m *Mapper) learn(dst []byte, r rune) []byte {

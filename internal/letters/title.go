@@ -72,7 +72,7 @@ func wordEnd(s string, i int) int {
 // runEnd returns the end of the letters and digits from i, and how many they are.
 func runEnd(s string, i int) (end, length int) {
 	for at, r := range s[i:] {
-		if !isLetter(r) && !unicode.IsDigit(r) {
+		if !IsLetter(r) && !unicode.IsDigit(r) {
 			return i + at, length
 		}
 		length++

@@ -30,8 +30,8 @@ func (m *Maker) Key(name string) []byte {
 	m.words = m.fold.Append(m.words[:0], name)
 	m.key = m.key[:0]
 	words := m.words
-	// Such as "Gambie (la)".
-	if open := strings.LastIndexByte(name, '('); open > 0 && name[len(name)-1] == ')' {
+	// Such as "Gambie (la)", which may have a footnote's mark.
+	if strings.HasSuffix(strings.TrimRight(name, "* "), ")") {
 		last := bytes.TrimRight(words, " ")
 		if space := bytes.LastIndexByte(last, ' '); space > 0 && isArticle(last[space+1:]) {
 			words = last[:space]
@@ -71,7 +71,7 @@ func fold(dst []byte, r rune) []byte {
 	switch r = letters.Bare(r); {
 	case r < 0, r == 'ـ', r >= 0x64b && r <= 0x652, unicode.Is(unicode.Cf, r): // Arabic's stretching and short vowels
 		return dst
-	case unicode.IsSpace(r), unicode.Is(unicode.Dash, r), strings.ContainsRune(".,()'’‘`´ʼʻ（），、·・", r):
+	case unicode.IsSpace(r), unicode.Is(unicode.Dash, r), strings.ContainsRune(".,*_()'’‘`´ʼʻ（），、·・", r):
 		return append(dst, ' ')
 	}
 	switch unicode.ToLower(r) {

@@ -16,7 +16,11 @@ var (
 
 // everywhere has the languages in which every country's names are taken.
 var everywhere = strings.Fields(`ar bg bn ca cs da de el en en_GB es et fa fi fr ga he hi hr hu id is it ja ko lt lv mt nb nl no
-	pl pt pt_BR pt_PT ro ru sk sl sq sr sr_Latn sv th tr uk ur vi zh zh_CN zh_Hant zh_TW`)
+	pl pt pt_BR pt_PT ro ru sk sl sq sr sr_Latn sv th tr uk ur vi zh zh_Hant`)
+
+// wellKept has those of them whose translations of ISO's names are taken for every
+// country. Some of the others give one country another's name.
+var wellKept = strings.Fields("ar cs da de es fi fr it ja ko nb nl pl pt pt_BR ru sv tr uk zh_CN zh_TW")
 
 func countryTable() *table {
 	t, entries := new(table), isoEntries("3166-1")
@@ -30,17 +34,21 @@ func countryTable() *table {
 		}
 	}
 	for _, locale := range everywhere {
-		t.addCountries(entries, locale, t.codes)
+		t.addEveryday(locale, t.codes)
+	}
+	for _, locale := range wellKept {
+		t.addTranslated(entries, locale, t.codes)
 	}
 	for locale, codes := range officialLanguages() {
-		t.addCountries(entries, locale, codes)
+		t.addEveryday(locale, codes)
+		t.addTranslated(entries, locale, codes)
 	}
 	t.addList(countryList)
 	t.addList(unList)
 	return t
 }
 
-func (t *table) addCountries(entries []isoEntry, locale string, codes []string) {
+func (t *table) addEveryday(locale string, codes []string) {
 	r := everyday
 	if locale == "en" {
 		r = english
@@ -50,6 +58,9 @@ func (t *table) addCountries(entries []isoEntry, locale string, codes []string) 
 			t.addCountry(territory.Code, territory.Name, r)
 		}
 	}
+}
+
+func (t *table) addTranslated(entries []isoEntry, locale string, codes []string) {
 	translations := isoTranslations("3166-1", locale)
 	for _, e := range entries {
 		if slices.Contains(codes, e.Alpha2) {

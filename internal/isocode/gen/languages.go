@@ -17,7 +17,8 @@ func languageTable() *table {
 	t, entries := new(table), isoEntries("639-2")
 	french := isoTranslations("639-2", "fr")
 	for _, e := range entries {
-		if e.Alpha2 == "" {
+		// ISO withdrew bh in 2021.
+		if e.Alpha2 == "" || e.Alpha2 == "bh" {
 			// So that a language with no code is never taken for another that shares its name.
 			t.addLanguage(none, e.Name, english)
 			continue

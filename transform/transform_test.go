@@ -1,0 +1,130 @@
+package transform_test
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/stagetest"
+	"github.com/flatfeed/flatfeed/sink"
+	"github.com/flatfeed/flatfeed/transform"
+)
+
+// fails stands for a step that is counted as failed, and leaves its input.
+const fails = "<fails>"
+
+type gives = map[string]string
+
+func TestSteps(t *testing.T) {
+	for name, c := range map[string]struct {
+		step etl.Transformer
+		want gives
+	}{
+		"lower": {transform.Lower(), gives{"ÉMILE@X": "émile@x", "@AZ[`az{": "@az[`az{", "ΟΔΟΣ ΣΑΣ Σ": "οδος σας σ", "İZMİR": "izmir"}},
+		"upper": {transform.Upper(), gives{"émile": "ÉMILE", "@AZ[`az{": "@AZ[`AZ{", "Straße": "STRASSE", "𐐨😀": "𐐀😀"}},
+		"title": {transform.Title(), gives{
+			"jean-pierre DUPONT": "Jean-Pierre Dupont", "o'BRIEN": "O'Brien", "JOHN'S": "John's", "i'll": "I'll", "l’église": "L’Église",
+			"3RD street": "3rd Street", "j.r.r.": "J.R.R.", "'quoted' ΩΣ": "'Quoted' Ως", "e\u0301MILE": "E\u0301mile",
+		}},
+		"trim":     {transform.Trim(), gives{"\u00a0 a  b\t\r\n": "a  b", "  ": ""}},
+		"collapse": {transform.CollapseSpaces(), gives{" a   b\tc\r\nd\u00a0e ": "a b c d e", "a b": "a b"}},
+		"accents": {transform.StripAccents(), gives{
+			"Crème": "Creme", "Cre\u0300me": "Creme", "Łódź Tromsø Đà Nẵng": "Lodz Tromso Da Nang", "Ελλάδα": "Ελλαδα", "ßæ≠ がぎ 한국 हिन्दी": "ßæ≠ がぎ 한국 हिन्दी",
+		}},
+		"nfc":          {transform.NFC(), gives{"Cre\u0300me": "Crème", "\u1112\u1161\u11ab": "한", "ﬁ": "ﬁ"}},
+		"keep left":    {transform.KeepLeft(2), gives{"éèa": "éè", "é": "é", "abé": "ab"}},
+		"keep right":   {transform.KeepRight(2), gives{"aéè": "éè", "a": "a"}},
+		"remove left":  {transform.RemoveLeft(2), gives{"éèa": "a", "é": ""}},
+		"remove right": {transform.RemoveRight(1), gives{"aé": "a", "a": ""}},
+		"keep none":    {transform.KeepLeft(0), gives{"é": ""}},
+		"replace":      {transform.Replace("a.", "$1"), gives{"a.aba.": "$1ab$1", "ab": "ab"}},
+		"remove ascii": {transform.RemoveChars("$,"), gives{"$1,234é": "1234é", "$": ""}},
+		"remove wide":  {transform.RemoveChars("€-]"), gives{"€1-2]ë₭": "12ë₭"}},
+		"map":          {transform.Map(gives{"Mr": "M", "n/a": ""}), gives{"Mr": "M", "mr": "mr", "Mrs": "Mrs", "n/a": ""}},
+		"map default":  {transform.Map(gives{"Mr": "M"}, transform.Default("?")), gives{"Mr": "M", "Dr": "?"}},
+		"map to empty": {transform.Map(gives{"Mr": "M"}, transform.Default("")), gives{"Dr": ""}},
+		"map empty":    {transform.Map(gives{"": "none"}), gives{"": "none", "a": "a"}},
+		"map any case": {transform.Map(gives{"Été": "S", "Straße": "St", "": "-"}, transform.IgnoreCase()), gives{"ÉTÉ": "S", "STRASSE": "St", "ete": "ete", "": "-"}},
+		"date":         {transform.Date("dd/MM/yyyy", "MM/dd/yyyy", "d.M.yy"), gives{"01/02/2024": "2024-02-01", "01/13/2024": "2024-01-13", "1.1.45": "1945-01-01", "1.1.44": "2044-01-01", "soon": fails}},
+		"number":       {transform.Number(",", "."), gives{"7.250,40": "7250.40", "72.50,4": fails}},
+		"country":      {transform.Country(), gives{"België": "BE", "na": "NA", "N/A": fails}},
+		"language":     {transform.Language(), gives{"pt-BR": "pt", "allemand": "de", "haw": fails}},
+		"func": {transform.Func(func(text string) (string, error) {
+			if text == "error" || text == "" {
+				return "changed", errors.New("no")
+			}
+			return strings.ReplaceAll(text[1:], "0", "\x00"), nil
+		}), gives{"abc": "bc", "error": fails, "éa": fails, "a10": fails}},
+		"chain":       {transform.Chain(transform.Trim(), nil, transform.Chain(transform.Country(), transform.Lower())), gives{" Spain ": "es"}},
+		"empty chain": {transform.Chain(), gives{"a": "a"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if _, listed := c.want[""]; !listed {
+				c.want[""] = ""
+			}
+			for text, value := range c.want {
+				want := stagetest.Outcome{Value: value}
+				if value == fails {
+					want = stagetest.Outcome{Value: text, Failures: 1}
+				}
+				assert.Equal(t, want, stagetest.Load(t, etl.Column{Transform: c.step}, text, ""), text)
+			}
+		})
+	}
+}
+
+func TestChainGoesOnAfterAFailedStep(t *testing.T) {
+	step := transform.Chain(transform.RemoveChars("!"), transform.Country(), transform.Upper(), transform.Language())
+	assert.Equal(t, stagetest.Outcome{Value: "ATLANTIS", Failures: 2}, stagetest.Load(t, etl.Column{Transform: step}, "atlantis!", ""))
+}
+
+func TestFatalErrorInAChainFailsTheLoad(t *testing.T) {
+	down := errors.New("the service is down")
+	step := transform.Chain(transform.Trim(), transform.Func(func(string) (string, error) { return "", etl.Fatal(down) }))
+	_, err := stagetest.Pipeline(etl.Column{Transform: step}, new(sink.Memory), []string{"1", "a", ""}).Run(t.Context())
+	require.ErrorIs(t, err, down)
+}
+
+func TestBadArguments(t *testing.T) {
+	for words, step := range map[string]etl.Transformer{
+		"the month is MM":   transform.Chain(transform.Trim(), transform.Date("yyyy", "dd/mm/yyyy")),
+		"needs a pattern":   transform.Date(),
+		"keep_right is -1":  transform.KeepRight(-1),
+		"the old text":      transform.Replace("", "x"),
+		"no NUL":            transform.Replace("a", "\x00"),
+		"one character":     transform.RemoveChars(""),
+		"are both":          transform.Number(",", ","),
+		"two letter cases":  transform.Map(gives{"a": "1", "A": "2"}, transform.IgnoreCase()),
+		"its value must be": transform.Map(gives{"a": "\xff"}),
+		"default must be":   transform.Map(nil, transform.Default("\x00")),
+	} {
+		stagetest.Refuses(t, etl.Column{Transform: step}, words)
+	}
+}
+
+// holder is a caller's step that holds another, and does not prepare it.
+type holder struct{ inner etl.Transformer }
+
+func (h holder) Transform(c *etl.Cell) error { return h.inner.Transform(c) }
+
+func TestStepsAreSharedByWorkers(t *testing.T) {
+	step := transform.Chain(transform.Upper(), transform.NFC(), transform.Country(), transform.Lower())
+	for _, step := range []etl.Transformer{step, holder{step}} {
+		table := new(sink.Memory)
+		p := stagetest.Pipeline(etl.Column{Transform: step}, table, slices.Repeat([][]string{{"1", "belgië", ""}}, 5000)...)
+		p.Workers, p.ChunkSize = 4, 256
+		_, err := p.Run(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, slices.Repeat([][]etl.Value{{"1", "be"}}, 5000), table.Rows())
+	}
+}
+
+func TestUnpreparedStepNeverGuessesTheRunDate(t *testing.T) {
+	_, err := stagetest.Pipeline(etl.Column{Transform: holder{transform.Date("d/M/yy")}}, new(sink.Memory), []string{"1", "1/1/20", ""}).Run(t.Context())
+	require.ErrorContains(t, err, "etl.Prepare")
+}
