@@ -54,6 +54,8 @@ func (b *book) load() error {
 	err = b.visitPart(main, func(s *scanner, found token) {
 		switch {
 		case found == closing:
+		case s.name == "fileVersion":
+			b.trueCalendar = s.attribute("appName") == "Calc"
 		case s.name == "workbookPr": // an extension has an element of that name too
 			b.from1904 = b.from1904 || isTrue(s.attribute("date1904"))
 		case s.name == "sheet" && len(b.sheets) < mostListed:
