@@ -85,6 +85,10 @@ func (t Type) Compare(a, b Value) int {
 	case Integer, Decimal:
 		return plain.CompareNumbers(string(a), string(b))
 	case Float:
+		// Without an exponent, the shortest digits are in the order of the floats, and need no parsing.
+		if strings.IndexByte(string(a), 'e') < 0 && strings.IndexByte(string(b), 'e') < 0 {
+			return plain.CompareNumbers(string(a), string(b))
+		}
 		return cmp.Compare(a.Float(), b.Float())
 	default:
 		return strings.Compare(string(a), string(b))
