@@ -1,25 +1,29 @@
 package phone_test
 
 import (
+	"context"
 	"math/rand/v2"
 	"strings"
 	"testing"
 
 	"github.com/nyaruka/phonenumbers"
+	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/stagetest"
+	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/transform/phone"
 )
 
 func BenchmarkE164(b *testing.B)           { stagetest.Benchmark(b, workloads()) }
 func TestE164DoesNotAllocate(t *testing.T) { stagetest.NoAllocations(t, workloads()) }
 
+var thirty = strings.Fields("BE FR NL DE GB IT ES PT PL SE CH AT IE US CA MX BR AR CO RU TR IN CN JP KR AU ZA NG EG ID")
+
 func workloads() (all []stagetest.Workload) {
 	add := func(name string, step etl.Transformer, text func(*rand.Rand) string) {
 		all = append(all, stagetest.Workload{Name: name, Column: etl.Column{Transform: step}, Text: text})
 	}
-	thirty := strings.Fields("BE FR NL DE GB IT ES PT PL SE CH AT IE US CA MX BR AR CO RU TR IN CN JP KR AU ZA NG EG ID")
 	add("national", phone.E164("BE"), numbers(phonenumbers.NATIONAL, "BE"))
 	add("international", phone.E164("BE"), numbers(phonenumbers.INTERNATIONAL, thirty...))
 	for _, region := range []string{"US", "DE", "BR", "AR"} {
@@ -46,4 +50,23 @@ func numbers(format phonenumbers.PhoneNumberFormat, regions ...string) func(*ran
 		example := examples[r.IntN(len(examples))]
 		return example[:len(example)-1] + string('0'+r.Int32N(10))
 	}
+}
+
+// BenchmarkE164From times a whole load of national numbers, each in its row's country.
+func BenchmarkE164From(b *testing.B) {
+	r, rows := rand.New(rand.NewPCG(1, 1)), make([][]string, 30_000)
+	for i, region := range thirty {
+		number := numbers(phonenumbers.NATIONAL, region)
+		for row := i; row < len(rows); row += len(thirty) {
+			rows[row] = []string{"1", number(r), region}
+		}
+	}
+	r.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+	discard := sink.Func(func(context.Context, *etl.Batch) error { return nil })
+	for b.Loop() {
+		result, err := stagetest.Pipeline(etl.Column{Transform: phone.E164From("other", "")}, discard, rows...).Run(b.Context())
+		require.NoError(b, err)
+		require.Empty(b, result.TransformFailures)
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(rows)), "ns/row")
 }
