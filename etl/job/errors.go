@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/source"
 )
 
 var (
@@ -16,7 +17,7 @@ var (
 	// ErrMissing is the error of a required file that is not there.
 	ErrMissing = errors.New("a required file is missing")
 	// ErrChanged is the error of a file that changed while it was read.
-	ErrChanged = errors.New("the file changed while it was read")
+	ErrChanged = source.ErrChanged
 	// ErrNotFound is the error of an execution, a reject file or a table that the job does not have.
 	ErrNotFound = errors.New("not found")
 	// ErrKeyReused is the error of an idempotency key that came before with other rows.

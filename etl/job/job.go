@@ -181,7 +181,7 @@ type Options struct {
 	Only []source.FileInfo
 	// Scheduled is the time for which a schedule starts the run. Unless Date is
 	// set, its day in the job's zone is the run date. Run returns [ErrAlreadyRun] if
-	// it equals [Job.LastScheduled], and moves that forward once the run has ended,
+	// it is not after [Job.LastScheduled], and moves that forward once the run has ended,
 	// unless it was cancelled or its failure is [Record.Retryable].
 	Scheduled time.Time
 }

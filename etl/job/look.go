@@ -1,0 +1,123 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/source"
+)
+
+// A Delivery is a date that a run has work for. To run it, give its Date, Files
+// and CatchUp to [Options] as Date, Only and CatchUp.
+type Delivery struct {
+	Date time.Time
+	// Files are those of the date that are new to the ledger by their size or
+	// time, or that [After] has yet to act on.
+	Files []source.FileInfo
+	// CatchUp says that these are numbered catch-up files.
+	CatchUp bool
+}
+
+var errNoLocation = errors.New("a job needs a location to look for its files")
+
+// Look returns the dates whose required files are all there and that have
+// something new, oldest first, without those left behind. It reads no file, takes
+// no lock and leaves no record. Unless a folder has a date in its name, it opens
+// the destination only if it finds files.
+func (j Job) Look(ctx context.Context) ([]Delivery, error) {
+	if err := j.checkIdentity(); err != nil {
+		return nil, err
+	}
+	if j.Location == nil {
+		return nil, mistake("location", errNoLocation)
+	}
+	feeds, err := j.feeds()
+	if err != nil {
+		return nil, err
+	}
+	surveyor := &surveyor{location: j.Location, today: dayIn(time.Now().In(j.zone())), ahead: true}
+	var found survey
+	if !slices.ContainsFunc(feeds, func(f *feed) bool { return f.folder.has(unit.isDate) }) {
+		if found, err = surveyor.survey(ctx, feeds); len(found) == 0 {
+			return nil, err
+		}
+	}
+	conn, err := j.Destination.Open(ctx, j.Name, etl.Shared)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	p := newPlanner(&j, feeds, conn, surveyor.today)
+	if p.loaded, err = p.ledger.span(ctx, feeds, p.today); err != nil {
+		return nil, err
+	}
+	if p.found, surveyor.loaded = found, p.loaded; found == nil {
+		if p.found, err = surveyor.survey(ctx, feeds); err != nil {
+			return nil, err
+		}
+	}
+	p.wantEntries()
+	return p.deliveries(ctx)
+}
+
+func (p *planner) deliveries(ctx context.Context) (all []Delivery, err error) {
+	type turn struct {
+		day     time.Time
+		catchUp bool
+	}
+	places, taken := make(map[turn]int), make(map[string]bool)
+	add := func(s *sighting, day time.Time) error {
+		if waiting, err := p.waiting(ctx, s); err != nil || !waiting || taken[s.Name] {
+			return err
+		}
+		at := turn{day, s.number != plain}
+		if _, ok := places[at]; !ok {
+			y, m, d := day.Date()
+			// Noon is a time that every day has, whatever the zone does with its clocks.
+			places[at], all = len(all), append(all, Delivery{Date: time.Date(y, m, d, 12, 0, 0, 0, p.job.zone()), CatchUp: at.catchUp})
+		}
+		all[places[at]].Files, taken[s.Name] = append(all[places[at]].Files, s.FileInfo), true
+		return nil
+	}
+	for _, day := range p.openDays() {
+		complete, err := p.complete(ctx, day)
+		for _, f := range p.feeds {
+			for _, s := range p.found.plainOn(f, day) {
+				if complete && err == nil && (!f.dated() || !day.Before(p.loaded.last())) {
+					err = add(s, day)
+				}
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, f := range p.feeds {
+		for _, s := range p.found[f] {
+			if s.number != plain && !s.day.After(p.today) {
+				if err := add(s, s.day); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Delivery) int { return a.Date.Compare(b.Date) })
+	return all, nil
+}
+
+// waiting reports whether a run may have something to do with a file.
+func (p *planner) waiting(ctx context.Context, s *sighting) (bool, error) {
+	if p.job.After.action != keep {
+		return true, nil
+	}
+	for _, t := range s.feed.targets {
+		entry, err := p.ledger.file(ctx, t, s.Name, s.day)
+		if err != nil || entry == nil || !entry.looksLike(s.FileInfo) && (entry.Delivered == nil || !entry.Delivered.looksLike(s.FileInfo)) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}

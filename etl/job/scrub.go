@@ -1,0 +1,108 @@
+package job
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/flatfeed/flatfeed/internal/cellerr"
+	"github.com/flatfeed/flatfeed/reject"
+)
+
+// The library's own texts never repeat a cell, but those of a custom stage, a
+// custom sink or a database's trigger may. What goes into a record passes through here.
+
+const (
+	// A shorter cell is as likely to be a word of the message as a leak.
+	shortestCell = 3
+	// A cell of this length is taken out even from the middle of a word.
+	unmistakable = 6
+)
+
+func scrubDetail(r reject.Reject) string {
+	if r.Code == reject.MalformedRow {
+		return r.Detail
+	}
+	cells := slices.DeleteFunc(append(slices.Clone(r.Cells), r.Value), func(cell string) bool { return len(cell) < shortestCell })
+	if r.Stage == reject.FilterRow || r.Code == reject.ConstraintViolation {
+		cells = append(cells, r.Value)
+	}
+	label := r.Column + ": "
+	if detail, labelled := strings.CutPrefix(r.Detail, label); labelled {
+		return label + scrub(detail, cells)
+	}
+	return scrub(r.Detail, cells)
+}
+
+func scrubError(err error) string {
+	text := err.Error()
+	if foreign, ok := errors.AsType[*cellerr.Error](err); ok {
+		cells := slices.DeleteFunc(slices.Clone(foreign.Cells), func(cell string) bool { return len(cell) < shortestCell })
+		text = strings.ReplaceAll(text, foreign.Error(), scrub(foreign.Error(), append(cells, foreign.Cell)))
+	}
+	return withoutSecrets(text)
+}
+
+// scrub puts … in place of each cell, in any letter case, bare or as Go quotes it.
+func scrub(text string, cells []string) string {
+	// Folding keeps the length of the text, so that a place in one is a place in the other.
+	folded, hidden := foldCase(text), make([]bool, len(text))
+	for _, cell := range cells {
+		if cell = strings.TrimSpace(cell); cell == "" || len(cell) > len(text) {
+			continue
+		}
+		quoted := strconv.Quote(cell)
+		for _, spelling := range slices.Compact([]string{foldCase(cell), foldCase(quoted[1 : len(quoted)-1])}) {
+			for from := 0; ; from++ {
+				at := strings.Index(folded[from:], spelling)
+				if at < 0 {
+					break
+				}
+				from += at
+				if to := from + len(spelling); len(spelling) >= unmistakable || standsAlone(text, from, to) {
+					copy(hidden[from:to], slices.Repeat([]bool{true}, to-from))
+				}
+			}
+		}
+	}
+	var b strings.Builder
+	for i := range len(text) {
+		if !hidden[i] {
+			b.WriteByte(text[i])
+		} else if i == 0 || !hidden[i-1] {
+			b.WriteString("…")
+		}
+	}
+	return b.String()
+}
+
+func foldCase(text string) string {
+	b := []byte(text)
+	for i, r := range text {
+		if lower := unicode.ToLower(r); lower != r && utf8.RuneLen(lower) == utf8.RuneLen(r) {
+			utf8.EncodeRune(b[i:], lower)
+		}
+	}
+	return string(b)
+}
+
+func standsAlone(text string, from, to int) bool {
+	before, _ := utf8.DecodeLastRuneInString(text[:from])
+	after, _ := utf8.DecodeRuneInString(text[to:])
+	return !unicode.In(before, unicode.Letter, unicode.Digit) && !unicode.In(after, unicode.Letter, unicode.Digit)
+}
+
+// withoutSecrets hides the password of any URL in a text.
+func withoutSecrets(text string) string {
+	parts := strings.Split(text, "://")
+	for i := 1; i < len(parts); i++ {
+		address, _, _ := strings.Cut(parts[i], " ")
+		if colon, at := strings.IndexByte(address, ':'), strings.LastIndexByte(address, '@'); 0 <= colon && colon < at {
+			parts[i] = parts[i][:colon] + ":xxxxx" + parts[i][at:]
+		}
+	}
+	return strings.Join(parts, "://")
+}

@@ -1,0 +1,16 @@
+// Package cellerr marks the errors of code that had cells in hand, so that a job can keep those out of its record.
+package cellerr
+
+// An Error is a stage's or a sink's, and may repeat a cell.
+type Error struct {
+	Err error
+	// Cell is the one that was being worked on, if any, and Cells all that were at hand.
+	Cell  string
+	Cells []string
+}
+
+// Error returns the text of Err.
+func (e *Error) Error() string { return e.Err.Error() }
+
+// Unwrap returns Err.
+func (e *Error) Unwrap() error { return e.Err }
