@@ -1,6 +1,9 @@
 package etl
 
-import "context"
+import (
+	"context"
+	"errors"
+)
 
 // A Destination is where a job writes: one database, with its tables, the job's
 // lock, and usually the ledger and the history.
@@ -21,7 +24,12 @@ const (
 	DryRun
 	// Shared takes no lock. It is for pushed rows, and for reading the history.
 	Shared
+	// NoWait is [Exclusive], but Open returns [ErrBusy] rather than wait for the lock.
+	NoWait
 )
+
+// ErrBusy is the error of a job whose lock another execution holds.
+var ErrBusy = errors.New("another execution of the job is running")
 
 // A Conn is an open [Destination]. It is used by one goroutine, for one load at a time.
 type Conn interface {

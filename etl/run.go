@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/flatfeed/flatfeed/internal/cellerr"
 	"github.com/flatfeed/flatfeed/reject"
 )
 
@@ -200,7 +201,7 @@ func (r *run) write(ctx, reading context.Context, f *flow, tx Tx) (err error) {
 	err = f.run(reading, func(b *Batch) error {
 		if b.Len() > 0 {
 			if err := tx.Write(ctx, b); err != nil {
-				return during(Write, err)
+				return during(Write, &cellerr.Error{Err: err, Cells: slices.Clone(b.sent.cells)})
 			}
 		}
 		if err := t.add(b); err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/flatfeed/flatfeed/internal/arena"
+	"github.com/flatfeed/flatfeed/internal/cellerr"
 	"github.com/flatfeed/flatfeed/reject"
 )
 
@@ -86,7 +87,8 @@ func (w *worker) locate(err error) error {
 	if w.cell.column == nil {
 		return err
 	}
-	return fmt.Errorf("line %d, column %q: %w", w.cell.Line(), w.cell.column.name, err)
+	marked := &cellerr.Error{Err: err, Cell: w.cell.text, Cells: slices.Clone(w.batch.sent.row(w.cell.row))}
+	return fmt.Errorf("line %d, column %q: %w", w.cell.Line(), w.cell.column.name, marked)
 }
 
 func (w *worker) tile(from, to int, notes []note) error {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
@@ -46,7 +47,8 @@ type Files struct {
 	Name string
 	// ID returns the hexadecimal digest that tells this input from others of its
 	// name, so that a retry replaces its own files and no others. It is called
-	// once the input has been read. The default is a digest of the rejects.
+	// once the input has been read. The default is a digest of the rejects. With an
+	// ID, and a Store that has a location's Remove, a retry also removes those that it no longer needs.
 	ID func() string
 	// Listing adds, under [PerStage], a jsonreject file with the rejects of all stages.
 	Listing bool
@@ -151,6 +153,9 @@ func (w *fileWriter) Commit(ctx context.Context) (names []string, err error) {
 	for i := range w.parts {
 		p := &w.parts[i]
 		if !p.always && p.content.Size() == 0 {
+			if err := w.removeStale(ctx, p.kind); err != nil {
+				return names, err
+			}
 			continue
 		}
 		name := w.name(p.kind)
@@ -160,6 +165,21 @@ func (w *fileWriter) Commit(ctx context.Context) (names []string, err error) {
 		names = append(names, name)
 	}
 	return names, nil
+}
+
+// removeStale removes the file that an earlier attempt at the same input wrote, where this one has none to replace it with.
+func (w *fileWriter) removeStale(ctx context.Context, kind string) error {
+	store, ok := w.Store.(interface {
+		Remove(ctx context.Context, name string) error
+	})
+	if !ok || w.ID == nil {
+		return nil
+	}
+	name := w.name(kind)
+	if err := store.Remove(ctx, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("removing the reject file %s of an earlier attempt: %w", name, err)
+	}
+	return nil
 }
 
 func (w *fileWriter) put(ctx context.Context, name string, p *part) error {

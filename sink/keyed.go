@@ -68,7 +68,7 @@ type Store interface {
 // other columns must be left as they are.
 //
 // It may also be a [TableClearer], a [FileClearer] and an [Enforcer]. A load
-// that needs one of them is refused otherwise.
+// that needs one of them is refused otherwise. As an [etl.LedgerTx], it keeps a job's ledger.
 type StoreTx interface {
 	// Find returns the rows that have these keys, as earlier calls of Apply left them.
 	Find(ctx context.Context, keys []Key) (map[Key][]etl.Value, error)
@@ -139,7 +139,15 @@ func (k keyed) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
 	if err := tx.start(ctx); err != nil {
 		return nil, errors.Join(err, store.Rollback(context.WithoutCancel(ctx)))
 	}
+	if ledger, ok := store.(etl.LedgerTx); ok {
+		return keyedLedgerTx{tx, ledger}, nil
+	}
 	return tx, nil
+}
+
+type keyedLedgerTx struct {
+	*keyedTx
+	etl.LedgerTx
 }
 
 type keyedTx struct {

@@ -33,8 +33,20 @@ type turn struct {
 	taken chan struct{}
 }
 
-func (t *turn) take(ctx context.Context) error {
+func (t *turn) try() bool {
 	t.once.Do(func() { t.taken = make(chan struct{}, 1) })
+	select {
+	case t.taken <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func (t *turn) take(ctx context.Context) error {
+	if t.try() {
+		return nil
+	}
 	select {
 	case t.taken <- struct{}{}:
 		return nil

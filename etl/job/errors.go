@@ -14,6 +14,8 @@ var (
 	ErrInactive = errors.New("the job is deactivated: activate it to run it")
 	// ErrAlreadyRun is the error of a scheduled time that has had its run.
 	ErrAlreadyRun = errors.New("this scheduled time has had its run")
+	// ErrBusy is the error of a run with [Options.NoWait] while another is under way.
+	ErrBusy = etl.ErrBusy
 	// ErrMissing is the error of a required file that is not there.
 	ErrMissing = errors.New("a required file is missing")
 	// ErrChanged is the error of a file that changed while it was read.

@@ -38,7 +38,7 @@ func (x *execution) takeInput(ctx context.Context, feeds []*feed) error {
 		t.sighting, t.stray = &sighting{feed: f, number: plain, FileInfo: source.FileInfo{Name: base}}, true
 	}
 	c := &content{name: base, location: source.Dir(filepath.Dir(in.Path)), info: source.FileInfo{Name: t.Name}}
-	if err := c.take(ctx, in, t.limits().Size); err != nil {
+	if err := c.take(ctx, in, t.maxSize()); err != nil {
 		c.fault = &etl.Error{Phase: etl.Retrieve, Err: err}
 	}
 	t.FileInfo, x.given, x.contents[t.Name] = c.info, t, c

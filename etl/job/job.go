@@ -173,16 +173,18 @@ type Options struct {
 	// Input is loaded in place of the job's files.
 	Input *Input
 
+	// NoWait returns [ErrBusy] rather than wait for another execution of the job. A dry run always waits.
+	NoWait bool
 	// Quiet leaves no record, and tells no observer, if there is nothing new.
 	Quiet bool
-	// Only restricts the run to these files, as [Job.Look] found them. One that has
+	// Only, unless nil, restricts the run to these files, as [Job.Look] found them. One that has
 	// changed since is left for later, and a date that is not complete is no failure.
 	// Date then lets no file load that was left behind.
 	Only []source.FileInfo
 	// Scheduled is the time for which a schedule starts the run. Unless Date is
 	// set, its day in the job's zone is the run date. Run returns [ErrAlreadyRun] if
-	// it is not after [Job.LastScheduled], and moves that forward once the run has ended,
-	// unless it was cancelled or its failure is [Record.Retryable].
+	// it is not after [Job.LastScheduled], and moves that forward once its record is
+	// stored, unless it was cancelled. Date then lets no file load that was left behind.
 	Scheduled time.Time
 }
 

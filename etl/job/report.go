@@ -97,8 +97,8 @@ func (x *execution) store(ctx context.Context) {
 	if history, ok := x.conn.(etl.History); ok && x.started {
 		err = history.AddExecution(lasting, etl.Execution{ID: x.record.ID, Record: x.record.stored()})
 	}
-	if err == nil && x.state != nil && !x.Scheduled.IsZero() && !cancelled && !x.record.Retryable() {
-		err = x.state.SetState(lasting, scheduledKey, x.Scheduled.UTC().Format(time.RFC3339Nano))
+	if err == nil && x.state != nil && !x.Scheduled.IsZero() && !cancelled {
+		err = x.noteScheduled(lasting)
 	}
 	if r := &x.record; err != nil {
 		x.start(ctx)
@@ -132,6 +132,8 @@ func (x *execution) conclude(ctx context.Context) (Record, error) {
 		level := map[Status]slog.Level{Warning: slog.LevelWarn, Failed: slog.LevelError}[r.Status]
 		x.log(ctx, level, "execution finished", withError(r.Error, "status", r.Status, "files", len(r.Files))...)
 		x.observe(ctx, r)
+	} else if x.Quiet {
+		r.Status = Skipped
 	}
 	if r.Status != Failed {
 		return r, nil

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -202,7 +203,7 @@ func isArchive(t *task) bool {
 
 // matchEntry finds the one entry that fits a name with a time in it.
 func (t *task) matchEntry(whole *io.SectionReader) error {
-	zip, err := archive.OpenZip(whole, t.limits().Entries, limits.Growth{Size: math.MaxInt64, Ratio: 1})
+	zip, err := archive.OpenZip(whole, cmp.Or(t.feed.settings.Limits.Entries, limits.DefaultEntries), limits.Growth{Size: math.MaxInt64, Expansion: 1})
 	if err != nil {
 		return nil //nolint:nilerr // the load words what is wrong with the archive
 	}
@@ -226,12 +227,12 @@ func (t *task) options() []source.Option {
 	return append(slices.Clip(t.feed.Options), source.Entry(t.entry))
 }
 
-func (t *task) limits() source.Limits { return t.feed.settings.Limits.WithDefaults() }
+func (t *task) maxSize() int64 { return cmp.Or(t.feed.settings.Limits.Size, limits.DefaultSize) }
 
 // tooLarge refuses a file before any of it is fetched.
 func (t *task) tooLarge() error {
-	if most := t.limits().Size; t.Size > most {
-		return &etl.Error{Phase: etl.Validation, Err: fmt.Errorf("%s is %w of %s a file (max_size)", t.Name, source.ErrLimit, limits.Size(most))}
+	if err := (limits.Growth{Size: t.maxSize(), Expansion: 1}).Check(t.Size, t.Size); err != nil {
+		return &etl.Error{Phase: etl.Validation, Err: fmt.Errorf("%s: %w", t.Name, err)}
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 //
 // The error is nil unless the record's status is [Failed], or there was no
 // execution at all: the record then has no ID, and the error is a [*CheckError],
-// [ErrInactive] or [ErrAlreadyRun]. Rejected rows are no error.
+// [ErrInactive], [ErrBusy] or [ErrAlreadyRun]. Rejected rows are no error.
 //
 // When ctx ends, the load under way rolls back, and the record is still stored.
 func (j Job) Run(ctx context.Context, options Options) (Record, error) {
@@ -43,6 +43,8 @@ func (j Job) Run(ctx context.Context, options Options) (Record, error) {
 	access := etl.Exclusive
 	if options.DryRun {
 		access = etl.DryRun
+	} else if options.NoWait {
+		access = etl.NoWait
 	}
 	if err := x.connect(ctx, feeds, access, x.execute); err != nil {
 		return Record{}, err
@@ -89,8 +91,10 @@ func newExecution(j *Job, options Options) *execution {
 // connect calls work while the destination is open. Its error means that there is to be no record.
 func (x *execution) connect(ctx context.Context, feeds []*feed, access etl.Access, work func(context.Context) error) error {
 	conn, err := x.job.Destination.Open(ctx, x.job.Name, access)
-	x.open()
-	if err != nil {
+	if errors.Is(err, ErrBusy) {
+		return err
+	}
+	if x.open(); err != nil {
 		x.fail(ctx, &etl.Error{Phase: etl.Write, Err: fmt.Errorf("opening the destination: %w", err)})
 		x.close()
 		return nil
@@ -126,7 +130,18 @@ func (x *execution) admit(ctx context.Context) error {
 	if last, _ := time.Parse(time.RFC3339Nano, stored); !last.Before(x.Scheduled) {
 		return ErrAlreadyRun
 	}
+	// A process may have been killed between storing its record and noting its time.
+	if history, ok := x.conn.(etl.History); ok && err == nil {
+		var newest []Record
+		if newest, err = readHistory(ctx, history, "", 1); len(newest) > 0 && newest[0].ScheduledAt.Equal(x.Scheduled) && newest[0].Status != Failed {
+			return cmp.Or(x.noteScheduled(ctx), ErrAlreadyRun)
+		}
+	}
 	return err
+}
+
+func (x *execution) noteScheduled(ctx context.Context) error {
+	return x.state.SetState(ctx, scheduledKey, x.Scheduled.UTC().Format(time.RFC3339Nano))
 }
 
 func (x *execution) execute(ctx context.Context) error {

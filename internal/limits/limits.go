@@ -6,6 +6,12 @@ import (
 	"fmt"
 )
 
+// The defaults of the limits that a job holds a file to before it reads it.
+const (
+	DefaultSize    = 20 << 30
+	DefaultEntries = 10_000
+)
+
 // ErrExceeded is what every such error wraps.
 var ErrExceeded = errors.New("past the limit")
 
