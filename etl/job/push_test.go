@@ -1,0 +1,49 @@
+package job_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/reject"
+	"github.com/flatfeed/flatfeed/transform"
+)
+
+func TestPush(t *testing.T) {
+	r := newRig(t, job.File{Name: "t.csv", Loads: []job.Load{{
+		Table: "people", Mode: etl.Replace, MaxRejects: etl.AtMost(0), Columns: []etl.Column{{Name: "name", Transform: transform.Upper()}},
+	}}})
+	r.Rejects.Layout = reject.PerStage
+	r.feed("t.csv", head+"1,Ada,36\n", job.Success)
+	seen := r.observed()
+	push := func(rows, key string) (job.Record, error) { return r.Push(t.Context(), "people", []byte(rows), key) }
+
+	const rows = `[{"id":2,"name":"Ben"},{"id":"x"}]`
+	first, err := push(rows, "k")
+	require.NoError(t, err)
+	assert.Equal(t, etl.Counters{Read: 2, Created: 1, Rejected: 1}, loads(first)[0].Counters())
+	assert.Equal(t, []string{"1,ADA,36", "2,BEN,"}, r.rows("people"))
+	assert.Regexp(t, `jsonreject\.jsonl`, loads(first)[0].RejectFiles)
+
+	files := r.rejects.Names()
+	again, err := push(rows, "k")
+	require.NoError(t, err)
+	assert.Equal(t, asJSON(t, first), asJSON(t, again))
+	assert.Equal(t, files, r.rejects.Names())
+	assert.Equal(t, []job.Status{job.Running, job.Warning}, *seen)
+	assert.Len(t, r.history(), 2)
+
+	_, err = push(`[{"id":3}]`, "k")
+	assert.ErrorIs(t, err, job.ErrKeyReused)
+	_, err = r.Push(t.Context(), "other", []byte(rows), "")
+	assert.ErrorIs(t, err, job.ErrNotFound)
+
+	failed, err := push(`[{"id":3},`, "k2")
+	require.Error(t, err)
+	assert.Equal(t, etl.Validation, failed.Stage)
+	_, err = push(`[{"id":3}]`, "k2")
+	assert.NoError(t, err, "a push that failed has not used its key")
+}
