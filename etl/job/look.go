@@ -17,6 +17,9 @@ type Delivery struct {
 	// Files are those of the date that are new to the ledger by their size or
 	// time, or that [After] has yet to act on.
 	Files []source.FileInfo
+	// Needed is how many of the leading Files the date cannot do without: those up
+	// to the last that is required by its name. The others may be left for a later run.
+	Needed int
 	// CatchUp says that these are numbered catch-up files.
 	CatchUp bool
 }
@@ -79,7 +82,11 @@ func (p *planner) deliveries(ctx context.Context) (all []Delivery, err error) {
 			// Noon is a time that every day has, whatever the zone does with its clocks.
 			places[at], all = len(all), append(all, Delivery{Date: time.Date(y, m, d, 12, 0, 0, 0, p.job.zone()), CatchUp: at.catchUp})
 		}
-		all[places[at]].Files, taken[s.Name] = append(all[places[at]].Files, s.FileInfo), true
+		d := &all[places[at]]
+		d.Files, taken[s.Name] = append(d.Files, s.FileInfo), true
+		if !at.catchUp && !s.feed.Optional && s.feed.Regex == "" {
+			d.Needed = len(d.Files)
+		}
 		return nil
 	}
 	for _, day := range p.openDays() {
