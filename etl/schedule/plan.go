@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -30,11 +31,14 @@ type Trigger struct {
 	Settle time.Duration
 }
 
+// The defaults of a [Plan] and its [Trigger].
 const (
-	defaultPoll    = 30 * time.Second
-	defaultSettle  = time.Minute
-	defaultCatchUp = 15 * time.Minute
+	DefaultPoll         = 30 * time.Second
+	DefaultSettle       = time.Minute
+	DefaultCatchUpEvery = 15 * time.Minute
 )
+
+const catchUpSettle = 10 * time.Second
 
 // Check returns the first fault of the plan, or nil.
 func (p Plan) Check() error {
@@ -57,3 +61,20 @@ func (p Plan) Check() error {
 }
 
 func (p Plan) timed() bool { return p.At != "" || p.Cron != "" }
+
+func (p Plan) poll() time.Duration {
+	if p.Trigger == nil {
+		return DefaultPoll
+	}
+	return cmp.Or(p.Trigger.Poll, DefaultPoll)
+}
+
+// settle also applies without a trigger, since a catch-up run may come upon an upload.
+func (p Plan) settle() time.Duration {
+	if p.Trigger == nil {
+		return min(p.catchUpEvery(), catchUpSettle)
+	}
+	return cmp.Or(p.Trigger.Settle, DefaultSettle)
+}
+
+func (p Plan) catchUpEvery() time.Duration { return cmp.Or(p.CatchUpEvery, DefaultCatchUpEvery) }

@@ -1,0 +1,243 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/flatfeed/flatfeed/etl/job"
+)
+
+var (
+	// ErrUnknownJob is the error of a name that a [Runner] has no job for.
+	ErrUnknownJob = errors.New("there is no such job")
+	// ErrStopped is the error of a [Runner] that is shutting down.
+	ErrStopped = errors.New("the runner is shutting down")
+)
+
+// A Task is a job, and when to run it.
+type Task struct {
+	Job  job.Job
+	Plan Plan
+}
+
+// Check returns the first fault of the job or of its plan. It touches nothing.
+func (t Task) Check() error {
+	if err := t.Job.Check(); err != nil {
+		return err
+	}
+	if t.Job.Location == nil && (t.Plan.timed() || t.Plan.Trigger != nil) {
+		return errors.New("a job with a schedule or a trigger needs a location")
+	}
+	return t.Plan.Check()
+}
+
+// A Runner holds jobs by name, and runs each on a goroutine of its own, so that
+// none holds up another. Between runs it keeps no connection open.
+//
+// The zero value is ready to use. Set its fields first; its methods may then be
+// called from several goroutines.
+type Runner struct {
+	// Logger is told of the faults that leave no record, and is the logger of each
+	// job that has none. By default nothing is logged.
+	Logger *slog.Logger
+	// OnRecord is called with the final record of each execution of every job,
+	// pushed rows included, from several goroutines. The execution waits for it.
+	OnRecord func(job.Record)
+	// Grace is how long running executions get to finish at shutdown, before they
+	// are rolled back. The default is 10 seconds.
+	Grace time.Duration
+
+	busy sync.WaitGroup
+
+	mu      sync.Mutex
+	entries map[string]*entry
+	running bool
+	// stopping is closed as shutdown begins, and work ends when the grace is over.
+	stopping chan struct{}
+	work     context.Context
+	abort    context.CancelFunc
+}
+
+func (r *Runner) lock() {
+	r.mu.Lock()
+	if r.entries == nil {
+		r.entries, r.stopping = map[string]*entry{}, make(chan struct{})
+		r.work, r.abort = context.WithCancel(context.Background())
+	}
+}
+
+// Set adds a task, in place of any other whose job has that name. An execution
+// of the old one goes on to its end. The error is that of [Task.Check].
+func (r *Runner) Set(task Task) error {
+	if err := task.Check(); err != nil {
+		return fmt.Errorf("job %q: %w", task.Job.Name, err)
+	}
+	e := newEntry(task, r.Logger, r.OnRecord)
+	r.lock()
+	defer r.mu.Unlock()
+	r.remove(task.Job.Name)
+	e.stopping = r.stopping
+	r.entries[task.Job.Name] = e
+	if r.running {
+		r.busy.Go(func() { e.follow(r.work) })
+	}
+	return nil
+}
+
+// Remove takes a job away, if it is there. An execution of it goes on to its
+// end, and its tables, ledger and history stay.
+func (r *Runner) Remove(name string) {
+	r.lock()
+	defer r.mu.Unlock()
+	r.remove(name)
+}
+
+func (r *Runner) remove(name string) {
+	if e := r.entries[name]; e != nil {
+		close(e.removed)
+		delete(r.entries, name)
+	}
+}
+
+// Names returns the names of the jobs, sorted.
+func (r *Runner) Names() []string {
+	r.lock()
+	defer r.mu.Unlock()
+	return slices.Sorted(maps.Keys(r.entries))
+}
+
+// Task returns the task of this name as it was set, or [ErrUnknownJob].
+func (r *Runner) Task(name string) (Task, error) {
+	r.lock()
+	defer r.mu.Unlock()
+	if e := r.entries[name]; e != nil {
+		return e.task, nil
+	}
+	return Task{}, ErrUnknownJob
+}
+
+// Run follows the plans until ctx ends. It then starts nothing more, and returns
+// when every execution has finished or, after [Runner.Grace], been rolled back.
+// A job's failure is in its record and never stops the Runner, which runs only once.
+func (r *Runner) Run(ctx context.Context) error {
+	r.lock()
+	if r.running || closed(r.stopping) {
+		r.mu.Unlock()
+		return errors.New("the runner has been started before")
+	}
+	r.running = true
+	for _, e := range r.entries {
+		r.busy.Go(func() { e.follow(r.work) })
+	}
+	r.mu.Unlock()
+
+	<-ctx.Done()
+	r.lock()
+	r.running = false
+	close(r.stopping)
+	r.mu.Unlock()
+
+	defer r.abort()
+	defer time.AfterFunc(cmp.Or(r.Grace, 10*time.Second), r.abort).Stop()
+	r.busy.Wait()
+	return nil
+}
+
+// with calls use on a job, as work that shutdown waits for and can cancel.
+func (r *Runner) with(ctx context.Context, name string, use func(context.Context, *entry) error) (err error) {
+	r.lock()
+	e := r.entries[name]
+	switch {
+	case e == nil:
+		err = ErrUnknownJob
+	case closed(r.stopping):
+		err = ErrStopped
+	default:
+		r.busy.Add(1)
+	}
+	r.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	defer r.busy.Done()
+	defer survive(&err)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(r.work, cancel)()
+	return use(ctx, e)
+}
+
+// Step does whatever is due for one job, and returns. It is for a host that has
+// its own clock or queue in place of [Runner.Run], and it does no harm to call
+// it too often, or in several processes. A job that is running is left alone.
+func (r *Runner) Step(ctx context.Context, name string) error {
+	return r.with(ctx, name, func(ctx context.Context, e *entry) error {
+		_, err := e.step(ctx)
+		return err
+	})
+}
+
+// Execute runs a job now, as [job.Job.Run] does. Started, if not nil, is called
+// with the record once the execution has begun.
+func (r *Runner) Execute(ctx context.Context, name string, options job.Options, started func(job.Record)) (record job.Record, err error) {
+	err = r.with(ctx, name, func(ctx context.Context, e *entry) (err error) {
+		j := e.job
+		j.Observe = func(ctx context.Context, record job.Record) {
+			if started != nil && record.Status == job.Running {
+				started(record)
+			}
+			e.job.Observe(ctx, record)
+		}
+		record, err = j.Run(ctx, options)
+		return err
+	})
+	return record, err
+}
+
+// Push loads rows into a job's table, as [job.Job.Push] does.
+func (r *Runner) Push(ctx context.Context, name, table string, rows []byte, key string) (record job.Record, err error) {
+	err = r.with(ctx, name, func(ctx context.Context, e *entry) (err error) {
+		record, err = e.job.Push(ctx, table, rows, key)
+		return err
+	})
+	return record, err
+}
+
+// SetActive activates or deactivates a job, for every process and across
+// restarts. The scheduled times that passed while it was inactive are not made up.
+func (r *Runner) SetActive(ctx context.Context, name string, active bool) error {
+	return r.with(ctx, name, func(ctx context.Context, e *entry) error {
+		was, err := e.job.Active(ctx)
+		if err == nil && active && !was && e.task.Plan.timed() {
+			err = e.restartClock(ctx, time.Now())
+		}
+		if err != nil {
+			return err
+		}
+		return e.job.SetActive(ctx, active)
+	})
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// survive turns a panic in one job's own location, destination or observer into
+// its error, so that the other jobs go on.
+func survive(err *error) {
+	if recovered := recover(); recovered != nil {
+		*err = fmt.Errorf("panic: %v", recovered)
+	}
+}

@@ -1,0 +1,210 @@
+package schedule_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/etl/schedule"
+)
+
+var triggered = schedule.Plan{Trigger: &schedule.Trigger{}}
+
+func TestATriggerWaitsForTheUploadToEnd(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.start(triggered)
+		w.pass(time.Hour)
+		old := time.Now().Add(-day) // as a client that keeps the file's time leaves it
+		for _, part := range []string{"id\n", "id\n1", "id\n12", "id\n123\n"} {
+			w.inbox.Set("t_19990101.csv", part, old)
+			w.pass(50 * time.Second)
+			require.Empty(w, w.history())
+		}
+		w.pass(time.Hour)
+		assert.Equal(w, []string{"123"}, w.ids())
+		assert.Equal(w, []string{"01-01 SUCCESS"}, w.history())
+		assert.Len(w, w.told, 1)
+	})
+}
+
+func TestATriggerWaitsForAllRequiredFiles(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.start(triggered)
+		w.put("a_20000101.csv", "a")
+		w.pass(time.Hour)
+		w.put("b_20000101.csv", "b")
+		w.pass(59 * time.Second)
+		require.Empty(w, w.history())
+		w.pass(time.Minute)
+		assert.Equal(w, []string{"a", "b"}, w.ids())
+		w.put("c_20000101.csv", "c")
+		w.pass(time.Hour)
+		assert.Equal(w, []string{"a", "b", "c"}, w.ids())
+		assert.Len(w, w.history(), 2)
+	}, job.File{Name: "a_$yyyyMMdd.csv"}, job.File{Name: "b_$yyyyMMdd.csv"}, job.File{Name: "c_$yyyyMMdd.csv", Optional: true})
+}
+
+func TestDatesKeepTheirOrder(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.start(triggered)
+		w.put("t_19990103.csv", "3")
+		for i := range 10 {
+			w.put("t_19990101.csv", fmt.Sprint("1.", i))
+			w.pass(40 * time.Second)
+		}
+		w.pass(time.Hour)
+		w.put("t_19990102.csv", "left behind")
+		w.pass(time.Hour)
+		assert.Equal(w, []string{"1.9", "3"}, w.ids())
+		assert.Len(w, w.history(), 2)
+	})
+}
+
+func TestSteadyArrivalsDoNotStarveATrigger(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.start(triggered)
+		for i := range 30 {
+			w.put(fmt.Sprintf("%02d.csv", i), fmt.Sprint(i))
+			w.pass(20 * time.Second)
+		}
+		assert.InDelta(w, 26, len(w.ids()), 1, "all but the last minute's")
+		w.pass(2 * time.Minute)
+		assert.Len(w, w.ids(), 30)
+	}, job.File{Regex: `\d+\.csv`})
+}
+
+func TestAFailedFileWaitsForAChange(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.inbox.Set("t_20000101.csv", "wrong\n1\n", time.Now())
+		_, stop := w.start(triggered)
+		w.pass(10 * time.Second)
+		w.start(triggered)
+		w.pass(time.Hour)
+		stop()
+		w.start(triggered)
+		w.pass(time.Hour)
+		assert.Equal(w, []string{"01-01 FAILED"}, w.history())
+		w.put("t_20000101.csv", "1")
+		w.pass(time.Hour)
+		assert.Equal(w, []string{"01-01 FAILED", "01-01 SUCCESS"}, w.history())
+	})
+}
+
+func TestAFailedFileStaysOutOfOthersRuns(t *testing.T) {
+	for name, file := range map[string]job.File{"dated": {Name: "t_$yyyyMMdd.csv"}, "matched": {Regex: `t_\d+\.csv`}} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(w *world) {
+				w.start(triggered)
+				for _, id := range []string{"1", "2", "3"} {
+					if w.put("t_2000010"+id+".csv", id); id == "2" {
+						w.inbox.Set("t_20000102.csv", "wrong\n1\n", time.Now())
+					}
+					w.pass(time.Hour)
+				}
+				require.Len(w, w.told, 3)
+				assert.Equal(w, job.Success, w.told[2].Status)
+				assert.Equal(w, []string{"1", "3"}, w.ids())
+			}, file)
+		})
+	}
+}
+
+func TestATouchedFileLeavesNoRecord(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.start(triggered)
+		for range 2 {
+			w.put("t.csv", "1")
+			w.pass(time.Hour)
+		}
+		assert.Len(w, w.history(), 1)
+		assert.Len(w, w.told, 1)
+	}, job.File{Name: "t.csv"})
+}
+
+func TestALocationThatIsDownIsTriedWithBackOff(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.put("t_20000101.csv", "1")
+		w.inbox.down.Store(true)
+		w.start(triggered)
+		w.pass(5 * time.Minute)
+		assert.Empty(w, w.told, "a short outage is only logged")
+		w.pass(3 * time.Hour)
+		assert.Less(w, w.inbox.lists.Load(), int64(25))
+		assert.Equal(w, []string{"01-01 FAILED"}, w.history())
+		w.inbox.down.Store(false)
+		w.pass(20 * time.Minute)
+		assert.Equal(w, []string{"1"}, w.ids())
+	})
+}
+
+func TestARunThatFailedOnItsConnectionIsTriedAgain(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.put("t_20000101.csv", "1")
+		w.db.readOnly.Store(true)
+		w.start(triggered)
+		w.pass(time.Hour)
+		assert.InDelta(w, 8, len(w.told), 2)
+		w.db.readOnly.Store(false)
+		w.pass(20 * time.Minute)
+		assert.Equal(w, []string{"1"}, w.ids())
+	})
+}
+
+func TestAnInactiveTriggerFiresOnceActivated(t *testing.T) {
+	simulate(t, func(w *world) {
+		require.NoError(w, w.job.SetActive(w.Context(), false))
+		w.put("t_20000101.csv", "1")
+		runner, _ := w.start(triggered)
+		w.pass(time.Hour)
+		require.Empty(w, w.told)
+		require.NoError(w, runner.SetActive(w.Context(), "feed", true))
+		w.pass(30 * time.Second)
+		assert.Equal(w, []string{"1"}, w.ids())
+	})
+}
+
+func TestCatchUpRuns(t *testing.T) {
+	for name, plan := range map[string]schedule.Plan{"alone": {}, "scheduled": {At: "23:00"}, "triggered": triggered} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(w *world) {
+				w.start(plan)
+				w.pass(time.Minute)
+				w.put("t_20000101-01.csv", "late")
+				w.pass(13 * time.Minute)
+				require.Empty(w, w.ids())
+				w.pass(2 * time.Minute)
+				assert.Equal(w, []string{"late"}, w.ids())
+				w.pass(5 * time.Hour)
+				assert.Equal(w, []string{"01-01 SUCCESS"}, w.history())
+			}, job.File{Name: "t_$yyyyMMdd.csv", CatchUp: true})
+		})
+	}
+}
+
+func TestACatchUpFileGoesBeforeALaterDate(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.start(triggered)
+		w.put("t_19990101-00.csv", "old")
+		w.put("t_19990102.csv", "new")
+		w.pass(2 * time.Minute)
+		assert.Equal(w, []string{"old", "new"}, w.ids())
+	}, job.File{Name: "t_$yyyyMMdd.csv", CatchUp: true})
+}
+
+func TestAFileInPlaceOfAMovedOneIsNew(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.job.After = job.Delete()
+		w.start(triggered)
+		for _, id := range []string{"1", "2"} {
+			w.inbox.Set("t.csv", "id\n"+id+"\n", time.Unix(0, 0))
+			for len(w.inbox.Names()) > 0 && time.Now().Hour() == 0 {
+				w.pass(time.Second)
+			}
+		}
+		assert.Equal(w, []string{"1", "2"}, w.ids())
+	}, job.File{Name: "t.csv"})
+}
