@@ -1,0 +1,94 @@
+package httpapi
+
+import (
+	"bytes"
+	"errors"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+const (
+	defaultPage = 100
+	maxPage     = 1000
+)
+
+// readBody refuses a body past the limit, by its declared length if it has one.
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	if coding := r.Header.Get("Content-Encoding"); coding != "" && coding != "identity" {
+		return nil, refuse(http.StatusUnsupportedMediaType, "send the body with no Content-Encoding")
+	}
+	var body bytes.Buffer
+	var err error = &http.MaxBytesError{Limit: limit}
+	if r.ContentLength <= limit {
+		body.Grow(int(min(max(r.ContentLength, 0), 1<<20)) + bytes.MinRead)
+		_, err = body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
+	}
+	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
+	case tooLarge:
+		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is past the limit of %s: send less at a time", humanize.IBytes(uint64(limit)))
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return nil, refuse(http.StatusRequestTimeout, "the body took too long to arrive")
+	case err != nil:
+		return nil, refuse(http.StatusBadRequest, "the body was cut short")
+	}
+	return body.Bytes(), nil
+}
+
+// query refuses a parameter that the route does not know: a misspelt dry_run must not make a real run.
+func query(r *http.Request, known ...string) (url.Values, error) {
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, "the query cannot be read: %v", err)
+	}
+	for name := range values {
+		if len(known) == 0 {
+			return nil, refuse(http.StatusBadRequest, "this request takes no parameters, and has %q", name)
+		} else if !slices.Contains(known, name) {
+			return nil, refuse(http.StatusBadRequest, "%q is no parameter of this request: it takes %s", name, strings.Join(known, ", "))
+		}
+	}
+	return values, nil
+}
+
+// A page is the part of a list that comes after a cursor.
+type page struct {
+	cursorName, cursor string
+	limit              int
+}
+
+func pageOf(r *http.Request, cursorName string) (page, error) {
+	values, err := query(r, "limit", cursorName)
+	p := page{cursorName, values.Get(cursorName), defaultPage}
+	if err != nil || !values.Has("limit") {
+		return p, err
+	}
+	if p.limit, err = strconv.Atoi(values.Get("limit")); err != nil || p.limit < 1 || p.limit > maxPage {
+		return p, refuse(http.StatusBadRequest, "limit must be a number from 1 to %d", maxPage)
+	}
+	return p, nil
+}
+
+// cut shortens a list to the page, and links to the next page if there is more.
+func cut[T any](w http.ResponseWriter, p page, list []T, cursorOf func(T) string) []T {
+	if len(list) <= p.limit {
+		return list
+	}
+	next := url.Values{p.cursorName: {cursorOf(list[p.limit-1])}, "limit": {strconv.Itoa(p.limit)}}
+	w.Header().Set("Link", "<?"+next.Encode()+`>; rel="next"`)
+	return list[:p.limit]
+}
+
+// cutNames is [cut] for a whole sorted list of names.
+func cutNames(w http.ResponseWriter, p page, names []string) []string {
+	first, found := slices.BinarySearch(names, p.cursor)
+	if found {
+		first++
+	}
+	return cut(w, p, names[first:], func(name string) string { return name })
+}
