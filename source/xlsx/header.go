@@ -152,12 +152,27 @@ func (l *layout) add(rows *etl.Rows, r row) {
 			}
 		} else if !(row{cells: []cell{c}}).isBlank() {
 			rows.Undo()
-			first, end := r.extent()
-			rows.Malformed(r.number, csvout.Join(r.spread(min(first, l.first), end)),
-				fmt.Sprintf("the row has a value in column %s, which has no header", columnName(c.column)))
+			rows.Malformed(r.number, l.text(r), fmt.Sprintf("the row has a value in column %s, which has no header", columnName(c.column)))
 			return
 		}
 	}
+}
+
+// text writes a row as a line. It leaves out the empty cells outside the table, of which there may be thousands.
+func (l *layout) text(r row) string {
+	var left, right []string
+	inside := make([]string, l.width)
+	for _, c := range r.cells {
+		switch field := c.column - l.first; {
+		case field < 0:
+			left = append(left, c.text)
+		case field < l.width:
+			inside[field] = c.text
+		default:
+			right = append(right, c.text)
+		}
+	}
+	return csvout.Join(slices.Concat(left, inside, right))
 }
 
 func columnName(column int) (name string) {

@@ -126,7 +126,7 @@ func TestHeaderAndRows(t *testing.T) {
 	}
 	late := file{rows: padding + `<row r="500"><c><v>1</v></c><c r="AA500" t="str"><v>x,y</v></c></row>`}.read(t, "")
 	require.Equal(t, []string{"500!MALFORMED_ROW"}, late.Rows[paddingRows:])
-	assert.Equal(t, "1"+strings.Repeat(",", 26)+`"x,y"`, late.Rejects[0].Value)
+	assert.Equal(t, `1,,"x,y"`, late.Rejects[0].Value)
 	assert.Contains(t, late.Rejects[0].Detail, "column AA")
 
 	assert.ErrorContains(t, file{rows: grid("Exported,2024-01-01", "id,name,age", "1,x,5")}.read(t, "").Err, "skip_rows")

@@ -205,7 +205,7 @@ func (s *scanner) decoded(start string) (string, token) {
 		if length == 0 {
 			return "", problem
 		}
-		b, s.pos = append(b, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(content)...), s.pos+length
+		b, s.pos = append(b, strings.ReplaceAll(strings.ReplaceAll(content, "\r\n", "\n"), "\r", "\n")...), s.pos+length
 	}
 }
 
