@@ -14,7 +14,7 @@ import (
 	"github.com/flatfeed/flatfeed/internal/arena"
 )
 
-const numberHint = "; the number step reads a local spelling such as 1.234,5, and remove_chars drops a currency sign or spaces"
+const numberHint = "; the number step reads a local spelling such as 1.234,5, remove_chars drops a currency sign or spaces, and null_values names texts such as N/A that mean empty"
 
 var (
 	errInteger      = errors.New("expected a whole number" + numberHint)
