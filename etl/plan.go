@@ -132,6 +132,8 @@ func (pl *plan) checkHeader(lacking []string, want Want) error {
 	switch {
 	case slices.ContainsFunc(header.Names, func(name string) bool { return !isSound(name) }):
 		hint = "that is not UTF-8 text: name the file's encoding"
+	case header.Sheet != "":
+		hint = fmt.Sprintf("that is in the sheet %q: sheet names another, and %s", header.Sheet, hint)
 	case len(header.Names) == 1:
 		hint = "if that is several fields, name the separator"
 	}

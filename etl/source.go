@@ -71,6 +71,8 @@ type Header struct {
 	ModTime time.Time
 	// Separator is that of delimited text. Reject files use the same.
 	Separator string
+	// Sheet is the name of the sheet, in a workbook.
+	Sheet string
 	// JSON says that rows are objects, and that Names join nested keys with __.
 	JSON bool
 }

@@ -110,7 +110,7 @@ func (r *Reader) layout(d *dialect, text string, last bool, want etl.Want) (*lay
 	if l.header.cells == nil {
 		l.doubt = fmt.Errorf("line %d: in the header, %s", l.header.line, d.fault(broken, 0))
 	} else if l.named == 0 && want.Others && !r.HasSkipRows {
-		l.doubt = l.mistrust(titles, body)
+		l.doubt = cmp.Or(l.mistrust(titles, body), heading.Doubt(cells, index, func(i int) int64 { return rows[i].line }))
 	}
 	return l, nil
 }

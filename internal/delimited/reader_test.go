@@ -138,6 +138,7 @@ func TestFailures(t *testing.T) {
 		{"\"a,b\n1,2\n3,4\n", "line 1", nil},
 		{"a,b;c\n1,2;3\n", "name it with separator", nil},
 		{"Exported,2024\na,b,c\n1,2,3\n", "skip_rows", nil},
+		{"Exported,2024-01-01,,\nid,name,age,note\n1,x,5,\n2,y,6,\n", "line 1 may be a title, and line 2 the header", nil},
 		{"amount\n1,5\n2,5\n", "skip_rows", nil},
 		{"a,b\n1,2\n3\n", "line 3", strict},
 		{"a,b\n1,2\n3,4\"\n", "line 3", strict},

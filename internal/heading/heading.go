@@ -2,6 +2,7 @@
 package heading
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -87,15 +88,19 @@ func Filled(row []string) (n int) {
 	return n
 }
 
-// Doubt reports whether the row that Find chose for a new table may be a title of several
-// cells, such as a label and a date. It returns the row that looks more like the header: the
-// first that is wider, if it has no number in it and most rows after it are wider too.
-func Doubt(rows [][]string, index int) (rival int, doubted bool) {
+// Doubt returns an error if the row that Find chose for a new table may be a title of several cells,
+// such as a label and a date: it looks like one, a wider row with no number in it follows, and so
+// do more wider rows. A header with a blank name or two is not doubted. Line gives a row's line.
+func Doubt(rows [][]string, index int, line func(row int) int64) error {
 	width := Filled(rows[index])
 	wider := func(row []string) bool { return Filled(row) > width }
-	rival = index + 1 + slices.IndexFunc(rows[index+1:], wider)
-	if rival == index || rival >= Top || slices.ContainsFunc(rows[rival], IsNumeric) {
-		return 0, false
+	rival := index + 1 + slices.IndexFunc(rows[index+1:], wider)
+	if rival == index || rival >= Top || slices.ContainsFunc(rows[rival], isNumeric) {
+		return nil
+	}
+	isLabel := func(cell string) bool { return isNumeric(cell) || strings.HasSuffix(cell, ":") }
+	if 2*width > Filled(rows[rival]) && !slices.ContainsFunc(rows[index], isLabel) {
+		return nil
 	}
 	below, n := rows[rival+1:], 0
 	for _, row := range below {
@@ -103,8 +108,13 @@ func Doubt(rows [][]string, index int) (rival int, doubted bool) {
 			n++
 		}
 	}
-	return rival, n*2 > len(below)
+	if n*2 <= len(below) {
+		return nil
+	}
+	return fmt.Errorf("line %d may be a title, and line %d the header; say how many lines stand above the header with skip_rows", line(index), line(rival))
 }
 
-// IsNumeric reports whether a cell is a number or a date, as no header is likely to be.
-func IsNumeric(cell string) bool { return cell != "" && strings.Trim(cell, "0123456789+-.,:/ ") == "" }
+// isNumeric reports whether a cell is a number or a date, as no header is likely to be.
+func isNumeric(cell string) bool {
+	return strings.ContainsAny(cell, "0123456789") && strings.Trim(cell, "0123456789+-.,:/ ") == ""
+}

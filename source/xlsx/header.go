@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/csvout"
@@ -35,9 +36,12 @@ func (r *reader) Header(want etl.Want) (etl.Header, error) {
 		return etl.Header{}, err
 	case r.NoHeader && !rejects:
 		r.layout, r.ahead = layout{width: positionalWidth(rows, want)}, rows
-		return etl.Header{Names: make([]string, r.layout.width), Positional: true}, nil
+		return etl.Header{Names: make([]string, r.layout.width), Positional: true, Sheet: chosen.name}, nil
 	case len(rows) == 0:
 		return etl.Header{}, fmt.Errorf("the sheet %q is empty: it has no header and no rows; sheet can name any of %s", chosen.name, r.sheetNames())
+	}
+	if want.Others && len(want.Headers) == 0 && r.Sheet == "" && len(r.sheets) > 1 && !r.HasSkipRows && isCover(rows) {
+		return etl.Header{}, fmt.Errorf("the sheet %q looks like a cover, not a table; sheet must name one of %s", chosen.name, r.sheetNames())
 	}
 
 	index := 0
@@ -58,7 +62,7 @@ func (r *reader) Header(want etl.Want) (etl.Header, error) {
 		}
 	}
 	r.layout = layout{first, end - first}
-	return etl.Header{Names: header.spread(first, end), Line: header.number}, nil
+	return etl.Header{Names: header.spread(first, end), Line: header.number, Sheet: chosen.name}, nil
 }
 
 // sample takes the first rows that are not blank or skipped, and says whether the sheet is a reject file.
@@ -93,6 +97,11 @@ func (r *reader) sample() (rows []row, rejects bool, err error) {
 	return rows, rejects, nil
 }
 
+// isCover reports whether a sheet is a few lone cells under a phrase, of which no table should be made unasked.
+func isCover(rows []row) bool {
+	return len(rows) < heading.Top && len(strings.Fields(rows[0].cells[0].text)) > 2 && !slices.ContainsFunc(rows, func(r row) bool { return len(r.cells) > 1 })
+}
+
 func findHeader(rows []row, want etl.Want) (int, error) {
 	// Where a cell stands does not matter here.
 	texts := make([][]string, len(rows))
@@ -105,11 +114,7 @@ func findHeader(rows []row, want etl.Want) (int, error) {
 	if named > 0 || !want.Others {
 		return index, nil
 	}
-	if doubted, ok := heading.Doubt(texts, index); ok {
-		return 0, fmt.Errorf("line %d may be a title, since line %d has more cells and no numbers; say how many lines stand above the header with skip_rows",
-			rows[index].number, rows[doubted].number)
-	}
-	return index, nil
+	return index, heading.Doubt(texts, index, func(i int) int64 { return rows[i].number })
 }
 
 // positionalWidth is the table's own, since a sheet does not store the empty cells

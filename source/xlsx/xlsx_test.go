@@ -108,6 +108,7 @@ func TestHeaderAndRows(t *testing.T) {
 		"title, new table":    {grid("Staff", "", "id,name", "1,x", "2,y"), "", nil, []string{"4:1|x", "5:2|y"}},
 		"table at C2":         {grid("", ",,id,name", ",,1,x"), "", nil, []string{"3:1|x"}},
 		"unnamed, new table":  {grid(",name,age", "1,x,7,8", "2,y"), "", nil, []string{"2:1|x|7|8", "3:2|y||"}},
+		"unnamed, all text":   {grid(",name,city", "a,x,Oslo", "b,y,Rome"), "", nil, []string{"2:a|x|Oslo", "3:b|y|Rome"}},
 		"slipped row":         {grid("id,name", "1,x,y", "2,z, "), "id name", nil, []string{"2!MALFORMED_ROW", "3:2|z"}},
 		"skipped rows":        {grid("id,name", "", "name,id", "x,1"), "id name", source.SkipRows(1), []string{"4:1|x"}},
 		"no header":           {grid("1", ",x"), "id name age", source.NoHeader(), []string{"1:1||", "2:|x|"}},
@@ -148,6 +149,10 @@ func TestChoiceOfSheet(t *testing.T) {
 	assert.Equal(t, []string{"id"}, f.read(t, "").Columns)
 	assert.Equal(t, []string{"other"}, f.read(t, "", source.Sheet("r&d")).Columns)
 	assert.ErrorContains(t, f.read(t, "", source.Sheet("Sales")).Err, `no sheet "Sales"; it has "R&D", "Data"`)
+	assert.ErrorContains(t, f.read(t, "nr*").Err, `in the sheet "Data": sheet names another`)
+	f.rows = grid("Exported from the shop", "See the next sheet")
+	assert.ErrorContains(t, f.read(t, "").Err, "looks like a cover")
+	assert.NoError(t, f.read(t, "", source.Sheet("Data")).Err)
 	assert.ErrorContains(t, file{sheets: `<sheet name="x" state="veryHidden" r:id="s1"/>`}.read(t, "").Err, "no visible sheet")
 	assert.ErrorContains(t, file{sheet: "<worksheet><sheetData/></worksheet>"}.read(t, "").Err, `the sheet "Data" is empty`)
 }
