@@ -30,7 +30,7 @@ type outcome struct {
 func (x *execution) play(ctx context.Context, r round) {
 	complete := !slices.ContainsFunc(r.tasks, (*task).lacking)
 	for _, t := range r.tasks {
-		if complete && (t.role == due || t.role == overdue) && x.stalled == nil {
+		if complete && (t.role == due || t.role == overdue) && x.waitsFor(t) == nil {
 			x.findEntry(ctx, t)
 			complete = !t.lacking()
 		}
@@ -45,9 +45,8 @@ func (x *execution) play(ctx context.Context, r round) {
 		case t.role == movedOff:
 			file.skipAll(t)
 		case held:
-		case x.stalled != nil && r.day.After(x.stalledAt) && t.role != outdated:
-			file.Status, file.Failure = Failed, failure(ctx, x.stalled)
-			file.Transient = true
+		case x.waitsFor(t) != nil:
+			file.Status, file.Failure = Failed, failure(ctx, fmt.Errorf("%s waits for %s, which must go in first and failed for a reason that may pass", t.Name, x.waitsFor(t).Name))
 		default:
 			x.carryOut(ctx, t, &file)
 		}
@@ -111,10 +110,20 @@ func (x *execution) carryOut(ctx context.Context, t *task, file *FileRecord) {
 		file.add(x.load(ctx, t, target))
 		x.contents[t.Name].readings--
 	}
-	if file.Transient && x.stalled == nil && t.feed.dated() && t.number == plain {
-		x.stalledAt, x.stalled = t.round, &etl.Error{Phase: etl.Retrieve,
-			Err: fmt.Errorf("it waits for %s, which is of an earlier date and failed for a reason that may pass", t.Name)}
+	if file.Transient && (t.feed.dated() || t.feed.CatchUp) {
+		x.stalled = append(x.stalled, t)
 	}
+}
+
+// waitsFor returns the stalled task that must go in before this one, if there is one.
+func (x *execution) waitsFor(t *task) *task {
+	for _, s := range x.stalled {
+		follows := s.feed == t.feed && (t.feed.Regex == "" || t.number != plain)
+		if t.role != outdated && (follows || s.number == plain && t.round.After(s.round)) {
+			return s
+		}
+	}
+	return nil
 }
 
 // review looks at a file of a date before the last loaded one, which must not load.

@@ -68,9 +68,9 @@ type execution struct {
 	newest map[*target]time.Time
 	// done has the files whose tasks have been carried out, for After.
 	done []outcome
-	// stalled is why no later date may load: it would leave a file behind that can still be tried again.
-	stalled     error
-	stalledAt   time.Time
+	// stalled has the tasks that failed for a reason that may pass. What comes after
+	// them by date must wait, or they would be left behind or go in out of order.
+	stalled     []*task
 	started     bool
 	rejectFiles map[string]bool
 }
