@@ -124,7 +124,7 @@ func (o originAt) ReadAt(p []byte, offset int64) (int, error) {
 		return 0, retrieving(err)
 	}
 	n, err := o.at.ReadAt(p, offset)
-	if o.fetched.Add(int64(n)); n < len(p) && err == io.EOF { //nolint:errorlint // only io.EOF itself is the end
+	if o.fetched.Add(int64(n)); n < len(p) && err == io.EOF {
 		err = ErrChanged // it was longer when its size was taken
 	}
 	return n, retrieving(err)

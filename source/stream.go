@@ -2,8 +2,8 @@ package source
 
 import (
 	"bytes"
-	"context"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/flatfeed/flatfeed/internal/limits"
@@ -107,9 +107,22 @@ func (r *fileReader) section(s *stream) (*io.SectionReader, error) {
 	return io.NewSectionReader(s.whole, 0, s.whole.Size()), nil
 }
 
+// firstPass returns the bytes of a stream that has not been read yet, and leaves it unread.
+func (r *fileReader) firstPass(s *stream) (io.Reader, error) {
+	r.origin.twice = s.whole != nil
+	whole, err := r.section(s)
+	if err != nil {
+		return nil, err
+	}
+	return r.gauged(whole, limits.Growth{Size: whole.Size(), Expansion: math.MaxInt}), nil
+}
+
+func (r *fileReader) gauged(input io.Reader, growth limits.Growth) io.Reader {
+	return &gauge{input: input, growth: growth, origin: r.origin}
+}
+
 // A gauge fails a stream that grows past the limits, or whose context has ended.
 type gauge struct {
-	ctx    context.Context
 	input  io.Reader
 	growth limits.Growth
 	origin *origin
@@ -117,7 +130,7 @@ type gauge struct {
 }
 
 func (g *gauge) Read(p []byte) (int, error) {
-	if err := g.ctx.Err(); err != nil {
+	if err := g.origin.ctx.Err(); err != nil {
 		return 0, retrieving(err)
 	}
 	n, err := g.input.Read(p)

@@ -67,10 +67,7 @@ func (r *fileReader) text(ctx context.Context, in *stream, expected string) (par
 func (r *fileReader) json(in *stream, lines bool, path string) parser {
 	l := r.settings.Limits
 	settings := jsonin.Settings{Lines: lines, Path: path, MaxLine: l.Line, MaxColumns: l.Columns, MaxDepth: l.Depth}
-	return jsonin.NewReader(in, settings, func() (io.Reader, error) {
-		r.origin.twice = in.whole != nil
-		return r.section(in)
-	})
+	return jsonin.NewReader(in, settings, func() (io.Reader, error) { return r.firstPass(in) })
 }
 
 // unmark drops a byte-order mark, and decodes what follows as the mark says.
@@ -99,7 +96,7 @@ func (r *fileReader) decodeAsDeclared(in *stream, rejects bool) error {
 		return err
 	}
 	if rejects {
-		whole, err := r.section(in)
+		whole, err := r.firstPass(in)
 		if err != nil {
 			return err
 		}

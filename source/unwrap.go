@@ -30,7 +30,7 @@ func (r *fileReader) unwrap(ctx context.Context) (parser, error) {
 		if len(wrappers) > 0 {
 			expected, wrappers = wrappers[0], wrappers[1:]
 		}
-		found, err := r.look(ctx, in, expected)
+		found, err := r.look(in, expected)
 		switch {
 		case err != nil:
 			return nil, err
@@ -73,18 +73,16 @@ func (r *fileReader) unwrap(ctx context.Context) (parser, error) {
 }
 
 // look puts a layer under the limits, and returns the kind that its first bytes show, or "" for text.
-func (r *fileReader) look(ctx context.Context, in *stream, expected string) (found string, err error) {
+func (r *fileReader) look(in *stream, expected string) (found string, err error) {
 	growth := r.settings.growth()
 	if isWrapper(expected) {
 		// The limit is on what is inside, and an archive may be a little larger than that.
 		growth.Size += min(growth.Size/64+1<<20, math.MaxInt64-growth.Size)
 	}
-	if in.whole != nil {
-		if err := growth.Check(in.whole.Size(), in.whole.Size()); err != nil {
-			return "", r.settings.growth().Check(in.whole.Size(), in.whole.Size())
-		}
+	if in.whole != nil && in.whole.Size() > growth.Size {
+		return "", r.settings.growth().Check(in.whole.Size(), in.whole.Size())
 	}
-	in.rest = &gauge{ctx: ctx, input: in.rest, growth: growth, origin: r.origin}
+	in.rest = r.gauged(in.rest, growth)
 	head, err := in.peek(sniffLength)
 	if err == nil && len(head) == 0 {
 		err = errors.New("the file is empty (zero bytes)")

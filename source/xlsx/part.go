@@ -117,10 +117,12 @@ func (p *part) visit(each func(s *scanner, found token) token) (stopped bool, er
 				p.take(whole)
 				return true, nil
 			}
-			if found == opening {
+			switch found {
+			case opening:
 				depth++
-			} else if found == closing {
+			case closing:
 				depth--
+			default:
 			}
 		}
 		p.take(whole)
