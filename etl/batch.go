@@ -112,6 +112,8 @@ func resized[T any](s []T, n int) []T {
 		// Chunks differ a little in their number of rows: leave room for the next.
 		return slices.Grow([]T(nil), n+n/16)[:n]
 	}
+	// What is cut off must let go of its chunk, or a file whose rows grow longer would keep them all.
+	clear(s[min(n, len(s)):])
 	return s[:n]
 }
 

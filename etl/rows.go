@@ -90,8 +90,10 @@ func (r *Rows) object(i int) string {
 	return ""
 }
 
-// reset empties the cells, which Add relies on.
+// reset empties the cells, which Add relies on, and lets go of the chunk.
 func (r *Rows) reset(width int) {
 	clear(r.cells)
+	clear(r.objects)
+	clear(r.malformed)
 	*r = Rows{width: width, cells: r.cells[:0], lines: r.lines[:0], objects: r.objects[:0], notes: r.notes[:0], malformed: r.malformed[:0]}
 }
