@@ -186,7 +186,9 @@ func (p *planner) place(t *task, days []time.Time, leads, named bool) bool {
 	}
 	placed := false
 	for _, day := range days {
-		if !day.After(t.day) && t.fits(day) {
+		// The last loaded date is only being finished, and is no reason to take what belongs to the run date.
+		finishing := t.role == due && day.Before(p.today) && day.Equal(p.loaded.last())
+		if !finishing && !day.After(t.day) && t.fits(day) {
 			if t.round, placed = day, true; leads {
 				break
 			}

@@ -14,18 +14,23 @@ import (
 func TestMissedDaysAreMadeUpInOrder(t *testing.T) {
 	for name, pattern := range map[string][2]string{
 		"in the name":   {"d_$ddMMyyyy.csv", "d_%02d012024.csv"},
+		"in a regex":    {`d_{{ctx:date}}\.\w+`, "d_2024-01-%02d.csv"},
 		"in the folder": {"$yyyy/$MMdd/d.csv", "2024/01%02d/d.csv"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			of := func(n int) string { return fmt.Sprintf(pattern[1], n) }
 			r := newRig(t, upsert(pattern[0]))
+			if file := &r.Files[0]; name == "in a regex" {
+				file.Name, file.Regex = "", file.Name
+			}
 			r.put(of(1), head+"9,before the first,1\n")
 			r.feed(of(2), head+"1,day 2,1\n", job.Success, day(2))
 			r.put(of(5), head+"1,day 5,1\n")
 			r.put(of(3), head+"1,day 3,1\n2,day 3,1\n")
 
 			record := r.run(job.Failed, day(6))
-			assert.Equal(t, []string{of(3) + " SUCCESS", of(5) + " SUCCESS", of(6) + " MISSING"}, statuses(record))
+			assert.Equal(t, []string{of(3) + " SUCCESS", of(5) + " SUCCESS"}, statuses(record)[:2])
+			assert.ErrorIs(t, record.Err, job.ErrMissing)
 			assert.Equal(t, []string{"1,day 5,1", "2,day 3,1"}, r.rows("people"))
 
 			r.put(of(4), head+"1,day 4,1\n")
@@ -64,9 +69,13 @@ func TestADateLoadsOnlyWithAllItsRequiredFiles(t *testing.T) {
 	deliver("b_20240101")
 	r.run(job.Success, day(1))
 
+	r.put("lead.csv", head+"2,of the second,1\n")
+	r.run(job.Failed, day(2))
+	assert.Len(t, r.rows("people"), 1, "a file with no date waits for the run date's others")
+
 	deliver("a_20240102", "a_20240103", "b_20240103", "a_20240104", "b_20240104", "o_20240101")
 	assert.Equal(t, []string{
-		"lead.csv SKIPPED", "o_20240101.csv SUCCESS", "a_20240103.csv SUCCESS", "b_20240103.csv SUCCESS",
+		"o_20240101.csv SUCCESS", "lead.csv SUCCESS", "a_20240103.csv SUCCESS", "b_20240103.csv SUCCESS",
 		"a_20240104.csv SUCCESS", "b_20240104.csv SUCCESS", "o_20240104.csv MISSING", "tail.csv SKIPPED",
 	}, statuses(r.run(job.Success, day(4))))
 	assert.Equal(t, "a_20240102.csv WARNING", statuses(r.run(job.Warning, day(4)))[0])

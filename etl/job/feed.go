@@ -191,15 +191,21 @@ func (f *feed) pathOn(day time.Time) string {
 
 func (f *feed) pattern() string { return f.pathOn(time.Time{}) }
 
-// dated reports whether the feed's files are of a date. A regular expression's are all of the run date.
-func (f *feed) dated() bool {
-	return f.folder.has(unit.isDate) || f.Regex == "" && f.name.has(unit.isDate)
+// dated reports whether the feed's files are each of a date.
+func (f *feed) dated() bool { return f.folder.has(unit.isDate) || f.name.has(unit.isDate) }
+
+// probed returns the part of the path whose date cannot be read from a listing, and has to be tried.
+func (f *feed) probed() template {
+	if f.Regex != "" {
+		return slices.Concat(f.folder, f.name)
+	}
+	return f.folder
 }
 
 // daily reports whether each day has files of its own.
 func (f *feed) daily() bool {
 	isDay := func(u unit) bool { return u == dayOf }
-	return f.folder.has(isDay) || f.Regex == "" && f.name.has(isDay)
+	return f.folder.has(isDay) || f.name.has(isDay)
 }
 
 // fixed reports whether the feed has one path, which is overwritten.

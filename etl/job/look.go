@@ -28,7 +28,7 @@ var errNoLocation = errors.New("a job needs a location to look for its files")
 
 // Look returns the dates whose required files are all there and that have
 // something new, oldest first, without those left behind. It reads no file, takes
-// no lock and leaves no record. Unless a folder has a date in its name, it opens
+// no lock and leaves no record. Unless a folder or a regex has a date in it, it opens
 // the destination only if it finds files.
 func (j Job) Look(ctx context.Context) ([]Delivery, error) {
 	if err := j.checkIdentity(); err != nil {
@@ -43,7 +43,7 @@ func (j Job) Look(ctx context.Context) ([]Delivery, error) {
 	}
 	surveyor := &surveyor{location: j.Location, today: dayIn(time.Now().In(j.zone())), ahead: true}
 	var found survey
-	if !slices.ContainsFunc(feeds, func(f *feed) bool { return f.folder.has(unit.isDate) }) {
+	if !slices.ContainsFunc(feeds, func(f *feed) bool { return f.probed().has(unit.isDate) }) {
 		if found, err = surveyor.survey(ctx, feeds); len(found) == 0 {
 			return nil, err
 		}

@@ -157,8 +157,10 @@ func (x *execution) behind(ctx context.Context, t *task) (problem string, err er
 		}
 	}
 	if len(versions) == 0 {
-		if x.findEntry(ctx, t); t.noEntry != nil && t.feed.Optional {
-			return "", nil
+		if t.feed.Optional {
+			if x.findEntry(ctx, t); t.noEntry != nil {
+				return "", nil
+			}
 		}
 		return never, nil
 	}

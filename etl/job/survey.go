@@ -20,8 +20,8 @@ import (
 const (
 	// plain is the number of a file that is no catch-up file.
 	plain = -1
-	// A location cannot list its folders, so those with a date in their names are
-	// tried one by one: all since the last loaded date, and so many before it, up to so many days.
+	// A location cannot list its folders, and a date cannot be read back from a regular expression,
+	// so such dates are tried one by one: all since the last loaded date, and so many before it, up to so many days.
 	foldersBack, daysBack = 31, 3660
 )
 
@@ -64,21 +64,22 @@ type surveyor struct {
 func (v *surveyor) survey(ctx context.Context, feeds []*feed) (survey, error) {
 	found := make(survey)
 	for _, f := range feeds {
-		match, err := f.matcher(v.today)
-		if err != nil {
-			return nil, err
-		}
 		var seen []*sighting
-		for _, day := range v.folderDays(f) {
+		taken := make(map[string]bool)
+		for _, day := range v.probeDays(f) {
+			match, err := f.matcher(day)
+			if err != nil {
+				return nil, err
+			}
 			files, err := v.list(ctx, f, day)
 			if err != nil {
 				return nil, fmt.Errorf("looking for %s: %w", f.pathOn(day), err)
 			}
-			ofFolder := f.folder.stampOn(f.shift(day))
+			probed := f.probed().stampOn(f.shift(day))
 			for _, info := range files {
 				s := &sighting{FileInfo: info, feed: f}
-				if s.read(match) && v.date(s, ofFolder) {
-					seen = append(seen, s)
+				if !taken[s.Name] && s.read(match) && v.date(s, probed) {
+					seen, taken[s.Name] = append(seen, s), true
 				}
 			}
 		}
@@ -92,16 +93,17 @@ func (v *surveyor) survey(ctx context.Context, feeds []*feed) (survey, error) {
 	return found, nil
 }
 
-func (v *surveyor) date(s *sighting, ofFolder stamp) bool {
-	s.stamp = append(s.stamp, ofFolder...)
+func (v *surveyor) date(s *sighting, probed stamp) bool {
+	s.stamp = append(s.stamp, probed...)
 	day, ok := s.stamp.day(s.feed.shift(v.today))
 	s.day = day.AddDate(0, 0, -s.feed.DateOffset)
 	return ok && (v.ahead || !s.day.After(v.today))
 }
 
-// folderDays returns a run date for each folder in which a feed may have files.
-func (v *surveyor) folderDays(f *feed) (days []time.Time) {
-	if !f.folder.has(unit.isDate) {
+// probeDays returns a run date for each folder and expression by which a feed may have files, latest first.
+func (v *surveyor) probeDays(f *feed) (days []time.Time) {
+	probed := f.probed()
+	if !probed.has(unit.isDate) {
 		return []time.Time{v.today}
 	}
 	day, last, first := v.today, v.today, v.today
@@ -116,8 +118,8 @@ func (v *surveyor) folderDays(f *feed) (days []time.Time) {
 	}
 	seen := make(map[string]bool)
 	for back := 0; back < foldersBack && !day.Before(first); day = day.AddDate(0, 0, -1) {
-		if folder := f.folderOn(day); !seen[folder] {
-			if seen[folder], days = true, append(days, day); day.Before(last) {
+		if probe := probed.on(f.shift(day)); !seen[probe] {
+			if seen[probe], days = true, append(days, day); day.Before(last) {
 				back++
 			}
 		}
@@ -158,11 +160,11 @@ func (v *surveyor) list(ctx context.Context, f *feed, day time.Time) (files []so
 // A matcher reports whether a name, without its folder, is that of a feed's plain file.
 type matcher func(name string) (stamp, bool)
 
-func (f *feed) matcher(today time.Time) (matcher, error) {
+func (f *feed) matcher(day time.Time) (matcher, error) {
 	if f.Regex == "" {
 		return f.name.match, nil
 	}
-	whole, err := regexp.Compile(`\A(?:` + f.name.on(f.shift(today)) + `)\z`)
+	whole, err := regexp.Compile(`\A(?:` + f.name.on(f.shift(day)) + `)\z`)
 	return func(name string) (stamp, bool) { return nil, !isOffLimits(name) && whole.MatchString(name) }, err
 }
 

@@ -85,7 +85,7 @@ func (s scope) next(text string, in syntax) (pieces []piece, rest string, err er
 	var name string
 	if inner, after, closed := strings.Cut(text, "}}"); closed && strings.HasPrefix(text, "{{") && !strings.HasPrefix(text, "{{{") {
 		name, rest = strings.TrimSpace(inner[2:]), after
-	} else if inner, after, closed := strings.Cut(text, "}"); closed && in != inRegex && text[0] == '{' && isVariable(inner[1:]) {
+	} else if inner, after, closed := strings.Cut(text, "}"); closed && in != inRegex && text[0] == '{' && s.isVariable(inner[1:]) {
 		name, rest = "var:"+inner[1:], after
 	} else if text[0] == '$' && in == inPath {
 		return dateRun(text)
@@ -99,8 +99,10 @@ func (s scope) next(text string, in syntax) (pieces []piece, rest string, err er
 	return pieces, rest, err
 }
 
-func isVariable(name string) bool {
-	return name != "" && !strings.ContainsAny(name, "{\"':, \t\n") && (name[0] < '0' || name[0] > '9')
+// isVariable tells {X} from braces that are text, as those of JSON are.
+func (s scope) isVariable(name string) bool {
+	_, set := s.vars[name]
+	return set || name != "" && !strings.ContainsAny(name, "{\"':, \t\n") && (name[0] < '0' || name[0] > '9')
 }
 
 func (s scope) fill(name string) ([]piece, error) {
