@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 )
@@ -46,3 +47,25 @@ var ErrUnreachable = errors.New("not reachable")
 
 // ErrChanged is the error of a file that changed while it was read.
 var ErrChanged = errors.New("the file changed while it was read")
+
+// A Remote is a [Location] on a server. It connects when it is first used, and again whenever it must.
+type Remote interface {
+	Location
+	// Close drops its connections, which ends any call or reader that is under way.
+	io.Closer
+	// String returns its URL, without any secret.
+	fmt.Stringer
+}
+
+// Retry says how long a [Remote] bears with its server. A field that is not positive takes its default.
+type Retry struct {
+	// Timeout is how long the server may stay silent while it is waited for. It does not
+	// limit a transfer that moves, nor count the time between reads. The default is 30 seconds.
+	Timeout time.Duration
+	// Attempts is how often a step is tried while the server is not reachable. A download
+	// resumes where it stopped, and counts afresh once it has moved on. The default is 4.
+	Attempts int
+	// Backoff is the longest wait before the second attempt. It doubles for each
+	// later one, up to a minute. The default is half a second.
+	Backoff time.Duration
+}

@@ -1,0 +1,143 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/flatfeed/flatfeed/internal/remote"
+	"github.com/flatfeed/flatfeed/source"
+)
+
+type bucket struct {
+	client   *s3.Client
+	name     *string
+	line     *remote.Line
+	partSize int64
+}
+
+func newBucket(client *s3.Client, name string, line *remote.Line) remote.Bucket {
+	return &bucket{client, &name, line, partSize}
+}
+
+// once turns the SDK's retries off, which would multiply ours and hide a lost answer.
+func once(o *s3.Options) { o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 }
+
+func status(err error) int {
+	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
+		return response.HTTPStatusCode()
+	}
+	return 0
+}
+
+func explain(err error) error {
+	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
+	refusal, ok := errors.AsType[smithy.APIError](err)
+	if !answered || !ok {
+		if _, cut := errors.AsType[*smithy.DeserializationError](err); cut && status(err) != 0 {
+			if status(err) >= 300 {
+				return remote.As(remote.StatusKind(status(err)), err)
+			}
+			return remote.As(source.ErrUnreachable, err)
+		}
+		return err
+	}
+	code := response.HTTPStatusCode()
+	kind, text := remote.StatusKind(code), fmt.Sprintf("%d %s: %s", code, refusal.ErrorCode(), refusal.ErrorMessage())
+	switch region := response.Response.Header.Get("X-Amz-Bucket-Region"); {
+	case slices.Contains([]string{"InternalError", "SlowDown", "RequestTimeout", "Throttling", "IncompleteBody", "ConditionalRequestConflict"}, refusal.ErrorCode()):
+		kind = source.ErrUnreachable
+	case slices.Contains([]string{"ExpiredToken", "InvalidToken"}, refusal.ErrorCode()):
+		kind = fs.ErrPermission
+	case kind == nil && region != "" && (code == http.StatusMovedPermanently || code == http.StatusBadRequest):
+		text += " (the bucket's region is " + region + ")"
+	case errors.Is(kind, source.ErrChanged):
+		text = kind.Error()
+	}
+	return remote.Worded(kind, text, err)
+}
+
+func (b *bucket) List(ctx context.Context, folder string) (files []remote.File, err error) {
+	prefix := remote.Prefix(folder)
+	pages := s3.NewListObjectsV2Paginator(b.client, &s3.ListObjectsV2Input{
+		Bucket: b.name, Prefix: &prefix, Delimiter: new("/"),
+		EncodingType: types.EncodingTypeUrl, // XML cannot hold every key, and one such would spoil the page
+	})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx, once)
+		if err != nil {
+			return nil, err
+		}
+		b.line.Beat()
+		for _, object := range page.Contents {
+			key := aws.ToString(object.Key)
+			if page.EncodingType == types.EncodingTypeUrl {
+				if key, err = url.QueryUnescape(key); err != nil {
+					return nil, err
+				}
+			}
+			files = append(files, remote.File{Name: strings.TrimPrefix(key, prefix), Size: aws.ToInt64(object.Size), ModTime: aws.ToTime(object.LastModified)})
+		}
+	}
+	return files, nil
+}
+
+func (b *bucket) Stat(ctx context.Context, key string) (remote.File, error) {
+	head, err := b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: b.name, Key: &key}, once)
+	if err != nil {
+		return remote.File{}, err
+	}
+	return remote.File{Size: aws.ToInt64(head.ContentLength), ModTime: aws.ToTime(head.LastModified), Version: aws.ToString(head.ETag)}, nil
+}
+
+func (b *bucket) Read(ctx context.Context, key string, file remote.File, offset int64) (io.ReadCloser, error) {
+	request := &s3.GetObjectInput{Bucket: b.name, Key: &key, IfMatch: version(file)}
+	if offset > 0 {
+		request.Range = new(fmt.Sprintf("bytes=%d-", offset))
+	}
+	object, err := b.client.GetObject(ctx, request, once)
+	if err != nil {
+		return nil, err
+	}
+	return remote.Ranged(object.Body, file, offset, aws.ToString(object.ETag), object.ContentRange != nil)
+}
+
+func version(file remote.File) *string {
+	if file.Version == "" {
+		return nil
+	}
+	return &file.Version
+}
+
+func (b *bucket) Remove(ctx context.Context, key string) error {
+	return b.RemoveVersion(ctx, key, remote.File{})
+}
+
+func (b *bucket) RemoveVersion(ctx context.Context, key string, file remote.File) error {
+	return conditionally(version(file), func(condition *string) error {
+		_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: b.name, Key: &key, IfMatch: condition}, once)
+		return err
+	})
+}
+
+// conditionally repeats a request without its condition for a store that does not know it.
+// The condition has been checked a moment before, so only a race goes unguarded.
+func conditionally(condition *string, request func(condition *string) error) error {
+	err := request(condition)
+	if condition != nil && status(err) == http.StatusNotImplemented {
+		return request(nil)
+	}
+	return err
+}

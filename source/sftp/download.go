@@ -1,0 +1,140 @@
+package sftp
+
+import (
+	"context"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pkg/sftp"
+
+	"github.com/flatfeed/flatfeed/internal/remote"
+)
+
+const (
+	// window is what package ssh lets a server send on one channel in one round trip.
+	window = 2 << 20
+	// maxChannels stays under OpenSSH's default of ten to a connection.
+	maxChannels = 8
+	// delayPerChannel is the round trip at which one window still carries 500 MB a second.
+	delayPerChannel = 4 * time.Millisecond
+)
+
+// A download keeps every channel's window full of requests, and hands the answers over in order.
+// To a distant server it opens more channels, which join in as they become ready.
+type download struct {
+	conn      *conn
+	next, end int64 // what is still to be asked for
+
+	todo     chan *block
+	queue    []*block // asked for, in file order
+	spare    []*block
+	unread   []byte // of queue[0], once it has come
+	started  bool   // queue[0] has come
+	channels atomic.Int32
+	wide     bool
+	running  sync.WaitGroup
+	closeErr error
+}
+
+type block struct {
+	offset int64
+	data   []byte
+	err    error
+	done   chan struct{}
+}
+
+func (c *conn) Read(_ context.Context, path string, info remote.File, offset int64) (io.ReadCloser, error) {
+	began := time.Now()
+	file, err := c.client.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	extra := min(int64(time.Since(began)/delayPerChannel), (info.Size-offset)/(2*window), maxChannels-1)
+	if c.wary.Swap(false) {
+		extra = 0
+	}
+	d := &download{conn: c, next: offset, end: info.Size, wide: extra > 0}
+	d.todo = make(chan *block, d.depth(maxChannels))
+	d.running.Go(func() { d.closeErr = d.serve(file) })
+	for range extra {
+		// A server may refuse another channel or another handle. The download is then only slower.
+		d.running.Go(func() {
+			client, channel, err := c.start()
+			if err != nil {
+				return
+			}
+			defer channel.Close()
+			if file, err := client.Open(path); err == nil {
+				_ = d.serve(file)
+			}
+		})
+	}
+	d.ask()
+	return d, nil
+}
+
+// depth is how many blocks may be asked for and not yet read: a window for each channel, and half as much again in hand.
+func (d *download) depth(channels int) int { return channels * window * 3 / 2 / d.conn.packet }
+
+// serve fetches blocks through one handle until the download is closed.
+func (d *download) serve(file *sftp.File) error {
+	d.channels.Add(1)
+	var requests sync.WaitGroup
+	for range window / d.conn.packet {
+		requests.Go(func() {
+			for b := range d.todo {
+				var n int
+				n, b.err = file.ReadAt(b.data, b.offset)
+				b.data = b.data[:n]
+				b.done <- struct{}{}
+			}
+		})
+	}
+	requests.Wait()
+	return file.Close()
+}
+
+func (d *download) ask() {
+	for depth := d.depth(max(int(d.channels.Load()), 1)); d.next < d.end && len(d.queue) < depth; {
+		size := min(int64(d.conn.packet), d.end-d.next)
+		var b *block
+		if last := len(d.spare) - 1; last >= 0 {
+			b, d.spare = d.spare[last], d.spare[:last]
+		} else {
+			b = &block{data: make([]byte, size), done: make(chan struct{}, 1)}
+		}
+		b.offset, b.data = d.next, b.data[:size]
+		d.next += size
+		d.queue = append(d.queue, b)
+		d.todo <- b
+	}
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	for len(d.unread) == 0 {
+		if d.started {
+			if err := d.queue[0].err; err != nil {
+				d.conn.wary.Store(d.wide)
+				return 0, err
+			}
+			d.spare, d.queue, d.started = append(d.spare, d.queue[0]), d.queue[1:], false
+			d.ask()
+		}
+		if len(d.queue) == 0 {
+			return 0, io.EOF
+		}
+		<-d.queue[0].done
+		d.unread, d.started = d.queue[0].data, true
+	}
+	n := copy(p, d.unread)
+	d.unread = d.unread[n:]
+	return n, nil
+}
+
+func (d *download) Close() error {
+	close(d.todo)
+	d.running.Wait()
+	return d.closeErr
+}
