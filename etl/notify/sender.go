@@ -14,6 +14,8 @@ import (
 
 const (
 	attemptTimeout = 15 * time.Second
+	// headStart is how long a finish waits for a receiver that is slow to take the start.
+	headStart = 3 * time.Second
 	// A target gets so many attempts at once, and may owe so many deliveries.
 	// Past that new ones are dropped, so that a dead target cannot fill the memory.
 	attemptsAtOnce = 8
@@ -150,7 +152,11 @@ func (s *Sender) start(d delivery) error {
 
 func (s *Sender) deliver(d delivery, l *lane) error {
 	if d.after != nil {
-		<-d.after
+		select {
+		case <-d.after:
+		case <-time.After(headStart):
+		case <-s.ctx.Done():
+		}
 	}
 	for n := 0; ; n++ {
 		err := s.try(d, l)
@@ -161,13 +167,21 @@ func (s *Sender) deliver(d delivery, l *lane) error {
 		if err == nil || refused.final || n == len(pauses) {
 			return err
 		}
-		// The jitter keeps the retries of many jobs from arriving together.
-		pause := max(pauses[n]+rand.N(pauses[n]/10), min(refused.wait, pauses[len(pauses)-1]))
 		s.log().Warn("a notification failed", "job", d.job, "execution", d.id, "to", d.label, "attempt", n+1, "error", err)
-		if !s.sleep(pause) {
+		if !s.sleep(pause(n, refused.wait)) {
 			return err
 		}
 	}
+}
+
+// pause returns the wait before retry n, from 0. The first comes within ten seconds whatever the
+// target asks for, and the jitter keeps the retries of many jobs from arriving together.
+func pause(n int, asked time.Duration) time.Duration {
+	most := pauses[len(pauses)-1]
+	if n == 0 {
+		most = 9 * time.Second
+	}
+	return max(pauses[n]+rand.N(pauses[n]/10), min(asked, most))
 }
 
 func (s *Sender) try(d delivery, l *lane) error {

@@ -104,7 +104,7 @@ func TestRetries(t *testing.T) {
 		"taken":       {http.StatusOK, nil, 1, 0},
 		"unavailable": {http.StatusServiceUnavailable, nil, 9, time.Second},
 		"redirected":  {http.StatusTemporaryRedirect, http.Header{"Location": {"https://other.test/"}}, 9, time.Second},
-		"throttled":   {http.StatusTooManyRequests, http.Header{"Retry-After": {"90"}}, 9, 90 * time.Second},
+		"throttled":   {http.StatusTooManyRequests, http.Header{"Retry-After": {"90"}}, 9, 9 * time.Second},
 		"gone":        {http.StatusGone, nil, 1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -119,6 +119,7 @@ func TestRetries(t *testing.T) {
 				}
 				if c.attempts > 1 {
 					assert.InEpsilon(t, c.firstGap, h.calls[1].at.Sub(h.calls[0].at), 0.1)
+					assert.Equal(t, c.header["Retry-After"] != nil, h.calls[2].at.Sub(h.calls[1].at) == 90*time.Second)
 					assert.Greater(t, h.calls[8].at.Sub(h.calls[0].at), 7*time.Hour)
 				}
 			})
@@ -140,7 +141,7 @@ func TestCloseKeepsItsDeadline(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				sender, _, observe := hooked(t, c.answer, "https://hook.test/")
+				sender, h, observe := hooked(t, c.answer, "https://hook.test/")
 				observe(record(job.Running))
 				observe(record(job.Success))
 				ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
@@ -148,6 +149,7 @@ func TestCloseKeepsItsDeadline(t *testing.T) {
 				began := time.Now()
 				assert.ErrorContains(t, sender.Close(ctx), "2 notifications were not delivered")
 				assert.InEpsilon(t, c.took, time.Since(began), 0.1)
+				assert.Equal(t, "execution.finished", h.calls[1].event.Type)
 			})
 		})
 	}
