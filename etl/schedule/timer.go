@@ -55,7 +55,7 @@ func (e *entry) fire(ctx context.Context) error {
 			}
 		case err != nil && (record.ID == "" || ctx.Err() != nil):
 			return err
-		case record.Retryable(), record.Status == job.Warning && record.Err != nil:
+		case worthRetrying(record), record.Status == job.Warning && record.Err != nil:
 			// If the destination is what failed, the time has no record yet, and is still owed.
 			if marked, unread := e.job.LastScheduled(ctx); unread != nil || marked.Before(slot.At) {
 				return fmt.Errorf("%w: %s", errRecorded, record.Error)

@@ -177,10 +177,17 @@ func (e *entry) deliver(ctx context.Context, d job.Delivery) (time.Time, error) 
 	} else {
 		err = nil
 	}
-	if record.Retryable() {
+	if worthRetrying(record) {
 		err = fmt.Errorf("%w: %s", errRecorded, record.Error)
 	}
 	return wait, err
+}
+
+// worthRetrying leaves out a file that loaded and could not be moved: to back off
+// for that would hold up the later ones, for ever where the location is read-only.
+func worthRetrying(record job.Record) bool {
+	return record.Status == job.Failed && record.Transient ||
+		slices.ContainsFunc(record.Files, func(f job.FileRecord) bool { return f.Status == job.Failed && f.Transient })
 }
 
 // judge notes which files have had their run, and reports whether any of them did not load.
@@ -191,7 +198,7 @@ func (w *watcher) judge(files []source.FileInfo, record job.Record, moves bool) 
 		transient[file.Name] = transient[file.Name] || file.Transient
 		loaded[file.Name] = file.Status == job.Success || file.Status == job.Warning && file.Error == ""
 	}
-	retryable := record.Retryable()
+	retryable := worthRetrying(record)
 	for _, file := range files {
 		t := trial{version: versionOf(file), Failed: failed[file.Name] && !transient[file.Name]}
 		if moves && !t.Failed && (loaded[file.Name] || record.Error == "" && record.Status != job.Warning) {

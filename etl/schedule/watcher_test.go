@@ -1,7 +1,13 @@
 package schedule_test
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -10,6 +16,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/etl/schedule"
+	"github.com/flatfeed/flatfeed/source"
 )
 
 var triggered = schedule.Plan{Trigger: &schedule.Trigger{}}
@@ -207,4 +214,79 @@ func TestAFileInPlaceOfAMovedOneIsNew(t *testing.T) {
 		}
 		assert.Equal(w, []string{"1", "2"}, w.ids())
 	}, job.File{Name: "t.csv"})
+}
+
+func TestEveryFaultOfContentIsReportedOnce(t *testing.T) {
+	const emptyZip = "PK\x05\x06\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+	for name, c := range map[string]struct {
+		file       job.File
+		deliveries []string
+	}{
+		"no bytes":         {job.File{Name: "t.csv"}, []string{""}},
+		"a cut archive":    {job.File{Name: "t.csv.gz"}, []string{"\x1f\x8b\x08\x00"}},
+		"a missing entry":  {job.File{Name: "t.zip", Entry: "t.csv"}, []string{emptyZip}},
+		"a broken array":   {job.File{Name: "t.json"}, []string{`[{"id": 1},`}},
+		"only rejects":     {job.File{Name: "t.csv"}, []string{"id,x\n" + strings.Repeat(",1\n", 20)}},
+		"a doubled append": {job.File{Regex: `t\.csv`}, []string{"id\n1\n", "id\n1\n2\n"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(w *world) {
+				w.job.After = job.Rename()
+				_, stop := w.start(triggered)
+				for _, content := range c.deliveries {
+					w.inbox.Set(cmp.Or(c.file.Name, "t.csv"), content, time.Now())
+					w.pass(time.Hour)
+				}
+				stop()
+				w.start(triggered)
+				w.pass(time.Hour)
+				require.Len(w, w.told, len(c.deliveries))
+				assert.Equal(w, job.Failed, w.told[len(w.told)-1].Status)
+			}, c.file)
+		})
+	}
+}
+
+// A stubborn location fails the first so many renames and openings.
+type stubborn struct {
+	source.Location
+	renames, opens *atomic.Int64
+}
+
+func (s stubborn) Rename(ctx context.Context, from, to string) error {
+	if s.renames.Add(-1) >= 0 {
+		return fs.ErrPermission
+	}
+	return s.Location.Rename(ctx, from, to)
+}
+
+func (s stubborn) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	if s.opens.Add(-1) >= 0 {
+		return nil, source.ErrUnreachable
+	}
+	return s.Location.Open(ctx, name)
+}
+
+func TestFaultsOfTheLocationDuringARun(t *testing.T) {
+	for name, c := range map[string]struct {
+		renames, opens int64
+		history        []string
+	}{
+		"a failed download is tried again":   {0, 2, []string{"01-01 FAILED", "01-01 FAILED", "01-01 SUCCESS"}},
+		"a file that stays is reported once": {1000, 0, []string{"01-01 WARNING"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(w *world) {
+				var renames, opens atomic.Int64
+				renames.Store(c.renames)
+				opens.Store(c.opens)
+				w.job.Location, w.job.After = stubborn{&w.inbox, &renames, &opens}, job.Rename()
+				w.put("t_20000101.csv", "1")
+				w.start(triggered)
+				w.pass(5 * time.Hour)
+				assert.Equal(w, c.history, w.history())
+				assert.Equal(w, []string{"1"}, w.ids())
+			})
+		})
+	}
 }
