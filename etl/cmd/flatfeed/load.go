@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/definition"
+)
+
+// readFlags say how a file is written, where its name and its header do not.
+type readFlags struct {
+	Format    string   `placeholder:"NAME" help:"csv, tsv, xlsx, json or jsonl."`
+	Encoding  string   `placeholder:"NAME" help:"Of text that is not UTF-8, such as windows-1252."`
+	Separator string   `placeholder:"TEXT" help:"Between cells, if it is none of , ; tab and |."`
+	NoHeader  bool     `help:"The file starts with its rows."`
+	SkipRows  *int     `placeholder:"N" help:"The number of lines above the header."`
+	Null      []string `sep:"none" placeholder:"TEXT" help:"Text that means no value. Repeat it for several."`
+	Entry     string   `placeholder:"NAME" help:"The file to read inside a zip archive."`
+	Sheet     string   `placeholder:"NAME" help:"The sheet of a workbook."`
+	JSONPath  string   `placeholder:"A.B" help:"Where the array is in a JSON document."`
+}
+
+func (f readFlags) sample(path, destination, table string) definition.Sample {
+	return definition.Sample{
+		Path: path, Destination: destination, Table: table, Format: f.Format, Encoding: f.Encoding, Entry: f.Entry,
+		Separator: f.Separator, Sheet: f.Sheet, JSONPath: f.JSONPath, NoHeader: f.NoHeader, SkipRows: f.SkipRows, NullValues: f.Null,
+	}
+}
+
+type loadCmd struct {
+	File  string   `arg:"" help:"The file to load; - is standard input."`
+	To    string   `required:"" placeholder:"DESTINATION" help:"sqlite:FILE, postgres://..., csv:FOLDER or jsonl:FOLDER."`
+	Table string   `required:"" placeholder:"NAME" help:"The table. If it is not there, it is made from the header, all text."`
+	Mode  string   `required:"" placeholder:"MODE" help:"APPEND, REPLACE, REPLACE_FILE, or by key: CREATE_ONLY, UPDATE_ONLY, CREATE_OR_UPDATE, DELETE."`
+	Key   []string `placeholder:"COLUMN" help:"The key's columns, for a table that is not there yet."`
+	runFlags
+	Reading readFlags `embed:"" group:"How the file is written:"`
+}
+
+func (*loadCmd) Help() string {
+	return `Examples:
+
+    flatfeed load sales.xlsx --to sqlite:data.db --table sales --mode REPLACE
+    flatfeed load people.csv --to '${DATABASE_URL}' --table people --mode CREATE_OR_UPDATE
+    gzip -dc log.gz | flatfeed load - --format jsonl --to sqlite:data.db --table log --mode APPEND`
+}
+
+func (c *loadCmd) Run(ctx context.Context, a *app) error {
+	input, err := a.input(ctx, c.File)
+	if err != nil {
+		return err
+	}
+	mode, options := etl.Mode(c.Mode), c.options()
+	d, err := definition.ForFile(c.Reading.sample(input.Path, c.To, c.Table), mode, c.Key, a.drivers.Options())
+	if err != nil {
+		return wrongCall(err)
+	}
+	// A stream is in no folder. Whoever names a clearing mode beside it has said what --force would.
+	if info, err := os.Stat(c.File); input.Content != nil || err == nil && !info.Mode().IsRegular() {
+		options.Input, options.Force = input, c.Force || mode.Clears()
+	}
+	return a.run(ctx, d, options, c.JSON, c.reload)
+}
+
+func (c *loadCmd) reload(rejects string) string {
+	to := shellWord(c.To)
+	if strings.Contains(c.To, "://") {
+		to = "DESTINATION" // a URL may have a password
+	}
+	call := []string{"flatfeed load", shellWord(rejects), "--to", to, "--table", shellWord(c.Table), "--mode", c.Mode}
+	for _, key := range c.Key {
+		call = append(call, "--key", shellWord(key))
+	}
+	for _, null := range c.Reading.Null {
+		call = append(call, "--null="+shellWord(null))
+	}
+	return strings.Join(call, " ")
+}

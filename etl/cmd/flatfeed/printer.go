@@ -1,0 +1,148 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+
+	"github.com/flatfeed/flatfeed/etl/definition"
+	"github.com/flatfeed/flatfeed/etl/job"
+)
+
+// A printer writes lines for a person. Files come from strangers, so no text that
+// it is given can move the cursor, start a line or recolour the terminal.
+type printer struct {
+	out    io.Writer
+	colour bool
+	// err is that of the last write that failed.
+	err error
+}
+
+func newPrinter(out io.Writer) *printer {
+	// The console that Windows has had longest shows escapes as text.
+	escapes := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
+	return &printer{out: out, colour: escapes && os.Getenv("NO_COLOR") == "" && isTerminal(out)}
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func sameFile(a, b io.Writer) bool {
+	var infos []os.FileInfo
+	for _, w := range []io.Writer{a, b} {
+		if file, ok := w.(*os.File); ok {
+			if info, err := file.Stat(); err == nil {
+				infos = append(infos, info)
+			}
+		}
+	}
+	return len(infos) == 2 && os.SameFile(infos[0], infos[1])
+}
+
+// painted is text of our own, whose escapes are meant.
+type painted string
+
+// The colours, as the terminal numbers them.
+const (
+	bold   = "1"
+	faint  = "2"
+	red    = "1;31"
+	green  = "1;32"
+	yellow = "1;33"
+)
+
+func (p *printer) paint(colour, text string) painted {
+	if text = harmless(text); !p.colour {
+		return painted(text)
+	}
+	return painted("\x1b[" + colour + "m" + text + "\x1b[0m")
+}
+
+func (p *printer) status(status job.Status, width int) painted {
+	colour := faint
+	switch status {
+	case job.Success:
+		colour = green
+	case job.Warning:
+		colour = yellow
+	case job.Failed:
+		colour = red
+	}
+	return p.paint(colour, fmt.Sprintf("%-*s", width, status))
+}
+
+func (p *printer) line(format string, args ...any) {
+	for i, arg := range args {
+		switch arg.(type) {
+		case painted, int, int64:
+		default:
+			args[i] = harmless(fmt.Sprint(arg))
+		}
+	}
+	if _, err := fmt.Fprintln(p.out, strings.TrimRight(fmt.Sprintf(format, args...), " ")); err != nil {
+		p.err = err
+	}
+}
+
+func (p *printer) next(format string, args ...any) {
+	p.line("%s %s", p.paint(bold, "Next:"), fmt.Sprintf(format, args...))
+}
+
+func (p *printer) mistake(file string, mistake definition.Mistake) {
+	place := "flatfeed:"
+	if file != "" {
+		place = file + ":"
+	}
+	if mistake.Line > 0 {
+		place += fmt.Sprintf(" line %d:", mistake.Line)
+	}
+	p.line("%s %s", p.paint(bold, place), mistake.Message)
+}
+
+// harmless spells out control characters, changes of writing direction and invalid bytes.
+func harmless(text string) string {
+	var b strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if unicode.IsGraphic(r) && (r != utf8.RuneError || size > 1) {
+			b.WriteString(text[:size])
+		} else {
+			b.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
+		}
+		text = text[size:]
+	}
+	return b.String()
+}
+
+// cut keeps text to so many characters.
+func cut(text string, most int) string {
+	for i := range text {
+		if most--; most < 0 {
+			return text[:i] + "..."
+		}
+	}
+	return text
+}
+
+// shellWord quotes text, where need be, so that a command that is copied from the screen does only what it shows.
+func shellWord(text string) string {
+	special := func(r rune) bool {
+		return !unicode.In(r, unicode.Letter, unicode.Digit) && !strings.ContainsRune("_-./:=+@"+string(os.PathSeparator), r)
+	}
+	switch {
+	case text != "" && !strings.ContainsFunc(text, special):
+		return text
+	case runtime.GOOS == "windows":
+		return `"` + text + `"`
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,105 @@
+// Package drivers hands a definition every location, destination, format and step
+// that flatfeed has, as the command does. It links all their drivers and SDKs: a
+// program that needs only some fills in [definition.Options] by itself.
+package drivers
+
+import (
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/definition"
+	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/azure"
+	"github.com/flatfeed/flatfeed/source/ftp"
+	"github.com/flatfeed/flatfeed/source/s3"
+	"github.com/flatfeed/flatfeed/source/sftp"
+	"github.com/flatfeed/flatfeed/source/xlsx"
+	"github.com/flatfeed/flatfeed/transform/phone"
+)
+
+// A Set owns the connections of the definitions that are read with its options. Those
+// of one destination share its pool. It may be used from several goroutines.
+type Set struct {
+	mu           sync.Mutex
+	destinations map[string]etl.Destination
+	opened       []io.Closer
+}
+
+// New returns a set with nothing open.
+func New() *Set { return &Set{destinations: make(map[string]etl.Destination)} }
+
+// Options returns the options with every driver, for the caller to add to. Nothing connects until a job uses it.
+func (s *Set) Options() definition.Options {
+	overFTP := s.location(func(r definition.Remote) (source.Remote, error) {
+		return ftp.Open(r.URL, ftp.Config{CAFile: r.CAFile})
+	})
+	inAzure := s.location(func(r definition.Remote) (source.Remote, error) {
+		return azure.Open(r.URL, azure.Config{ConnectionString: r.ConnectionString, Account: r.Account})
+	})
+	return definition.Options{
+		Locations: map[string]func(definition.Remote) (source.Location, error){
+			"ftp": overFTP, "ftps": overFTP, "azblob": inAzure, "azfile": inAzure,
+			"sftp": s.location(func(r definition.Remote) (source.Remote, error) {
+				return sftp.Open(r.URL, sftp.Config{KeyFile: r.KeyFile, Passphrase: r.Passphrase, HostKey: r.HostKey, KnownHosts: r.KnownHosts})
+			}),
+			"s3": s.location(func(r definition.Remote) (source.Remote, error) {
+				return s3.Open(r.URL, s3.Config{Region: r.Region, Endpoint: r.Endpoint, RoleARN: r.RoleARN, ExternalID: r.ExternalID})
+			}),
+		},
+		Destinations: map[string]func(string) (etl.Destination, error){},
+		Formats:      []source.Format{xlsx.Format},
+		Phone: func(column, country string) etl.Transformer {
+			if column == "" {
+				return phone.E164(country)
+			}
+			return phone.E164From(column, country)
+		},
+	}
+}
+
+// location shares nothing, so that one job's download never waits for another's.
+func (s *Set) location(open func(definition.Remote) (source.Remote, error)) func(definition.Remote) (source.Location, error) {
+	return func(r definition.Remote) (source.Location, error) {
+		location, err := open(r)
+		if err != nil {
+			return nil, err
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.opened = append(s.opened, location)
+		return location, nil
+	}
+}
+
+func (s *Set) destination(open func(string) (etl.Destination, error)) func(string) (etl.Destination, error) {
+	return func(address string) (etl.Destination, error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if destination, ok := s.destinations[address]; ok {
+			return destination, nil
+		}
+		destination, err := open(address)
+		if err != nil {
+			return nil, err
+		}
+		if closer, ok := destination.(io.Closer); ok {
+			s.opened = append(s.opened, closer)
+		}
+		s.destinations[address] = destination
+		return destination, nil
+	}
+}
+
+// Close ends all connections. The jobs that use them must have ended.
+func (s *Set) Close() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, closer := range s.opened {
+		err = errors.Join(err, closer.Close())
+	}
+	s.opened = nil
+	clear(s.destinations)
+	return err
+}

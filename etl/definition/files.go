@@ -1,0 +1,175 @@
+package definition
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/source"
+)
+
+func (r *reader) file(v value) (f job.File) {
+	at, before := &part{value: v}, r.count
+	v.object("a file", func(o *object) {
+		if name := o.either("a file", "name", "regex"); name.key == "regex" {
+			f.Regex = name.word()
+		} else {
+			f.Name = name.word()
+		}
+		f.Folder = o.get("folder").text()
+		f.Entry = o.get("entry").word()
+		f.ForEach = each(o.get("foreach").some(), value.word)
+		f.DateOffset = int(o.get("date_offset").between(-36500, 36500))
+		f.Optional = o.get("optional").flag()
+		f.CatchUp = o.get("catch_up").flag()
+		f.NullValues = each(o.get("null_values").items(), value.text)
+		f.Options = r.reading(o)
+		for _, item := range o.need("loads").some() {
+			load, before := &part{value: item, columns: make(map[string]value)}, r.count
+			f.Loads, at.loads = append(f.Loads, r.load(load)), append(at.loads, load)
+			load.reported = load.reported || r.count > before
+		}
+	})
+	at.reported = r.count > before
+	r.files = append(r.files, at)
+	return f
+}
+
+// reading returns the options that say how a file is written.
+func (r *reader) reading(o *object) []source.Option {
+	formats := source.Formats(r.Formats...)
+	options := []source.Option{formats}
+	add := func(key string, read func(value) source.Option) {
+		v, before := o.get(key), r.count
+		if !v.given() {
+			return
+		}
+		if option := read(v); option != nil && r.count == before {
+			if v.check(source.Check(formats, option)); r.count == before {
+				options = append(options, option)
+			}
+		}
+	}
+	add("format", func(v value) source.Option {
+		choices := []string{"csv", "tsv", "json", "jsonl", "ndjson"}
+		for _, format := range r.Formats {
+			choices = append(choices, format.Name)
+		}
+		return source.As(choice(v, choices...))
+	})
+	add("encoding", func(v value) source.Option { return source.Encoding(v.word()) })
+	add("header", func(v value) source.Option {
+		if v.flag() {
+			return nil
+		}
+		return source.NoHeader()
+	})
+	add("skip_rows", func(v value) source.Option { return source.SkipRows(v.atLeast(0)) })
+	add("trailer", func(v value) source.Option { return source.Trailer(v.word()) })
+	add("csv", dialect)
+	add("xlsx", func(v value) (sheet source.Option) {
+		v.object("xlsx", func(o *object) { sheet = source.Sheet(o.get("sheet").word()) })
+		return sheet
+	})
+	add("json", func(v value) (path source.Option) {
+		v.object("json", func(o *object) { path = source.JSONPath(o.get("path").word()) })
+		return path
+	})
+	return append(options, source.Limit(r.limits(o.get("max_size"), o.get("limits"))))
+}
+
+func dialect(v value) source.Option {
+	var d source.Dialect
+	v.object("csv", func(o *object) {
+		d.Separator = separator(o.get("separator").word())
+		quote, trim := o.get("quote"), o.get("trim")
+		d.Quote, d.Escape = character(quote), character(o.get("escape"))
+		d.NoQuote = quote.given() && d.Quote == 0
+		d.KeepSpaces = trim.given() && !trim.flag()
+		d.Strict = o.get("strict").flag()
+	})
+	return source.CSV(d)
+}
+
+// separator lets a tab be spelled where it cannot be typed.
+func separator(text string) string {
+	if text == `\t` || text == "tab" {
+		return "\t"
+	}
+	return text
+}
+
+func character(v value) byte {
+	return parsed(v, "one ASCII character, or none", func(text string) (byte, bool) {
+		if text == "" || text == "none" {
+			return 0, true
+		}
+		return text[0], len(text) == 1
+	})
+}
+
+func (r *reader) limits(size, others value) (l source.Limits) {
+	l.Size = size.size(math.MaxInt64)
+	others.object("limits", func(o *object) {
+		if inner := o.get("max_size"); inner.given() && size.given() {
+			inner.fail("max_size is given twice, also on line %d: keep one", size.line)
+		} else if inner.given() {
+			l.Size = inner.size(math.MaxInt64)
+		}
+		l.Line = int(o.get("max_line").size(1 << 29))
+		l.Columns = o.get("max_columns").atLeast(1)
+		l.Depth = o.get("max_depth").atLeast(1)
+		l.Entries = o.get("max_entries").atLeast(1)
+		l.Expansion = o.get("max_expansion").atLeast(1)
+	})
+	return l
+}
+
+func (r *reader) load(at *part) (l job.Load) {
+	at.object("a load", func(o *object) {
+		l.Table = o.need("table").word()
+		if l.Mode = choice(o.get("mode"), etl.Modes()...); !o.find("mode").given() && o.given() {
+			at.fail("a load needs mode, which has no default: %s", r.advice("", words(etl.Modes())))
+		}
+		l.MaxRejects = parsed(o.get("max_rejects"), "a number of rows such as 100, or a share such as 5%", limit)
+		l.AllowEmpty = o.get("allow_empty").flag()
+		l.Provenance = each(o.get("provenance").items(), func(v value) etl.Provenance { return choice(v, etl.Provenances()...) })
+		table := r.tables[l.Table]
+		for _, entry := range o.get("columns").entries() {
+			if table != nil {
+				table.checkColumn(entry, entry.key)
+			}
+			l.Columns, at.columns[entry.key] = append(l.Columns, r.loadColumn(entry, r.Job.Tables[l.Table])), entry
+		}
+		at.reported = table != nil && table.reported
+	})
+	return l
+}
+
+func limit(text string) (etl.Limit, bool) {
+	if share, ok := strings.CutSuffix(text, "%"); ok {
+		percent, err := strconv.ParseFloat(strings.TrimSpace(share), 64)
+		return etl.Percent(percent), err == nil && percent >= 0 && percent <= 100
+	}
+	rows, err := strconv.ParseInt(text, 10, 64)
+	return etl.AtMost(rows), err == nil && rows >= 0
+}
+
+func (r *reader) loadColumn(v value, table job.Table) (c etl.Column) {
+	c.Name = v.key
+	declared := c
+	if i := slices.IndexFunc(table.Columns, func(other etl.Column) bool { return other.Name == c.Name }); i >= 0 {
+		declared = table.Columns[i]
+	}
+	v.object("a load's column", func(o *object) {
+		c.From = o.get("from").word()
+		c.Value = o.get("value").word()
+		c.KeepIfEmpty = o.get("keep_if_empty").flag()
+		c.Transform = r.steps(o.get("transform"), declared)
+		c.Validate = allOf(r.hostRules(o.get("validate")))
+	})
+	return c
+}
