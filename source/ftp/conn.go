@@ -84,7 +84,7 @@ func (c *conn) enter(folder string) error {
 		return err
 	}
 	if slices.Contains(names, path.Base(folder)) {
-		return remote.As(fs.ErrPermission, refusal)
+		return c.client.ChangeDir(folder) // it may just have been made
 	}
 	return remote.As(fs.ErrNotExist, refusal)
 }
@@ -176,12 +176,12 @@ func (c *conn) MakeFolder(_ context.Context, folder string) error {
 	if err := c.client.ChangeDir(folder); !unavailable(err) {
 		return err
 	}
+	if err := c.enter(path.Dir(folder)); err != nil {
+		return err
+	}
 	refusal := c.client.MakeDir(folder)
 	if refusal == nil || c.client.ChangeDir(folder) == nil { // someone else may just have made it
 		return nil
-	}
-	if err := c.enter(path.Dir(folder)); err != nil {
-		return err
 	}
 	return refusal
 }
