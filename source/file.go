@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/rejectfile"
@@ -68,12 +69,15 @@ type fileReader struct {
 	info     FileInfo
 	origin   *origin
 	closers  []io.Closer
+	stop     context.CancelFunc
+	flowing  atomic.Bool
 	// unlessRejects is why the file cannot be read, should it not turn out to be a reject file.
 	unlessRejects error
 }
 
 func open(ctx context.Context, info FileInfo, content io.Reader, options []Option, closers ...io.Closer) (etl.Reader, error) {
 	r := &fileReader{info: info, closers: closers}
+	ctx, r.stop = context.WithCancel(ctx)
 	var err error
 	if r.settings, err = settle(options); err != nil {
 		_ = r.Close()
@@ -98,6 +102,11 @@ func (r *fileReader) Header(want etl.Want) (etl.Header, error) {
 	}
 	header.File, header.ModTime = r.info.Name, r.info.ModTime
 	return header, err
+}
+
+func (r *fileReader) Next(size int) (etl.Chunk, error) {
+	r.flowing.Store(true)
+	return r.parser.Next(size)
 }
 
 // Position implements [etl.Positioner], in bytes of the file as it was delivered.
@@ -125,6 +134,7 @@ func (r *fileReader) Survey() (absent []bool, others []string) {
 }
 
 func (r *fileReader) Close() (err error) {
+	r.stop()
 	for i := len(r.closers) - 1; i >= 0; i-- {
 		err = errors.Join(err, r.closers[i].Close())
 	}

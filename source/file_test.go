@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/readtest"
+	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/xlsx"
 )
@@ -307,4 +309,37 @@ func TestCheck(t *testing.T) {
 		assert.ErrorContains(t, source.Check(option), want)
 		assert.ErrorIs(t, readtest.Read(source.Text(people, option)).Err, etl.ErrInvalid)
 	}
+}
+
+type panicking struct{}
+
+func (panicking) Read([]byte) (int, error) { panic("in the content") }
+
+// A large archive is inflated on a goroutine of its own, which must hand on everything and outlive nothing.
+func TestLargeArchives(t *testing.T) {
+	const rows = 30_000
+	text := asText(benchRows(rows))
+	packed := gzipped(text)
+	start := func() io.Reader { return strings.NewReader(packed[:len(packed)*3/4]) }
+	synctest.Test(t, func(t *testing.T) {
+		want := readtest.Read(source.Text(text)).Rows
+		require.Len(t, want, rows)
+		for name, content := range map[string]string{"t.gz": packed, "t.zip": readtest.Zip("t.csv.gz", packed)} {
+			assert.True(t, slices.Equal(want, readtest.Read(named(name, content)).Rows), name)
+		}
+		assert.ErrorContains(t, readtest.Read(source.Reader("t.gz", start())).Err, "cut short")
+		assert.ErrorContains(t, readtest.Read(source.Reader("t.gz", io.MultiReader(start(), panicking{}))).Err, "panic: in the content")
+
+		stalled, w := io.Pipe()
+		go func() { _, _ = io.Copy(w, start()) }()
+		full := errors.New("the disk is full")
+		_, err := etl.Pipeline{Source: source.Reader("t.gz", stalled), Mode: etl.Append, Sink: sink.Func(func(_ context.Context, b *etl.Batch) error {
+			if synctest.Wait(); b.Line(0) > rows/3 {
+				return full
+			}
+			return nil
+		})}.Run(t.Context())
+		assert.ErrorIs(t, err, full)
+		assert.NoError(t, stalled.Close())
+	})
 }

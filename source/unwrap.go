@@ -54,7 +54,7 @@ func (r *fileReader) unwrap(ctx context.Context) (parser, error) {
 			}
 			var named string
 			wrappers, named = s.layers(name)
-			in, content = &stream{rest: entry}, cmp.Or(named, content)
+			in, content = &stream{rest: r.readAhead(entry)}, cmp.Or(named, content)
 		case found != expected:
 			return nil, misnamed(found, expected)
 		default:
@@ -66,7 +66,7 @@ func (r *fileReader) unwrap(ctx context.Context) (parser, error) {
 			if err != nil {
 				return nil, err
 			}
-			in = &stream{rest: inner}
+			in = &stream{rest: r.readAhead(inner)}
 		}
 	}
 	return nil, fmt.Errorf("the file is %w of %d archives inside each other", ErrLimit, mostWrappers)

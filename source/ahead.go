@@ -1,0 +1,94 @@
+package source
+
+import (
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+)
+
+const aheadBlocks, aheadBlockSize = 4, 512 << 10
+
+// An ahead reads a decompressor on a goroutine of its own. Inflating is the slowest serial
+// stage of a load, so the goroutine that does it should neither cut, allocate nor help the collector.
+type ahead struct {
+	input io.Reader
+	// flowing says that rows are being read. Until then a load may fail and close
+	// its reader without ending the context, and Close would wait for a stalled input.
+	flowing *atomic.Bool
+	// direct counts the bytes read before the goroutine, which a small file never starts.
+	direct int
+
+	full, free chan block
+	running    sync.WaitGroup
+	current    block
+	unread     []byte
+}
+
+type block struct {
+	content []byte
+	err     error
+}
+
+func (r *fileReader) readAhead(input io.Reader) io.Reader {
+	a := &ahead{input: input, flowing: &r.flowing}
+	r.closers = append(r.closers, a)
+	return a
+}
+
+func (a *ahead) Read(p []byte) (int, error) {
+	if a.full == nil {
+		if a.direct < aheadBlockSize || !a.flowing.Load() {
+			n, err := a.input.Read(p)
+			a.direct += n
+			return n, err
+		}
+		a.full, a.free = make(chan block, aheadBlocks), make(chan block, aheadBlocks)
+		for range aheadBlocks - 1 {
+			a.free <- block{}
+		}
+		a.running.Go(a.run)
+	}
+	if len(a.unread) == 0 && a.current.err == nil {
+		a.free <- a.current
+		a.current = <-a.full
+		a.unread = a.current.content
+	}
+	n := copy(p, a.unread)
+	if a.unread = a.unread[n:]; len(a.unread) > 0 {
+		return n, nil
+	}
+	return n, a.current.err
+}
+
+func (a *ahead) run() {
+	defer func() {
+		if recovered := recover(); recovered != nil { // as the pipeline would, on its own goroutine
+			a.full <- block{err: fmt.Errorf("panic: %v", recovered)}
+		}
+	}()
+	for b := range a.free {
+		if b.content == nil {
+			b.content = make([]byte, aheadBlockSize)
+		}
+		filled := 0
+		for filled < aheadBlockSize && b.err == nil {
+			var n int
+			n, b.err = a.input.Read(b.content[filled:])
+			filled += n
+		}
+		b.content = b.content[:filled]
+		if a.full <- b; b.err != nil {
+			return
+		}
+	}
+}
+
+// Close waits for the goroutine, whose input fails once the context has ended.
+func (a *ahead) Close() error {
+	if a.free != nil {
+		close(a.free)
+		a.running.Wait()
+	}
+	return nil
+}
