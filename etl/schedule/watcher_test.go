@@ -43,8 +43,10 @@ func TestATriggerWaitsForAllRequiredFiles(t *testing.T) {
 		w.start(triggered)
 		w.put("a_20000101.csv", "a")
 		w.pass(time.Hour)
-		w.put("b_20000101.csv", "b")
-		w.pass(59 * time.Second)
+		for range 5 {
+			w.put("b_20000101.csv", "b")
+			w.pass(50 * time.Second)
+		}
 		require.Empty(w, w.history())
 		w.pass(time.Minute)
 		assert.Equal(w, []string{"a", "b"}, w.ids())
