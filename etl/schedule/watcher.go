@@ -49,6 +49,7 @@ type sighting struct {
 
 // A watcher is what this process knows of the files that wait in a job's location.
 type watcher struct {
+	lull        lull
 	looked      time.Time
 	seen        map[string]sighting
 	tried       trials
@@ -62,7 +63,7 @@ func (e *entry) watch(ctx context.Context) (next time.Time, err error) {
 	if plan.Trigger == nil && !catchUp {
 		return w.nextCatchUp, nil
 	}
-	deliveries, err := e.job.Look(ctx)
+	deliveries, err := e.look(ctx)
 	if err != nil {
 		return next, err
 	}

@@ -292,3 +292,19 @@ func TestFaultsOfTheLocationDuringARun(t *testing.T) {
 		})
 	}
 }
+
+func TestIdlePollsSpareTheDestination(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.start(triggered)
+		w.pass(time.Hour)
+		assert.Zero(w, w.db.opens.Load())
+		w.put("t_20000101.csv", "1")
+		w.pass(time.Hour)
+		w.db.opens.Store(0)
+		w.pass(time.Hour)
+		assert.EqualValues(w, 6, w.db.opens.Load(), "of 120 polls")
+		w.put("t_20000102.csv", "2")
+		w.pass(90 * time.Second)
+		assert.Equal(w, []string{"1", "2"}, w.ids())
+	})
+}

@@ -46,13 +46,14 @@ func (i *inbox) List(ctx context.Context, folder string) ([]source.FileInfo, err
 
 type database struct {
 	sink.MemoryDestination
-	down atomic.Bool
+	down  atomic.Bool
+	opens atomic.Int64
 	// readOnly lets the state be read, and fails executions.
 	readOnly atomic.Bool
 }
 
 func (d *database) Open(ctx context.Context, name string, access etl.Access) (etl.Conn, error) {
-	if d.down.Load() || d.readOnly.Load() && access != etl.Shared {
+	if d.opens.Add(1); d.down.Load() || d.readOnly.Load() && access != etl.Shared {
 		return nil, source.ErrUnreachable
 	}
 	return d.MemoryDestination.Open(ctx, name, access)
