@@ -53,6 +53,9 @@ type Result struct {
 	RejectCounts []reject.Count
 	// Samples are the first 20 rejects.
 	Samples []reject.Reject
+	// Examples has the first reject for each of the first 100 reasons, however
+	// far down the file. Only a malformed row's has Cells.
+	Examples []reject.Reject
 	// RejectFiles are the names of the reject files in their store.
 	RejectFiles []string
 }

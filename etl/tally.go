@@ -9,7 +9,10 @@ import (
 	"github.com/flatfeed/flatfeed/reject"
 )
 
-const maxSamples = 20
+const (
+	maxSamples  = 20
+	maxExamples = 100
+)
 
 // A tally accounts for every row of the batches that the sink has written, and passes the rejects on in file order.
 type tally struct {
@@ -149,6 +152,13 @@ func (t *tally) emit() error {
 			t.counted = make(map[reject.Count]int)
 		}
 		t.counted[reason], result.RejectCounts = i, append(result.RejectCounts, reason)
+		if i < maxExamples {
+			example := reject.Reject{Line: r.Line, Column: r.Column, Code: r.Code, Stage: r.Stage, Detail: r.Detail, Value: r.Value}
+			if r.Code == reject.MalformedRow {
+				example.Cells = r.Cells
+			}
+			result.Examples = append(result.Examples, detached(example))
+		}
 	}
 	result.RejectCounts[i].Rows++
 	if len(result.Samples) < maxSamples {

@@ -104,6 +104,8 @@ type LoadRecord struct {
 	RejectCounts []RejectCount `json:"reject_counts"`
 	// RejectSamples are the first 20 rejects.
 	RejectSamples []RejectSample `json:"reject_samples"`
+	// RejectExamples are those of [etl.Result.Examples], values and all. They are not stored.
+	RejectExamples []reject.Reject `json:"-"`
 	// RejectFiles are paths within the reject location.
 	RejectFiles []string `json:"reject_files"`
 }

@@ -218,6 +218,7 @@ func loadRecord(ctx context.Context, table string, mode etl.Mode, result etl.Res
 	}
 	l.MissingColumns, l.IgnoredColumns = append(l.MissingColumns, result.MissingColumns...), append(l.IgnoredColumns, result.IgnoredColumns...)
 	l.RejectFiles = append(l.RejectFiles, result.RejectFiles...)
+	l.RejectExamples = result.Examples
 	for _, count := range result.RejectCounts {
 		l.RejectCounts = append(l.RejectCounts, RejectCount{count.Column, count.Code, count.Rows})
 	}
