@@ -131,9 +131,7 @@ func (r *reader) limits(size, others value) (l source.Limits) {
 func (r *reader) load(at *part) (l job.Load) {
 	at.object("a load", func(o *object) {
 		l.Table = o.need("table").word()
-		if l.Mode = choice(o.get("mode"), etl.Modes()...); !o.find("mode").given() && o.given() {
-			at.fail("a load needs mode, which has no default: %s", r.advice("", words(etl.Modes())))
-		}
+		l.Mode = choice(o.need("mode", words(etl.Modes())...), etl.Modes()...)
 		l.MaxRejects = parsed(o.get("max_rejects"), "a number of rows such as 100, or a share such as 5%", limit)
 		l.AllowEmpty = o.get("allow_empty").flag()
 		l.Provenance = each(o.get("provenance").items(), func(v value) etl.Provenance { return choice(v, etl.Provenances()...) })

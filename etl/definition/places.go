@@ -11,6 +11,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/internal/yamltree"
 	"github.com/flatfeed/flatfeed/reject"
+	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/source"
 )
 
@@ -143,7 +144,10 @@ func (r *reader) destination(v value) etl.Destination {
 		r.spelled.destination = spelling{v.text(), registeredName(v.text())}
 		return destination
 	}
-	drivers := map[string]func(string) (etl.Destination, error){}
+	drivers := map[string]func(string) (etl.Destination, error){
+		"csv":   func(folder string) (etl.Destination, error) { return sink.CSVFolder(folder), nil },
+		"jsonl": func(folder string) (etl.Destination, error) { return sink.JSONLFolder(folder), nil },
+	}
 	maps.Copy(drivers, r.Destinations)
 	address := r.expanded(v)
 	name, rest := scheme(address)

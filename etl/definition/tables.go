@@ -76,11 +76,20 @@ func (r *reader) tableColumn(v value) (c etl.Column) {
 		add(o.get("format"), format)
 		add(o.get("pattern"), func(v value) etl.Validator { return validate.Pattern(v.word()) })
 		add(o.get("one_of"), func(v value) etl.Validator { return validate.OneOf(each(v.some(), value.word)...) })
-		add(o.get("min"), func(v value) etl.Validator { return validate.Min(v.word()) })
-		add(o.get("max"), func(v value) etl.Validator { return validate.Max(v.word()) })
+		add(o.get("min"), func(v value) etl.Validator { return validate.Min(bound(v, c.Type)) })
+		add(o.get("max"), func(v value) etl.Validator { return validate.Max(bound(v, c.Type)) })
 		c.Validate = allOf(append(rules, r.hostRules(o.get("validate"))...))
 	})
 	return c
+}
+
+// bound refuses a number on a column with no type, where 9 would be more than 10.
+func bound(v value, kind etl.Type) string {
+	text := v.word()
+	if _, err := etl.Decimal.Parse(text, nil); err == nil && text != "" && kind == "" {
+		v.fail("%s is a number, and the column is text: add type: integer or decimal, or type: string to compare as text", v.key)
+	}
+	return text
 }
 
 // digits settles a decimal's precision and scale, which are both 0 only if neither is given.

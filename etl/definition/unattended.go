@@ -2,6 +2,7 @@ package definition
 
 import (
 	"cmp"
+	"net/mail"
 	"slices"
 	"time"
 
@@ -59,6 +60,10 @@ func (r *reader) email(v value) *notify.Email {
 		}
 		address := func(v value, registered ...string) string {
 			address := r.expanded(v)
+			// The check of the whole would repeat the text, and a variable's may be a secret.
+			if _, err := mail.ParseAddress(address); err != nil && address != "" && address != v.text() {
+				v.fail("%s must be one mail address, which the environment does not make it", v.key)
+			}
 			if r.Restricted && email.SMTP != "" && address != "" && !slices.Contains(registered, address) {
 				v.fail("%s has an address that the service has not registered: leave %[1]s out to use those that it has", v.key)
 			}

@@ -70,7 +70,7 @@ func (n *numbers) see(text string) {
 		n.left, n.label = nil, "text, since a number would lose its +"
 	case len(text) > 1 && isDigits(text):
 		n.left, n.label = nil, "text, since a number would lose its leading zeros"
-	case unsigned == "" || !isDigits(unsigned[:1]) || !isDigits(text[len(text)-1:]):
+	case unsigned == "" || text == "-0" || !isDigits(unsigned[:1]) || !isDigits(text[len(text)-1:]):
 		n.left = nil
 	case isSmall(unsigned):
 		n.small, n.left = true, slices.DeleteFunc(n.left, func(s spelling) bool { return s.decimal != "." || s.group != "" })

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/reject"
 )
 
 // A summary prints an execution for a person: what happened, and what to do next.
@@ -150,11 +151,9 @@ func (s *summary) reasons(load job.LoadRecord) {
 			column = " in " + cut(reason.Column, 40)
 		}
 		s.line("%s%s%s", indent, s.paint(yellow, fmt.Sprintf("%d %s", reason.Count, reason.Reason)), column)
-		same := func(sample job.RejectSample) bool {
-			return sample.Column == reason.Column && sample.Reason == reason.Reason
-		}
-		if i := slices.IndexFunc(load.RejectSamples, same); i >= 0 {
-			example := load.RejectSamples[i]
+		same := func(r reject.Reject) bool { return r.Column == reason.Column && r.Code == reason.Reason }
+		if i := slices.IndexFunc(load.RejectExamples, same); i >= 0 {
+			example := load.RejectExamples[i]
 			value := example.Value
 			if value == "" && len(example.Cells) == 1 {
 				value = example.Cells[0]
@@ -162,7 +161,7 @@ func (s *summary) reasons(load job.LoadRecord) {
 			if value != "" {
 				value = ` has "` + cut(value, 50) + `"`
 			}
-			s.line("%s  line %d%s: %s", indent, example.Line, value, cut(example.Detail, 200))
+			s.line("%s  line %d%s: %s", indent, example.Line, value, cut(strings.TrimPrefix(example.Detail, reason.Column+": "), 200))
 		}
 	}
 	if more := len(load.RejectCounts) - mostReasons; more > 0 {

@@ -1,0 +1,117 @@
+package definition_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/definition"
+	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/sink"
+	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/xlsx"
+	"github.com/flatfeed/flatfeed/transform"
+	"github.com/flatfeed/flatfeed/validate"
+)
+
+// A host has a folder, and drivers that only note what they are given.
+type host struct {
+	definition.Options
+	t         *testing.T
+	db        *sink.MemoryDestination
+	env       map[string]string
+	remotes   []definition.Remote
+	addresses []string
+}
+
+func newHost(t *testing.T) *host {
+	h := &host{t: t, db: &sink.MemoryDestination{}, env: map[string]string{"PHRASE": "open sesame"}}
+	remote := func(r definition.Remote) (source.Location, error) {
+		h.remotes = append(h.remotes, r)
+		return &source.MemoryDir{}, nil
+	}
+	database := func(address string) (etl.Destination, error) {
+		h.addresses = append(h.addresses, address)
+		return h.db, nil
+	}
+	h.Options = definition.Options{
+		Dir:          t.TempDir(),
+		LookupEnv:    func(name string) (string, bool) { text, ok := h.env[name]; return text, ok },
+		Locations:    map[string]func(definition.Remote) (source.Location, error){"any": remote, "sftp": remote, "s3": remote},
+		Destinations: map[string]func(string) (etl.Destination, error){"memory": database, "sqlite": database, "postgres": database},
+		Formats:      []source.Format{xlsx.Format},
+		Phone:        func(string, string) etl.Transformer { return transform.Trim() },
+		Steps: map[string]etl.Transformer{"reverse": transform.Func(func(text string) (string, error) {
+			letters := []rune(text)
+			slices.Reverse(letters)
+			return string(letters), nil
+		})},
+		Rules: map[string]etl.Validator{"known": validate.Func(func(v etl.Value) error {
+			if v == "stranger" {
+				return errors.New("expected someone known")
+			}
+			return nil
+		})},
+	}
+	return h
+}
+
+// over lays top-level keys, which start on line 1, over a minimal definition.
+func over(text string) string {
+	for _, line := range []string{"name: job", "location: .", "destination: memory:db", "files: [{name: t.csv, loads: [{table: t, mode: APPEND}]}]"} {
+		if key, _, _ := strings.Cut(line, " "); !strings.Contains("\n"+text, "\n"+key) {
+			text += "\n" + line
+		}
+	}
+	return text
+}
+
+func (h *host) parse(text string) *definition.Definition {
+	h.t.Helper()
+	d, err := definition.Parse([]byte(text), h.Options)
+	require.NoError(h.t, err, text)
+	return d
+}
+
+func (h *host) mistakes(text string) []definition.Mistake {
+	h.t.Helper()
+	d, err := definition.Parse([]byte(text), h.Options)
+	var wrong *definition.Error
+	require.ErrorAs(h.t, err, &wrong, text)
+	require.Nil(h.t, d)
+	return wrong.Mistakes
+}
+
+func (h *host) put(name, content string) {
+	path := filepath.Join(h.Dir, name)
+	require.NoError(h.t, os.MkdirAll(filepath.Dir(path), 0o755))
+	require.NoError(h.t, os.WriteFile(path, []byte(content), 0o644))
+}
+
+// run returns the first load of a definition's execution, and its table's rows with | between their cells.
+func (h *host) run(text string) (load job.LoadRecord, rows []string) {
+	h.t.Helper()
+	record, err := h.parse(text).Job.Run(h.t.Context(), job.Options{})
+	require.NoError(h.t, err, text)
+	load = record.Files[0].Loads[0]
+	for _, row := range h.db.Table(load.Table).Rows() {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = string(cell)
+		}
+		rows = append(rows, strings.Join(cells, "|"))
+	}
+	return load, rows
+}
+
+func everyKey(t testing.TB) string {
+	text, err := os.ReadFile("testdata/every-key.yaml")
+	require.NoError(t, err)
+	return string(text)
+}

@@ -1,0 +1,200 @@
+package definition_test
+
+import (
+	"encoding/csv"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/definition"
+	"github.com/flatfeed/flatfeed/etl/job"
+)
+
+// infer proposes a definition for a file, and holds it to loading every row.
+func (h *host) infer(name, content string) (proposal definition.Proposal, table job.Table, rows []string) {
+	h.t.Helper()
+	h.put(name, content)
+	proposal, err := definition.Infer(h.t.Context(), definition.Sample{Path: name}, h.Options)
+	require.NoError(h.t, err)
+	load, rows := h.run(proposal.Text)
+	require.Equal(h.t, load.Read, load.Created, proposal.Text)
+	require.Empty(h.t, append(load.MissingColumns, load.IgnoredColumns...), proposal.Text)
+	return proposal, h.parse(proposal.Text).Job.Tables[load.Table], rows
+}
+
+func column(header string, values []string) string {
+	var b strings.Builder
+	w := csv.NewWriter(&b)
+	_ = w.Write([]string{"id", header})
+	for i, value := range values {
+		_ = w.Write([]string{fmt.Sprint(i), value})
+	}
+	w.Flush()
+	return b.String()
+}
+
+func TestInferTypes(t *testing.T) {
+	for _, c := range []struct {
+		header, values string
+		kind           etl.Type
+		// stored is empty where values stay as they are.
+		stored, note string
+	}{
+		{values: "1|-20||0", kind: etl.Integer},
+		{values: "1|00420", note: "leading zeros"},
+		{values: "+32470123456|1", note: "+"},
+		{values: "4111111111111111", note: "long"},
+		{values: "-0"}, {values: "1E5|2E3"}, {values: "4.82101E+14"}, {values: "01.5"}, {values: "1.|.5"}, {values: "-|N/A"},
+		{header: "Zip code", values: "75001", note: "no quantity"},
+		{values: "1|N/A", note: "null_values"},
+		{values: "1.5|2|-0.125", kind: etl.Decimal},
+		{values: "12345678901234567890.123", kind: etl.Decimal},
+		{values: "2.5e-3|1.5", kind: etl.Float, stored: "0.0025|1.5"},
+		{values: "1,50|20", kind: etl.Decimal, stored: "1.5|20"},
+		{values: "1.234|1.234,5", kind: etl.Decimal, stored: "1234|1234.5"},
+		{values: "1,234|1,234,567", kind: etl.Integer, stored: "1234|1234567"},
+		{values: "1 234,5|7", kind: etl.Decimal, stored: "1234.5|7"},
+		{values: "1.234|0.234", kind: etl.Decimal},
+		{values: "1.234|12.500|7", note: "ambiguous"},
+		{values: "1,234", note: "ambiguous"},
+		{values: "1,5|1.5"}, {values: "192.168.100.200|10.100.100.100"}, {values: "470 123 456"},
+		{values: "Yes|no", kind: etl.Boolean, stored: "true|false"},
+		{values: "NO|NO"}, {values: "F|F"}, {values: "Y|F"},
+		{values: "2024-02-29", kind: etl.Date}, {values: "2023-02-29"},
+		{values: "2024-01-01T10:00:00+01:00|2024-01-02", kind: etl.DateTime, stored: "2024-01-01 09:00:00|2024-01-02 00:00:00"},
+		{values: "1/2/1990|25/03/1990|1990-04-05", kind: etl.Date, stored: "1990-02-01|1990-03-25|1990-04-05"},
+		{values: "3/15/2024 1:05 PM|3/1/2024", kind: etl.DateTime, stored: "2024-03-15 13:05:00|2024-03-01 00:00:00"},
+		{values: "5 Mar 2024|1 May 2024", kind: etl.Date, stored: "2024-03-05|2024-05-01"},
+		{header: "OrderDate", values: "20240315", kind: etl.Date, stored: "2024-03-15"},
+		{values: "20240315", kind: etl.Integer},
+		{values: "01/02/1990|03/04/1990", note: "day and month are ambiguous"},
+		{values: "25.03.90", note: "two digits"},
+		{values: "25/03/1990|03/25/1990"},
+	} {
+		t.Run(c.header+c.values, func(t *testing.T) {
+			proposal, table, rows := newHost(t).infer("t.csv", column(c.header+"v"[min(len(c.header), 1):], strings.Split(c.values, "|")))
+			for i := range rows {
+				_, rows[i], _ = strings.Cut(rows[i], "|")
+			}
+			if c.stored == "" {
+				c.stored = c.values
+			}
+			assert.Equal(t, c.stored, strings.Join(rows, "|"))
+			assert.Equal(t, c.kind, table.Columns[1].Type)
+			assert.Contains(t, strings.Join(strings.Fields(strings.ReplaceAll(proposal.Text, "#", "")), " "), c.note)
+			if c.note == "ambiguous" {
+				assert.Len(t, proposal.Doubts, 1)
+			}
+		})
+	}
+}
+
+func TestInferReadsToTheEnd(t *testing.T) {
+	var b strings.Builder
+	b.WriteString("id,n,day\n")
+	for i := range 70_000 {
+		fmt.Fprintf(&b, "%d,%d,01/02/2024\n", i, i%7)
+	}
+	_, table, _ := newHost(t).infer("t.csv", b.String()+"5,007,01/13/2024\n")
+	assert.Empty(t, table.Key)
+	assert.Equal(t, []etl.Type{"", etl.Date}, []etl.Type{table.Columns[1].Type, table.Columns[2].Type})
+}
+
+func TestInferKey(t *testing.T) {
+	for content, key := range map[string][]string{
+		"name,id\nAda,7\nBen,3":               {"id"},
+		"Order No,qty\n7,1\n007,1":            {"order_no"},
+		"country,name\nBE,Belgium\nFR,France": {"country"},
+		"id,name\n1,Ada\n,Ben":                nil,
+		"order_id,product_id\n1,7\n1,8":       nil,
+		"name,age\nAda,36\nBen,41":            nil,
+		"amount,name\n50,Ada\n20,Ben":         nil,
+		"id,name":                             nil,
+	} {
+		_, table, _ := newHost(t).infer("t.csv", content)
+		assert.Equal(t, key, table.Key, content)
+	}
+}
+
+func TestInferAwkwardFiles(t *testing.T) {
+	const plain = "a,b\n1,x\n"
+	for _, c := range []struct{ name, content, row string }{
+		{"$yyyy {x} {{var:y}} #1: 'a'.csv", plain, "1|x"},
+		{"in ${HOME}/.hidden.csv", plain, "1|x"},
+		{"flatfeed_ledger.tmp", plain, "1|x"},
+		{"2024.csv", plain, "1|x"},
+		{"t.csv", "Price (€),\"a: \"\"b\"\"\nc\",#,null,{x},Tel,tel,__index__\n1,2,3,4,5,6,7,8\n", "1|2|3|4|5|6|7|8"},
+		{"t.csv", "Report\n\n;\"a\nb\";c;c\n1;2;x;y\n3;4;x;y\n", "1|2|x|y"},
+		{"t.csv", "a b,a_b,ab\n1,2,3\n", "1|2|3"},
+		{"t.csv", strings.Repeat("é", 40) + ",b\n1,x\n", "1|x"},
+		{"t.csv", "name\nAda\n", "Ada"},
+		{"t.jsonl", `{"Pet": {"type": "cat"}, "n": 1.234}` + "\n" + `{"late": [1]}`, "cat|1.234|"},
+	} {
+		t.Run(c.name+c.content, func(t *testing.T) {
+			if strings.Contains(c.name, ":") && os.PathSeparator != '/' {
+				t.Skip("no file has such a name here")
+			}
+			_, _, rows := newHost(t).infer(c.name, c.content)
+			assert.Equal(t, c.row, rows[0])
+		})
+	}
+}
+
+func TestInferSaysWhatItCannotSettle(t *testing.T) {
+	for content, doubt := range map[string]string{"a,b\n1,Zo\xeb\n2,x\n": "encoding", "a,b\n1,2\n3\n4,5\n": "line 3", "1,Ada\n2,Ben\n": "no header"} {
+		h := newHost(t)
+		h.put("t.csv", content)
+		proposal, err := definition.Infer(t.Context(), definition.Sample{Path: "t.csv"}, h.Options)
+		require.NoError(t, err)
+		assert.Contains(t, fmt.Sprint(proposal.Doubts), doubt)
+		h.parse(proposal.Text)
+	}
+}
+
+func TestInferForFilesAsTheDestination(t *testing.T) {
+	h := newHost(t)
+	h.put("t.txt", "export\n1~Zo\xeb~-\n")
+	skip := 1
+	sample := definition.Sample{Path: "t.txt", Destination: "csv:out", Table: "people", Encoding: "latin1", Separator: "~", NoHeader: true, SkipRows: &skip, NullValues: []string{"-"}}
+	proposal, err := definition.Infer(t.Context(), sample, h.Options)
+	require.NoError(t, err)
+	h.run(proposal.Text)
+	out, _ := os.ReadFile(filepath.Join(h.Dir, "out", "people.csv"))
+	assert.Equal(t, "column_1,column_2,column_3\n1,Zoë,\n", string(out))
+}
+
+func TestWhatIsInferredLoadsEveryRow(t *testing.T) {
+	shapes := []string{`-?[0-9]{1,4}`, `[0-9]{14,20}`, `-?[0-9]{1,3}([., '][0-9]{3}){0,2}([.,][0-9]{1,3})?`, `[0-9]{1,16}\.[0-9]{1,25}`, `[1-9](\.[0-9])?e-[0-9]{1,3}`,
+		`[0-2][1-9]/[01][1-2]/20[0-9]{2}( [01][0-9]:[0-5]0)?`, `20[0-9]{2}-0[1-9]-[0-2][1-8](T0[0-9]:00Z)?`, `(?i)y|n|true|false|`}
+	require.NoError(t, flag.Set("rapid.seed", "1"))
+	rapid.Check(t, func(r *rapid.T) {
+		shape := strings.Join(rapid.SliceOfN(rapid.SampledFrom(shapes), 1, 2).Draw(r, "shapes"), "|")
+		values := rapid.SliceOfN(rapid.StringMatching(shape), 1, 4).Draw(r, "values")
+		newHost(t).infer("t.csv", column(rapid.StringMatching(`[ -~é\n]{0,6}v`).Draw(r, "header"), values))
+	})
+}
+
+func TestFromUna(t *testing.T) {
+	h := newHost(t)
+	proposal, err := definition.FromUna([]byte(`{"discriminator": "RemoteDataLoadWorkflowActivity", "name": "Budget\nload", "tableName": "staging_{Entity}",
+		"tableHasHeaders": false, "clearExistingData": false, "dataSource": "My drop", "folder": "/uploads/{Entity}", "fileName": "US$dd_{{var:Period}}.csv"}`), "", h.Options)
+	require.NoError(t, err)
+	assert.Contains(t, fmt.Sprint(proposal.Doubts), "--var Entity=VALUE --var Period=VALUE")
+	h.env["My drop"], h.Vars = h.Dir, map[string]string{"Entity": "north", "Period": "Q1"}
+	h.put("uploads/north/US$dd_Q1.csv", "1,2\n")
+	load, rows := h.run(proposal.Text)
+	assert.Equal(t, []any{"staging_north", etl.Append, []string{"1|2"}}, []any{load.Table, load.Mode, rows})
+
+	for activity, want := range map[string]string{`[]`: "JSON", `{"discriminator": "Mail"}`: "Mail", `{"fileName": "a"}`: "dataSource"} {
+		_, err := definition.FromUna([]byte(activity), "", h.Options)
+		assert.ErrorContains(t, err, want)
+	}
+}

@@ -1,0 +1,78 @@
+# Every key that a definition has, once or more.
+$schema: ../definition.schema.json
+name: crm
+timezone: Europe/Brussels
+location: {url: "any://host/in", key_file: id, passphrase: "${PHRASE}", host_key: "SHA256:x", known_hosts: hosts, ca_file: ca.pem,
+  region: eu-west-1, endpoint: "http://store.example", role_arn: arn, external_id: x1, connection_string: c, account: a}
+destination: memory:crm
+after: {move: done}
+rejects: {location: {url: refused}, layout: per_stage, keep: 7d}
+vars: {Period: Q1}
+catch_up_every: 5m
+schedule: {at: "02:00"}
+notify:
+  email: {smtp: "smtp://mail.example", from: etl@example.com, to: [ops@example.com], on: [WARNING, FAILED]}
+  webhooks: [{url: "https://example.com/hook", secret: whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3}]
+tables:
+  people:
+    key: [id]
+    max_rows: 1000
+    columns:
+      - {name: id, type: integer, min: 1, max: 999}
+      - {name: mail, format: email, required: true, unique: true, max_length: 40, pattern: ".*example", validate: [known]}
+      - {name: boss, type: integer, references: people.id}
+      - {name: balance, type: decimal, precision: 12, scale: 2}
+      - {name: title, one_of: [M, F]}
+      - {name: period}
+      - {name: note}
+files:
+  - name: people_{Period}.zip
+    folder: "{{foreach:item}}"
+    foreach: [north, south]
+    entry: people.txt
+    date_offset: -1
+    optional: true
+    catch_up: true
+    null_values: [N/A]
+    format: csv
+    encoding: windows-1252
+    header: false
+    skip_rows: 2
+    trailer: END
+    csv: {separator: ";", quote: "'", escape: \, trim: false, strict: false}
+    max_size: 1KB
+    limits: {max_line: 2KiB, max_columns: 3, max_depth: 4, max_entries: 5, max_expansion: 6}
+    loads:
+      - table: people
+        mode: CREATE_OR_UPDATE
+        max_rejects: 5%
+        allow_empty: true
+        provenance: [__index__]
+        columns:
+          period: {value: "{Period}"}
+          note:
+            from: Remark
+            keep_if_empty: true
+            validate: [known]
+            transform:
+              - reverse
+              - date: [dd/MM/yyyy]
+              - map: {values: {Mr: M}, ignore_case: true, default: X}
+              - country: {}
+              - language: {}
+              - phone: {country: BE, country_from: land}
+              - normalize: lower
+              - crop: {keep_left: 4}
+              - crop: {keep_right: 3}
+              - crop: {remove_left: 1}
+              - crop: {remove_right: 1}
+              - replace: {old: a, new: b}
+              - remove_chars: "$,"
+              - number: {decimal: ",", group: "."}
+  - regex: .*\.xlsx
+    xlsx: {sheet: Data}
+    limits: {max_size: 1GiB}
+    loads: [{table: sheets, mode: REPLACE_FILE}]
+  - name: items.json
+    json: {path: data.items}
+    loads: [{table: items, mode: APPEND}]
