@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -34,9 +35,7 @@ func TestMain(m *testing.M) {
 // A server is a running one, of any protocol.
 type server struct {
 	address, secret string
-	// sideDoor says that the files' bytes do not pass a proxy, as with FTPS.
-	sideDoor bool
-	connect  func(way) (source.Remote, error)
+	connect         func(way) (source.Remote, error)
 }
 
 // A way is how a server is reached. Its zero fields are the server's own.
@@ -84,9 +83,17 @@ var servers = map[string]func(testing.TB) server{
 	"Azurite": azurite,
 }
 
-func eachServer(t *testing.T, test func(t *testing.T, s server)) {
+// eachProxied leaves out FTPS, whose data connections a proxy cannot find.
+func eachProxied(t *testing.T, test func(t *testing.T, s server)) {
+	eachServer(t, test, "ftps", "vsftpd-TLS")
+}
+
+func eachServer(t *testing.T, test func(t *testing.T, s server), except ...string) {
 	t.Parallel()
 	for name, start := range servers {
+		if slices.Contains(except, name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, start(t))
@@ -104,7 +111,7 @@ func parse(t testing.TB, raw string) *url.URL {
 func urlServer(t testing.TB, raw string, open func(url string, retry source.Retry) (source.Remote, error)) server {
 	u := parse(t, raw)
 	password, _ := u.User.Password()
-	return server{address: u.Host, secret: password, sideDoor: u.Scheme == "ftps", connect: func(w way) (source.Remote, error) {
+	return server{address: u.Host, secret: password, connect: func(w way) (source.Remote, error) {
 		at := url.URL{Scheme: u.Scheme, User: url.UserPassword(u.User.Username(), w.secret), Host: w.address, Path: u.Path + "/" + w.folder}
 		return open(at.String(), w.retry)
 	}}

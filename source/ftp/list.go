@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jlaffaye/ftp"
@@ -32,9 +33,9 @@ func (c *conn) List(_ context.Context, folder string) ([]remote.File, error) {
 		return nil, err
 	}
 	if c.client.IsTimePreciseInList() {
-		return c.listFacts()
+		return twice(c.listFacts, func(file remote.File) string { return file.Name })
 	}
-	names, err := c.names()
+	names, err := twice(c.names, func(name string) string { return name })
 	if err != nil {
 		return nil, err
 	}
@@ -57,6 +58,26 @@ func (c *conn) List(_ context.Context, folder string) ([]remote.File, error) {
 	return files, nil
 }
 
+// twice returns the longer of two listings. A listing has no length to check, and a
+// server reports success even if something between us has closed the data connection early.
+func twice[T any](list func() ([]T, error), name func(T) string) (longest []T, err error) {
+	most := 0
+	for range 2 {
+		entries, err := list()
+		if err != nil {
+			return nil, err
+		}
+		length := 0
+		for _, entry := range entries {
+			length += len(name(entry))
+		}
+		if length >= most {
+			longest, most = entries, length
+		}
+	}
+	return longest, nil
+}
+
 // listFacts lists the current folder with MLSD.
 func (c *conn) listFacts() (files []remote.File, err error) {
 	entries, err := c.client.List("")
@@ -72,7 +93,7 @@ func (c *conn) listFacts() (files []remote.File, err error) {
 func (c *conn) names() ([]string, error) {
 	names, err := c.client.NameList("")
 	if reply, ok := errors.AsType[*textproto.Error](err); ok && unavailable(err) {
-		if bytes.Contains(bytes.ToLower([]byte(reply.Msg)), []byte("denied")) {
+		if strings.Contains(strings.ToLower(reply.Msg), "denied") {
 			return nil, remote.As(fs.ErrPermission, err)
 		}
 		return nil, nil // how some servers say that a folder is empty
@@ -119,11 +140,11 @@ func (c *conn) describeAll(files []remote.File, paths []string) ([]remote.File, 
 			return nil, timeErr
 		}
 		if sizeErr == nil && timeErr == nil {
-			bytes, err := strconv.ParseInt(size, 10, 64)
+			length, err := strconv.ParseInt(size, 10, 64)
 			if err != nil {
 				return nil, textproto.ProtocolError("the answer to SIZE is not a number")
 			}
-			files = append(files, remote.File{Name: path.Base(name), Size: bytes, ModTime: modTime})
+			files = append(files, remote.File{Name: path.Base(name), Size: length, ModTime: modTime})
 		}
 	}
 	return files, nil

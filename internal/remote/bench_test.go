@@ -1,0 +1,167 @@
+package remote_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/internal/gen"
+	"github.com/flatfeed/flatfeed/internal/testserver"
+	"github.com/flatfeed/flatfeed/sink"
+	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/transform"
+	"github.com/flatfeed/flatfeed/validate"
+)
+
+const (
+	benchRows = 650_000 // about 100 MB
+	benchFile = "customers.csv"
+)
+
+// BenchmarkLoad times, in turn, a load from a folder, a download by the usual tool, and a load from the
+// server, from connecting to the last row. It reports their medians, and ratio: the last over the longer of the others.
+func BenchmarkLoad(b *testing.B) {
+	var export bytes.Buffer
+	require.NoError(b, gen.Export{Rows: benchRows}.WriteCSV(&export))
+	local := source.Dir(b.TempDir())
+	put(b, local, benchFile, export.String())
+	export = bytes.Buffer{}
+
+	for _, name := range []string{"OpenSSH", "vsftpd", "MinIO"} {
+		b.Run(name, func(b *testing.B) {
+			s, folder := servers[name](b), newFolder()
+			deliver(b, local, s.open(b, way{folder: folder}))
+			contenders := map[string]func(){
+				"local":  func() { load(b, local) },
+				"bare":   func() { download(b, name, s, folder) },
+				"remote": func() { load(b, s.open(b, way{folder: folder})) },
+			}
+			if name == "OpenSSH" {
+				far := testserver.NewProxy(b, s.address, 50*time.Millisecond)
+				contenders["delayed"] = func() { load(b, s.open(b, way{address: far.Address, folder: folder})) }
+			}
+			took := race(b, contenders)
+			b.ReportMetric(took["remote"]/max(took["local"], took["bare"]), "ratio")
+			if took["delayed"] > 0 {
+				b.ReportMetric(took["delayed"]/took["remote"], "delay-ratio")
+			}
+		})
+	}
+}
+
+// nowhere is the quickest destination there can be, which leaves a slow download nothing to hide behind.
+type nowhere struct{}
+
+func (n nowhere) Open(context.Context, string, etl.Access) (etl.Conn, error) { return n, nil }
+func (nowhere) Table(string) etl.Sink                                        { return sink.CSV(io.Discard) }
+func (nowhere) Close() error                                                 { return nil }
+
+// load runs a job that cleans and checks every row.
+func load(b *testing.B, from source.Location) {
+	header := gen.Header()
+	columns := make([]etl.Column, len(header))
+	for i, column := range map[int]etl.Column{
+		gen.ID:        {Type: etl.Integer, Required: true},
+		gen.Email:     {Required: true, MaxLength: 120, Transform: transform.Lower(), Validate: validate.Email()},
+		gen.LastName:  {MaxLength: 40, Transform: transform.Upper()},
+		gen.Title:     {Transform: transform.Map(map[string]string{"Mr": "M", "Mrs": "F", "Ms": "F", "Miss": "F"})},
+		gen.BirthDate: {Type: etl.Date, Transform: transform.Date("dd/MM/yyyy")},
+		gen.Country:   {Transform: transform.Country(), Validate: validate.Country()},
+		gen.Language:  {Transform: transform.Language(), Validate: validate.Language()},
+		gen.Postcode:  {Transform: transform.KeepLeft(4)},
+		gen.Address:   {Transform: transform.Replace("Street", "St")},
+		gen.Balance:   {Type: etl.Decimal, Precision: 12, Scale: 2, Transform: transform.RemoveChars("$,")},
+		gen.LastSeen:  {Type: etl.DateTime},
+	} {
+		columns[i] = column
+	}
+	for i, name := range header {
+		columns[i].Name = name
+	}
+	record, err := job.Job{
+		Name: "bench", Location: from, Destination: nowhere{}, Rejects: job.Rejects{Location: new(source.MemoryDir)},
+		Tables: map[string]job.Table{"customers": {Columns: columns}},
+		Files:  []job.File{{Name: benchFile, Loads: []job.Load{{Table: "customers", Mode: etl.Replace}}}},
+	}.Run(b.Context(), job.Options{})
+	require.NoError(b, err)
+	require.EqualValues(b, benchRows, record.Files[0].Loads[0].Read)
+}
+
+func deliver(b *testing.B, from, to source.Location) {
+	content, err := read(b, from, benchFile)
+	require.NoError(b, err)
+	put(b, to, benchFile, content)
+	b.Cleanup(func() { require.NoError(b, to.Remove(context.Background(), benchFile)) })
+}
+
+// race returns each contender's median, in milliseconds.
+func race(b *testing.B, contenders map[string]func()) map[string]float64 {
+	times := map[string][]float64{}
+	for b.Loop() {
+		for name, contender := range contenders {
+			runtime.GC()
+			began := time.Now()
+			contender()
+			times[name] = append(times[name], time.Since(began).Seconds()*1000)
+		}
+	}
+	medians := map[string]float64{}
+	for name, all := range times {
+		slices.Sort(all)
+		medians[name] = all[len(all)/2]
+		b.ReportMetric(medians[name], name+"-ms")
+	}
+	b.ReportMetric(0, "ns/op")
+	return medians
+}
+
+func download(b *testing.B, name string, s server, folder string) {
+	var command *exec.Cmd
+	switch name {
+	case "OpenSSH":
+		u := parse(b, os.Getenv("FLATFEED_TEST_SFTP"))
+		command = exec.Command("sftp", "-q", "-F", "none", "-o", "BatchMode=yes", "-o", "IdentitiesOnly=yes", "-P", u.Port(),
+			"-i", os.Getenv("FLATFEED_TEST_SFTP_KEY"), "-o", "UserKnownHostsFile="+os.Getenv("FLATFEED_TEST_SFTP_KNOWN_HOSTS"),
+			u.User.Username()+"@"+u.Hostname()+":"+folder+"/"+benchFile, filepath.Join(b.TempDir(), benchFile))
+	case "vsftpd":
+		command = curl(os.Getenv("FLATFEED_TEST_FTP") + "/" + folder + "/" + benchFile)
+	case "MinIO":
+		command = curl("http://"+s.address+"/"+testserver.Bucket+"/"+folder+"/"+benchFile, "--aws-sigv4", "aws:amz:us-east-1:s3",
+			"--user", os.Getenv("AWS_ACCESS_KEY_ID")+":"+s.secret)
+	}
+	output, err := command.CombinedOutput()
+	require.NoError(b, err, "%s", output)
+}
+
+func curl(arguments ...string) *exec.Cmd {
+	return exec.Command("curl", append(arguments, "--silent", "--show-error", "--fail", "--noproxy", "*", "--output", os.DevNull)...)
+}
+
+// BenchmarkList lists 10,000 files, 20 ms away.
+func BenchmarkList(b *testing.B) {
+	for _, name := range []string{"OpenSSH", "vsftpd", "MinIO"} {
+		b.Run(name, func(b *testing.B) {
+			s, folder := servers[name](b), newFolder()
+			near := s.open(b, way{folder: folder})
+			for i := range 10_000 {
+				put(b, near, fmt.Sprintf("customers_%05d.csv", i), "id\n")
+			}
+			far := s.open(b, way{address: testserver.NewProxy(b, s.address, 20*time.Millisecond).Address, folder: folder})
+			for b.Loop() {
+				require.Len(b, names(b, far, "."), 10_000)
+			}
+		})
+	}
+}
