@@ -28,6 +28,7 @@ type commands struct {
 	Run     runCmd     `cmd:"" help:"Run a job once."`
 	Load    loadCmd    `cmd:"" help:"Load one file, with no definition."`
 	History historyCmd `cmd:"" help:"List a job's executions, newest first."`
+	Serve   serveCmd   `cmd:"" help:"Run jobs on their schedules and triggers, and serve the HTTP API."`
 	Schema  schemaCmd  `cmd:"" help:"Print the JSON Schema of a definition or of a record."`
 
 	Version kong.VersionFlag `help:"Print the version."`
