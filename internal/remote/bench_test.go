@@ -21,6 +21,7 @@ import (
 	"github.com/flatfeed/flatfeed/internal/testserver"
 	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/sftp"
 	"github.com/flatfeed/flatfeed/transform"
 	"github.com/flatfeed/flatfeed/validate"
 )
@@ -42,6 +43,9 @@ func BenchmarkLoad(b *testing.B) {
 	for _, name := range []string{"OpenSSH", "vsftpd", "MinIO"} {
 		b.Run(name, func(b *testing.B) {
 			s, folder := servers[name](b), newFolder()
+			if name == "OpenSSH" {
+				s = byKey(b)
+			}
 			deliver(b, local, s.open(b, way{folder: folder}))
 			contenders := map[string]func(){
 				"local":  func() { load(b, local) },
@@ -59,6 +63,15 @@ func BenchmarkLoad(b *testing.B) {
 			}
 		})
 	}
+}
+
+// byKey logs in as the bare download does, which spares the server its slow hash of a password.
+func byKey(b *testing.B) server {
+	known, err := os.ReadFile(os.Getenv("FLATFEED_TEST_SFTP_KNOWN_HOSTS"))
+	require.NoError(b, err)
+	return urlServer(b, os.Getenv("FLATFEED_TEST_SFTP"), func(url string, _ source.Retry) (source.Remote, error) {
+		return sftp.Open(url, sftp.Config{HostKey: string(known), KeyFile: os.Getenv("FLATFEED_TEST_SFTP_KEY")})
+	})
 }
 
 // nowhere is the quickest destination there can be, which leaves a slow download nothing to hide behind.

@@ -20,8 +20,8 @@ import (
 const (
 	// anyPacket is the most that every server must take in one request.
 	anyPacket = 32 << 10
-	// openSSHPacket is within OpenSSH's 256 KiB, in the versions that state their limits.
-	openSSHPacket = 128 << 10
+	// openSSHPacket is the most that OpenSSH takes, in the versions that state their limits.
+	openSSHPacket = 255 << 10
 )
 
 type conn struct {

@@ -1,6 +1,7 @@
 package sftp
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -70,7 +71,7 @@ func (l *login) handshake(line *remote.Line, check ssh.HostKeyCallback, algorith
 	if err != nil {
 		return nil, err
 	}
-	conn, channels, requests, err := ssh.NewClientConn(socket, l.server, &ssh.ClientConfig{
+	conn, channels, requests, err := ssh.NewClientConn(buffered{socket, bufio.NewReaderSize(socket, 256<<10)}, l.server, &ssh.ClientConfig{
 		User: l.user, Auth: l.methods(), HostKeyAlgorithms: algorithms,
 		HostKeyCallback: func(host string, address net.Addr, key ssh.PublicKey) error {
 			line.Beat()
@@ -81,8 +82,30 @@ func (l *login) handshake(line *remote.Line, check ssh.HostKeyCallback, algorith
 		return nil, explainHandshake(err)
 	}
 	line.Beat()
-	return ssh.NewClient(conn, channels, requests), nil
+	go answer(conn, requests)
+	none := make(chan *ssh.Request)
+	close(none)
+	return ssh.NewClient(conn, channels, none), nil
 }
+
+// answer declines the server's own requests. OpenSSH holds its next packet until TCP has acknowledged
+// the one that lists its host keys, which with nothing to send takes 40 ms; so something is sent.
+func answer(conn ssh.Conn, requests <-chan *ssh.Request) {
+	for request := range requests {
+		_ = request.Reply(false, nil)
+		if request.Type == "hostkeys-00@openssh.com" {
+			_, _, _ = conn.SendRequest("keepalive@openssh.com", false, nil)
+		}
+	}
+}
+
+// buffered spares system calls: package ssh makes two for each packet of 32 KiB.
+type buffered struct {
+	net.Conn
+	in *bufio.Reader
+}
+
+func (b buffered) Read(p []byte) (int, error) { return b.in.Read(p) }
 
 var errRefused = errors.New("the server refused the user, password or key")
 
