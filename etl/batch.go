@@ -64,6 +64,10 @@ func (b *Batch) valuesOf(row int) []Value {
 // Line returns the line of the file on which a row starts.
 func (b *Batch) Line(i int) int64 { return b.sent.lines[b.valid[i]] }
 
+// Position returns how many bytes of the input had been read by the end of the
+// batch, and how many it has. A total of 0 is unknown.
+func (b *Batch) Position() (done, total int64) { return b.done, b.total }
+
 // Encoded returns what an [Encoder] made of the rows from up to, but not including, to.
 func (b *Batch) Encoded(from, to int) []byte { return b.encoded[b.ends[from]:b.ends[to]] }
 
