@@ -1,0 +1,110 @@
+package sqltable
+
+import (
+	"context"
+	"hash/maphash"
+	"math/bits"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/books"
+)
+
+const (
+	// fewRows is too few to repay a pass over the table.
+	fewRows = 10_000
+	// scansPerLookup is about how many rows a pass reads in the time that finding one takes.
+	scansPerLookup = 3
+	// maxRows holds a snapshot to about 100 MB. Any further rows are looked up.
+	maxRows = 7_000_000
+)
+
+// A Snapshot remembers stored rows by their hashes, so that a file which mostly
+// repeats the table costs one pass over it in place of a look-up a row.
+//
+// It only ever says that a row is unchanged; every other row is looked up. To be
+// wrong, a changed row would have to share a 64-bit hash with the one that it
+// replaces, under a seed that is random and never leaves the process.
+//
+// It is of use only where equal keys have equal bytes, and writing one row changes no other.
+type Snapshot struct {
+	seed  maphash.Seed
+	slots []slot
+	room  int64
+	// seen counts the load's rows, and tooFew is how many were expected when the table last proved too large.
+	seen, tooFew int64
+}
+
+// A slot is free while its tag is 0. It is made of 32-bit words so as to take 12 bytes.
+type slot struct {
+	tag uint32
+	row [2]uint32
+}
+
+// Due is told of each batch that was looked up, with how many of its rows were
+// unchanged. It reports whether the caller should now [Snapshot.Add] every stored row.
+func (s *Snapshot) Due(ctx context.Context, db books.DB, table string, b *etl.Batch, unchanged int) (bool, error) {
+	if s.seen += int64(b.Len()); s.slots != nil || unchanged*2 < b.Len() {
+		return false, nil
+	}
+	// An input of unknown size is taken to be half read.
+	expected := s.seen
+	if done, total := b.Position(); done > 0 && total > 0 {
+		expected = int64(float64(s.seen) * float64(total-done) / float64(done))
+	}
+	if expected < max(fewRows, 2*s.tooFew) {
+		return false, nil
+	}
+	stored, err := Count(ctx, db, table, expected*scansPerLookup)
+	if err != nil || stored == expected*scansPerLookup {
+		s.tooFew = expected
+		return false, err
+	}
+	s.seed, s.room = maphash.MakeSeed(), min(stored, maxRows)
+	s.slots = make([]slot, s.room+s.room/4+1)
+	return true, nil
+}
+
+// Taken reports whether the snapshot has rows.
+func (s *Snapshot) Taken() bool { return s.slots != nil }
+
+func (s *Snapshot) hash(row []byte, keyLength int) (at int, want slot) {
+	key, all := maphash.Bytes(s.seed, row[:keyLength]), maphash.Bytes(s.seed, row)
+	place, _ := bits.Mul64(key, uint64(len(s.slots)))
+	return int(place), slot{uint32(key) | 2, [2]uint32{uint32(all), uint32(all >> 32)}}
+}
+
+func (s *Snapshot) next(at int) int {
+	if at++; at == len(s.slots) {
+		return 0
+	}
+	return at
+}
+
+// Add remembers a stored row, which starts with its key. It reports whether there is room for more.
+func (s *Snapshot) Add(row []byte, keyLength int) bool {
+	if s.room == 0 {
+		return false
+	}
+	at, entry := s.hash(row, keyLength)
+	for s.slots[at].tag != 0 {
+		at = s.next(at)
+	}
+	s.slots[at] = entry
+	s.room--
+	return true
+}
+
+// Unchanged reports whether the table holds exactly this row. If not, the load is
+// about to write the key, so the snapshot says nothing more of it.
+func (s *Snapshot) Unchanged(row []byte, keyLength int) bool {
+	const forgotten = 1 // no key's tag
+	at, want := s.hash(row, keyLength)
+	for ; s.slots[at].tag != 0; at = s.next(at) {
+		if found := &s.slots[at]; *found == want {
+			return true
+		} else if found.tag == want.tag {
+			found.tag = forgotten
+		}
+	}
+	return false
+}

@@ -1,0 +1,135 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/books"
+	"github.com/flatfeed/flatfeed/internal/lite"
+	"github.com/flatfeed/flatfeed/internal/sqltable"
+)
+
+// A tx is one load. It holds the file's write lock, so no other writer is to be reckoned with.
+type tx struct {
+	session *session
+	table   *table
+	schema  *schema
+	load    etl.Load
+	cleared int64
+	// room is how many more rows may be created. It is negative if there is no limit.
+	room int64
+
+	sqltable.Layout
+	forms []form // in the layout's order
+	// keeps is set once any row has an [etl.Keep].
+	keeps atomic.Bool
+	statements
+
+	// batch is being written, and cells is its pinned copy.
+	batch    *etl.Batch
+	cells    []byte
+	stored   []byte
+	snapshot sqltable.Snapshot
+	// streak counts the rows in a row that were created.
+	streak int
+}
+
+func (x *tx) Cleared() int64 { return x.cleared }
+
+// AppendRow writes a Keep as an empty blob, which no value is.
+func (x *tx) AppendRow(b []byte, row []etl.Value) []byte {
+	for i, at := range x.Order {
+		switch v := row[at]; {
+		case v.IsSet():
+			b = x.forms[i].append(b, v)
+		case v == etl.Null:
+			b = append(b, byte(lite.Null))
+		default:
+			if b = lite.AppendBytes(b, lite.Blob, ""); !x.keeps.Load() {
+				x.keeps.Store(true)
+			}
+		}
+	}
+	return b
+}
+
+// rows returns the pinned cells of the rows from up to, but not including, to.
+func (x *tx) rows(from, to int) []byte {
+	return x.cells[len(x.batch.Encoded(0, from)):len(x.batch.Encoded(0, to))]
+}
+
+func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
+	defer x.session.Watch(ctx)()
+	x.batch = b
+	if x.cells, err = x.session.Pin(b.Encoded(0, b.Len())); err != nil {
+		return err
+	}
+	unchanged := 0
+	for i := 0; i < b.Len(); i++ {
+		if x.streak >= bulkAfter {
+			if i, err = x.insertMany(i); err != nil || i == b.Len() {
+				break
+			}
+		}
+		// An interrupt reaches only a statement that is running.
+		if i%64 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err = x.writeOne(i); err != nil {
+			break
+		}
+		switch x.streak++; b.Outcome(i) {
+		case etl.Created:
+		case etl.Unchanged:
+			unchanged++
+			fallthrough
+		default:
+			x.streak = 0
+		}
+	}
+	if err != nil || !x.scannable {
+		return withoutValues(err)
+	}
+	due, err := x.snapshot.Due(ctx, x.session, x.schema.sql(), b, unchanged)
+	if due {
+		err = x.scan()
+	}
+	return err
+}
+
+// scan takes the snapshot.
+func (x *tx) scan() error {
+	all, err := x.session.Prepare(x.selectSQL())
+	if err != nil {
+		return err
+	}
+	defer all.Reset()
+	for {
+		if more, err := all.Step(); !more {
+			return err
+		}
+		x.stored = all.AppendColumns(x.stored[:0], 0, x.Compared)
+		if !x.snapshot.Add(x.stored, lite.Length(x.stored, x.Keys)) {
+			return nil
+		}
+	}
+}
+
+func (x *tx) WriteLedger(ctx context.Context, entries []etl.LedgerEntry) error {
+	return x.session.books("").WriteLedger(ctx, books.Table{Name: x.table.name}, entries)
+}
+
+func (x *tx) Commit(ctx context.Context) error { return x.end(x.session.commit(ctx)) }
+
+func (x *tx) Rollback(ctx context.Context) error { return x.end(x.session.rollback(ctx)) }
+
+func (x *tx) end(err error) error {
+	x.session.Trim()
+	// What became of the connection does not change what became of the rows.
+	if released := x.table.sessions.release(x.session); err != nil {
+		return errors.Join(err, released)
+	}
+	return nil
+}

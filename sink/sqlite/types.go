@@ -1,0 +1,225 @@
+package sqlite
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/lite"
+	"github.com/flatfeed/flatfeed/internal/plain"
+	"github.com/flatfeed/flatfeed/internal/sqltable"
+)
+
+// floatDigits is how many decimal digits always survive a 64-bit float.
+const floatDigits = 15
+
+var (
+	errRounded = errors.New("expected a number that this column holds exactly: SQLite keeps about 15 digits in it, and no value is ever rounded")
+	errNumeric = errors.New("expected text that this column holds exactly: SQLite would turn this into a number that is written otherwise")
+)
+
+// typeName spells a type so that it has the right affinity, and reads back whole.
+func typeName(c *etl.Column) string {
+	switch {
+	case c.Type == etl.Decimal && c.Precision > floatDigits:
+		return fmt.Sprintf("DECIMAL_TEXT(%d,%d)", c.Precision, c.Scale)
+	case c.Type == etl.Decimal:
+		return fmt.Sprintf("NUMERIC(%d,%d)", c.Precision, c.Scale)
+	case c.Type == etl.Float:
+		return "REAL"
+	case c.Type == etl.String && c.MaxLength > 0:
+		return fmt.Sprintf("VARCHAR(%d)", c.MaxLength)
+	case c.Type == etl.String:
+		return "TEXT"
+	}
+	return strings.ToUpper(string(c.Type))
+}
+
+// An affinity is what SQLite turns a column's values into, if it can.
+type affinity uint8
+
+const (
+	noAffinity affinity = iota
+	textAffinity
+	numericAffinity // also that of integers, which stores the same
+	realAffinity
+	blobsOnly // BLOB in a STRICT table
+)
+
+func contains(name string, parts ...string) bool {
+	for _, part := range parts {
+		if strings.Contains(name, part) {
+			return true
+		}
+	}
+	return false
+}
+
+// affinityOf applies SQLite's rules, in their order, to a type's name in upper case.
+func affinityOf(name string, strict bool) affinity {
+	switch {
+	case contains(name, "INT"):
+		return numericAffinity
+	case contains(name, "CHAR", "CLOB", "TEXT"):
+		return textAffinity
+	case strict && name == "BLOB":
+		return blobsOnly
+	case name == "" || contains(name, "BLOB") || strict && name == "ANY":
+		return noAffinity
+	case contains(name, "REAL", "FLOA", "DOUB"):
+		return realAffinity
+	}
+	return numericAffinity
+}
+
+// describeType fills in what a column takes, from its declared type.
+func describeType(c *etl.TableColumn, declared string, strict bool) affinity {
+	declared = strings.ToUpper(declared)
+	name, size, _ := strings.Cut(declared, "(")
+	name = strings.TrimSpace(name)
+	var first, second int
+	_, _ = fmt.Sscanf(strings.ReplaceAll(size, " ", ""), "%d,%d", &first, &second) // either may be left out
+	kind := affinityOf(declared, strict)
+	c.Type = etl.String
+	switch {
+	case name == "DECIMAL_TEXT", name == "NUMERIC", name == "NUMBER", name == "MONEY", name == "DEC", strings.HasPrefix(name, "DECIMAL"):
+		c.Type, c.Holds = etl.Decimal, []etl.Type{etl.Integer}
+		if c.Precision, c.Scale = first, second; first <= 0 || second < 0 || second > first {
+			c.Precision, c.Scale, c.Holds = sqltable.AnyPrecision, sqltable.AnyScale, []etl.Type{etl.Integer, etl.Float, etl.Boolean}
+		}
+		if kind != textAffinity && c.Precision > floatDigits {
+			c.Narrow = narrowNumeric
+		}
+	case kind == textAffinity:
+		c.MaxLength, c.Holds = max(first, 0), etl.Types()
+	case kind == noAffinity, kind == blobsOnly:
+		c.Holds = etl.Types()
+	case kind == realAffinity:
+		c.Type, c.Holds, c.Narrow = etl.Float, []etl.Type{etl.Integer, etl.Decimal}, narrowReal
+	case contains(name, "INT") && !contains(name, "POINT", "INTERVAL"):
+		c.Type, c.Holds = etl.Integer, []etl.Type{etl.Boolean}
+	case strings.HasPrefix(name, "BOOL"):
+		c.Type, c.Holds = etl.Boolean, []etl.Type{etl.Integer}
+	case name == "DATE":
+		c.Type, c.Holds = etl.Date, []etl.Type{etl.DateTime}
+	case contains(name, "DATETIME", "TIMESTAMP"):
+		c.Type, c.Holds = etl.DateTime, []etl.Type{etl.Date, etl.Integer}
+	default:
+		c.Holds, c.Narrow = etl.Types(), narrowText
+	}
+	return kind
+}
+
+// narrowReal takes a number that is the shortest spelling of some float.
+func narrowReal(v etl.Value) (etl.Value, error) {
+	if len(v) <= floatDigits {
+		return v, nil
+	}
+	var buffer [32]byte
+	if f := v.Float(); string(plain.AppendFloat(buffer[:0], f)) != string(v) && strconv.FormatFloat(f, 'f', -1, 64) != string(v) {
+		return v, errRounded
+	}
+	return v, nil
+}
+
+func narrowNumeric(v etl.Value) (etl.Value, error) {
+	if _, whole := wholeNumber(v); whole {
+		return v, nil
+	}
+	return narrowReal(v)
+}
+
+var numberLike = regexp.MustCompile(`^[\s\v]*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?[\s\v]*$`)
+
+// narrowText guards a column such as UUID or JSON, whose affinity would make 7 of 007.
+func narrowText(v etl.Value) (etl.Value, error) {
+	if v[0] > '9' || !numberLike.MatchString(string(v)) {
+		return v, nil
+	}
+	if n, whole := wholeNumber(v); whole && strconv.FormatInt(n, 10) == string(v) {
+		return v, nil
+	}
+	if f := v.Float(); len(v) <= floatDigits+1 && (f >= 1e-4 || f <= -1e-4) && strconv.FormatFloat(f, 'f', -1, 64) == string(v) {
+		return v, nil
+	}
+	return v, errNumeric
+}
+
+func wholeNumber(v etl.Value) (int64, bool) {
+	// A failed ParseInt allocates.
+	if strings.IndexByte(string(v), '.') >= 0 {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(string(v), 10, 64)
+	return n, err == nil
+}
+
+// A form is the way in which a column's values are handed to SQLite.
+type form uint8
+
+const (
+	asText form = iota
+	asBlob
+	asNumber
+	asFloat
+	asBoolean
+	asExactNumber // a number if that keeps its digits, and otherwise text
+)
+
+func formOf(t etl.Type, kind affinity) form {
+	switch {
+	case kind == blobsOnly:
+		return asBlob
+	case kind == textAffinity, t == etl.String, t == etl.Date, t == etl.DateTime:
+		return asText
+	case t == etl.Boolean:
+		return asBoolean
+	case kind == realAffinity:
+		return asFloat
+	case kind == noAffinity && t == etl.Decimal:
+		return asExactNumber
+	}
+	return asNumber
+}
+
+// append appends a set value as the column will give it back, so that an unchanged row has the same bytes.
+func (f form) append(b []byte, v etl.Value) []byte {
+	switch f {
+	case asText:
+		return lite.AppendBytes(b, lite.Text, string(v))
+	case asBlob:
+		return lite.AppendBytes(b, lite.Blob, string(v))
+	case asBoolean:
+		if v.Bool() {
+			return lite.AppendInt(b, 1)
+		}
+		return lite.AppendInt(b, 0)
+	case asExactNumber:
+		if _, err := narrowNumeric(v); err != nil {
+			return asText.append(b, v)
+		}
+		fallthrough
+	case asNumber:
+		if n, whole := wholeNumber(v); whole {
+			return lite.AppendInt(b, n)
+		}
+	case asFloat:
+	}
+	return lite.AppendFloat(b, v.Float())
+}
+
+// storedText spells a stored value that is not NULL.
+func storedText(c lite.Cell, t etl.Type) string {
+	switch {
+	case c.Kind() == lite.Int:
+		return strconv.FormatInt(c.Int(), 10)
+	case c.Kind() == lite.Float && t == etl.Integer:
+		return strconv.FormatFloat(c.Float(), 'f', -1, 64)
+	case c.Kind() == lite.Float:
+		return string(plain.AppendFloat(nil, c.Float()))
+	}
+	return string(c.Bytes())
+}
