@@ -54,6 +54,9 @@ func (r *reader) reading(o *object) []source.Option {
 		}
 	}
 	add("format", func(v value) source.Option {
+		if name := source.As(v.text()); source.Check(formats, name) == nil {
+			return name
+		}
 		choices := []string{"csv", "tsv", "json", "jsonl", "ndjson"}
 		for _, format := range r.Formats {
 			choices = append(choices, format.Name)

@@ -65,10 +65,13 @@ func (r *reader) tableColumn(v value) (c etl.Column) {
 			v.fail("precision and scale are for decimals: add type: decimal")
 		}
 
+		if !typeIsSound {
+			c.Type = etl.String // so that no other mistake follows from it
+		}
 		var rules []etl.Validator
 		add := func(v value, read func(value) etl.Validator) {
 			if before := r.count; v.given() {
-				if rule := read(v); r.count == before && typeIsSound && prepares(v, rule, c) {
+				if rule := read(v); r.count == before && prepares(v, rule, c) {
 					rules = append(rules, rule)
 				}
 			}

@@ -33,6 +33,9 @@ func (x *execution) takeInput(ctx context.Context, feeds []*feed) error {
 	if err != nil {
 		return mistake("", err)
 	}
+	if _, extension, found := strings.Cut(f.name.String(), "."); found && in.Path == "" {
+		base += "." + extension
+	}
 	t := &task{role: due, day: x.today, round: x.today, input: true}
 	if t.sighting = x.sightingOf(f, base); t.sighting == nil {
 		t.sighting, t.stray = &sighting{feed: f, number: plain, FileInfo: source.FileInfo{Name: base}}, true

@@ -191,7 +191,8 @@ type Options struct {
 // An Input is a file from outside the job's location. It is never moved. A
 // clearing load takes it only with [Options.Force], unless it is a reject file.
 type Input struct {
-	// Path is a local file. With Content it is only a name, which gives the format.
+	// Path is a local file. With Content it is only a name, which gives the
+	// format; with no name, that is the format of the job's file.
 	Path string
 	// Content, if set, is read in place of Path, once.
 	Content io.Reader

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"strings"
@@ -52,6 +53,7 @@ func (c *loadCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	input.Path = cmp.Or(input.Path, "stdin")
 	mode, options := etl.Mode(c.Mode), c.options()
 	d, err := definition.ForFile(c.Reading.sample(input.Path, c.To, c.Table), mode, c.Key, a.drivers.Options())
 	if err != nil {

@@ -101,7 +101,7 @@ func (a *app) input(ctx context.Context, path string) (*job.Input, error) {
 		pipe.CloseWithError(err)
 	}()
 	context.AfterFunc(ctx, func() { pipe.CloseWithError(ctx.Err()) })
-	return &job.Input{Path: "stdin", Content: content}, nil
+	return &job.Input{Content: content}, nil
 }
 
 func mustBeFile(path string) error {

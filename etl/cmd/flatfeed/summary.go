@@ -60,7 +60,7 @@ func (s *summary) print(record job.Record) {
 		s.line("")
 	}
 	s.line("%s: %s in %s, %s %s, %d rejected", record.Job, s.status(record.Status, 0),
-		record.FinishedAt.Sub(record.StartedAt).Round(time.Millisecond), count(total.Written, "row"), written, total.Rejected)
+		max(record.FinishedAt.Sub(record.StartedAt), time.Millisecond).Round(time.Millisecond), count(total.Written, "row"), written, total.Rejected)
 	s.advise(record)
 }
 
