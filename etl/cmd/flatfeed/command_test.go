@@ -247,3 +247,9 @@ func TestMeterDrawsAndClears(t *testing.T) {
 	m.clear()
 	assert.Regexp(t, `\r +\r$`, out.String())
 }
+
+func TestProseBreaksBetweenWords(t *testing.T) {
+	var out strings.Builder
+	(&printer{out: &out, width: 14}).prose("  ", "one two three four\nfive")
+	assert.Equal(t, "  one two\n    three\n    four\\nfive\n", out.String())
+}

@@ -21,6 +21,8 @@ import (
 type printer struct {
 	out    io.Writer
 	colour bool
+	// width is the terminal's, or 0.
+	width int
 	// err is that of the last write that failed.
 	err error
 }
@@ -28,7 +30,12 @@ type printer struct {
 func newPrinter(out io.Writer) *printer {
 	// The console that Windows has had longest shows escapes as text.
 	escapes := os.Getenv("TERM") != "dumb" && (runtime.GOOS != "windows" || os.Getenv("WT_SESSION") != "")
-	return &printer{out: out, colour: escapes && os.Getenv("NO_COLOR") == "" && isTerminal(out)}
+	p := &printer{out: out}
+	if file, ok := out.(*os.File); ok && isTerminal(file) {
+		p.colour = escapes && os.Getenv("NO_COLOR") == ""
+		p.width, _, _ = term.GetSize(int(file.Fd())) // with none, lines stay whole
+	}
+	return p
 }
 
 func isTerminal(w io.Writer) bool {
@@ -91,6 +98,19 @@ func (p *printer) line(format string, args ...any) {
 	if _, err := fmt.Fprintln(p.out, strings.TrimRight(fmt.Sprintf(format, args...), " ")); err != nil {
 		p.err = err
 	}
+}
+
+// prose prints an indented line, which on a terminal breaks between words and keeps its indent.
+func (p *printer) prose(indent, text string) {
+	line := indent
+	for word := range strings.SplitAfterSeq(harmless(text), " ") {
+		if p.width > 2*len(indent) && line != indent && utf8.RuneCountInString(line+word) > p.width {
+			p.line("%s", line)
+			line = indent + "  "
+		}
+		line += word
+	}
+	p.line("%s", line)
 }
 
 func (p *printer) next(format string, args ...any) {

@@ -63,7 +63,7 @@ type meter struct {
 }
 
 func (m *meter) draw(p job.Progress) {
-	label := "waiting for a server, or for another execution of this job"
+	label := "waiting for input, a server, or another execution of this job"
 	if p.Table != "" {
 		label = fmt.Sprintf("%s: %s, %d rejected", harmless(cut(p.File, 24)), count(p.Read, "row"), p.Rejected)
 	}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -8,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/reject"
 )
@@ -99,17 +102,25 @@ func (s *summary) file(file job.FileRecord, dryRun bool) {
 func (s *summary) failure(indent string, failure job.Failure) {
 	if failure.Error != "" && !slices.ContainsFunc(s.said, func(said string) bool { return strings.HasSuffix(failure.Error, said) }) {
 		s.said = append(s.said, failure.Error)
-		s.line("%s%s", indent, failure.Error)
+		s.prose(indent, failure.Error)
 	}
 }
 
 func (s *summary) load(load job.LoadRecord, dryRun bool) {
-	if load.Status != job.Skipped && (load.Status != job.Failed || load.Read > 0) {
+	// What a load had counted when something else stopped it says nothing of the file.
+	stopped := load.Status == job.Failed && !errors.Is(load.Err, etl.ErrTooManyRejects)
+	if load.Status != job.Skipped && !stopped {
 		s.line("%s%s", indent, load.Counters())
 	}
 	if load.Error != "" {
 		s.said = append(s.said, load.Error)
-		s.line("%s%s", indent, load.Error)
+		if s.interrupted && errors.Is(load.Err, context.Canceled) {
+			load.Error = "interrupted after " + count(load.Read, "row")
+		}
+		s.prose(indent, load.Error)
+	}
+	if stopped {
+		return
 	}
 	s.list("not in the file, so left alone", load.MissingColumns)
 	s.list("not loaded, since no column takes them", load.IgnoredColumns)
@@ -141,7 +152,7 @@ func (s *summary) list(label string, names []string) {
 	if len(names) > most {
 		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
 	}
-	s.line("%s%s: %s", indent, label, strings.Join(shown, ", "))
+	s.prose(indent, label+": "+strings.Join(shown, ", "))
 }
 
 func (s *summary) reasons(load job.LoadRecord) {
@@ -161,7 +172,8 @@ func (s *summary) reasons(load job.LoadRecord) {
 			if value != "" {
 				value = ` has "` + cut(value, 50) + `"`
 			}
-			s.line("%s  line %d%s: %s", indent, example.Line, value, cut(strings.TrimPrefix(example.Detail, reason.Column+": "), 200))
+			detail := strings.TrimPrefix(example.Detail, reason.Column+": ")
+			s.prose(indent+"  ", fmt.Sprintf("line %d%s: %s", example.Line, value, cut(detail, 240)))
 		}
 	}
 	if more := len(load.RejectCounts) - mostReasons; more > 0 {
@@ -173,7 +185,7 @@ func (s *summary) advise(record job.Record) {
 	missing := slices.ContainsFunc(record.Files, func(file job.FileRecord) bool { return file.Status == job.Missing && !file.Optional })
 	switch {
 	case record.Status == job.Failed && s.interrupted:
-		s.next("the load under way was rolled back; run the same command to go on from it")
+		s.next("the load under way was rolled back; run the same command to do it again")
 	case missing:
 		s.next("deliver the missing file and run again, or mark it optional: true; the run date was %s, and --date sets another", record.Date)
 	case record.Status == job.Failed && record.Retryable():
