@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -11,6 +12,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/names"
 	"github.com/flatfeed/flatfeed/internal/profile"
+	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/source"
 )
 
@@ -43,7 +45,7 @@ func Infer(ctx context.Context, sample Sample, options Options) (Proposal, error
 	path := (&reader{Options: options}).path(sample.Path)
 	p, err := profile.Read(ctx, source.File(path, append(d.Job.Files[0].Options, source.Entry(sample.Entry))...), sample.NullValues)
 	if err != nil {
-		return Proposal{}, fmt.Errorf("%s: %w", sample.Path, err)
+		return Proposal{}, err
 	}
 	w := inference{Sample: sample, Profile: p}
 	w.write()
@@ -85,8 +87,16 @@ func (w *inference) write() {
 	if rejected := w.Result.Rejected; rejected > 0 {
 		first := w.Result.Samples[0]
 		w.doubt("", "Rows that cannot be read, and will be rejected: %d. The first is on line %d: %s.", rejected, first.Line, first.Detail)
+		if rejected == 1 && first.Code == reject.MalformedRow && first.Line > w.LastLine && !w.Header.JSON {
+			w.doubt("", "If every file ends with such a line, describe it with the file's key trailer.")
+		}
+	}
+	if i := slices.IndexFunc(w.Columns, func(c profile.Column) bool { return c.Header == "" }); i >= 0 && w.Header.JSON && len(w.Columns) > 1 {
+		w.Columns = slices.Delete(w.Columns, i, i+1)
+		w.doubt("", "A declared column cannot take a key that is empty, so that key's values are not loaded.")
 	}
 	if w.headerIsRow() {
+		w.Key = ""
 		w.doubt("", "Line %d was taken for the header, but looks like a row. If it is one, infer again with no header (--no-header).", w.Header.Line)
 	}
 	w.top(tableName(table), w.folder(), w.Destination)
@@ -106,6 +116,13 @@ func (w *inference) write() {
 	}
 	w.line("")
 	w.goByPosition()
+	if name := filepath.Base(w.Path); !strings.ContainsAny(name, "${") {
+		for _, date := range [][2]string{{`20\d\d-[01]\d-[0-3]\d`, "$yyyy-$MM-$dd"}, {`20\d\d[01]\d[0-3]\d`, "$yyyyMMdd"}} {
+			if dated := regexp.MustCompile(date[0]).ReplaceAllLiteralString(name, date[1]); dated != name {
+				w.comment("", "For a file of each day, write name: %s", quote(dated))
+			}
+		}
+	}
 	w.file(&w.Sample)
 	w.key("      - ", "table", w.literal("table", table))
 	w.mode()

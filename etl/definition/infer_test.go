@@ -54,6 +54,7 @@ func TestInferTypes(t *testing.T) {
 		{values: "4111111111111111", note: "long"},
 		{values: "-0"}, {values: "1E5|2E3"}, {values: "4.82101E+14"}, {values: "01.5"}, {values: "1.|.5"}, {values: "-|N/A"},
 		{header: "Zip code", values: "75001", note: "no quantity"},
+		{values: "$1,200.50|-$5|7", note: `{remove_chars: "$"}, {normalize: trim} and {number: {decimal: ".", group: ","}}`},
 		{values: "1|N/A", note: "null_values"},
 		{values: "1.5|2|-0.125", kind: etl.Decimal},
 		{values: "12345678901234567890.123", kind: etl.Decimal},
@@ -117,6 +118,8 @@ func TestInferKey(t *testing.T) {
 		"order_id,product_id\n1,7\n1,8":       nil,
 		"name,age\nAda,36\nBen,41":            nil,
 		"amount,name\n50,Ada\n20,Ben":         nil,
+		",name\n0,Ada\n1,Ben":                 nil,
+		"at,n\n10:00,1\n10:01,1":              nil,
 		"id,name":                             nil,
 	} {
 		_, table, _ := newHost(t).infer("t.csv", content)
@@ -149,7 +152,7 @@ func TestInferAwkwardFiles(t *testing.T) {
 }
 
 func TestInferSaysWhatItCannotSettle(t *testing.T) {
-	for content, doubt := range map[string]string{"a,b\n1,Zo\xeb\n2,x\n": "encoding", "a,b\n1,2\n3\n4,5\n": "line 3", "1,Ada\n2,Ben\n": "no header"} {
+	for content, doubt := range map[string]string{"a,b\n1,Zo\xeb\n2,x\n": "encoding", "a,b\n1,2\n3\n4,5\n": "line 3", "1,Ada\n2,Ben\n": "no header", "a,b\n1,2\n3,4\nEND\n": "trailer"} {
 		h := newHost(t)
 		h.put("t.csv", content)
 		proposal, err := definition.Infer(t.Context(), definition.Sample{Path: "t.csv"}, h.Options)

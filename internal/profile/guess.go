@@ -1,9 +1,12 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl"
 )
@@ -24,8 +27,11 @@ type guess struct {
 	words   []string
 	values  int64
 	numbers numbers
-	dates   dates
-	truth   truth
+	// money reads the values without their currency signs, which are in signs.
+	money numbers
+	signs string
+	dates dates
+	truth truth
 	// rising says that each value is greater than the last, were they whole numbers.
 	rising bool
 	last   []byte
@@ -36,7 +42,7 @@ type guess struct {
 
 func newGuess(c *catalog, words []string) *guess {
 	isDate := hasAny(words, "date datum day dob born birthday birthdate")
-	return &guess{words: words, rising: true, numbers: numbers{catalog: c}, dates: dates{catalog: c, compact: isDate}}
+	return &guess{words: words, rising: true, numbers: numbers{catalog: c}, money: numbers{catalog: c}, dates: dates{catalog: c, compact: isDate}}
 }
 
 var placeholders = []string{"NULL", "null", "N/A", "n/a", "NA", "#N/A", `\N`, "-", "None", "NaN"}
@@ -50,11 +56,28 @@ func (g *guess) see(text string, line int64) {
 	}
 	g.values++
 	g.numbers.see(text)
+	g.seeMoney(text)
 	g.dates.see(text)
 	g.truth.see(text)
 	if g.rising = g.rising && len(text) < 20 && (len(text) > len(g.last) || len(text) == len(g.last) && text > string(g.last)); g.rising {
 		g.last = append(g.last[:0], text...)
 	}
+}
+
+func (g *guess) seeMoney(text string) {
+	if g.money.started && len(g.money.left) == 0 {
+		return
+	}
+	amount := strings.Map(func(r rune) rune {
+		if !unicode.Is(unicode.Sc, r) {
+			return r
+		}
+		if !strings.ContainsRune(g.signs, r) {
+			g.signs += string(r)
+		}
+		return -1
+	}, text)
+	g.money.see(cmp.Or(strings.TrimSpace(amount), text))
 }
 
 // conclude fills in the proposal. With stored, numbers come from a format that spells them one way.
@@ -72,6 +95,12 @@ func (g *guess) conclude(c *Column, stored bool) {
 		}
 	case g.truth.holds():
 		typed.Type = etl.Boolean
+	case utf8.RuneCountInString(g.signs) == 1 && g.money.conclude(&typed, false) && typed.Type != "":
+		c.Note = fmt.Sprintf("text, since a number would lose its %s. To drop that, give it type: decimal, and the steps "+
+			"{remove_chars: %[1]q}, {normalize: trim} and {number: {decimal: %q, group: %q}}", g.signs, cmp.Or(typed.Decimal, "."), typed.Group)
+		return
+	default:
+		return
 	}
 	if typed.Type != "" && g.placeholder != "" {
 		c.Note = fmt.Sprintf("text, since line %d has %s; if that means no value, list it in the file's null_values, and this is of type %s",

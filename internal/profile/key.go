@@ -28,7 +28,7 @@ type candidate struct {
 	column int
 	rank   rank
 	values *distinct
-	// Codes have a digit or no small letter, and no spaces. width is that of all values, or -1.
+	// Codes have a digit or no small letter, and no space or mark of a time or a fraction. width is that of all values, or -1.
 	codes bool
 	width int
 }
@@ -40,6 +40,8 @@ func candidates(columns []Column) []*candidate {
 		c, words := &candidate{column: i, rank: other, codes: true}, words(column.Header)
 		isNamed := hasAny(words[len(words)-1:], "id key uuid guid code number nr no num ref reference sku isbn ean") || words[0] == "id"
 		switch {
+		case column.Header == "": // a row number that the exporting program added
+			continue
 		case len(words) == 1 && hasAny(words, "id key uuid guid"):
 			c.rank = namedKey
 		case i == 0 && isNamed:
@@ -65,7 +67,7 @@ func (c *candidate) see(v etl.Value) error {
 	}
 	text := string(v)
 	if c.rank == first || c.rank == other {
-		c.codes = c.codes && len(text) <= 40 && !strings.Contains(text, " ") && (strings.ContainsAny(text, digits) || strings.ToUpper(text) == text)
+		c.codes = c.codes && len(text) <= 40 && !strings.ContainsAny(text, " :,.") && (strings.ContainsAny(text, digits) || strings.ToUpper(text) == text)
 	}
 	if c.width = cmp.Or(c.width, len(text)); c.width != len(text) {
 		c.width = -1

@@ -14,9 +14,9 @@ import (
 // A Profile is what an input holds.
 type Profile struct {
 	Header etl.Header
-	// FirstLine is where the first sound row starts.
-	FirstLine int64
-	Columns   []Column
+	// LastLine is where the last sound row starts.
+	LastLine int64
+	Columns  []Column
 	// Key is the name of a column whose values are all there and all differ, if one looks meant to.
 	Key string
 	// Result has the number of rows, and those that no column type could make sound.
@@ -80,9 +80,7 @@ func (s *survey) Begin(_ context.Context, load etl.Load) (etl.Tx, error) {
 func (s *survey) Write(_ context.Context, b *etl.Batch) error {
 	for i := range b.Len() {
 		row, line := b.Row(i), b.Line(i)
-		if s.FirstLine == 0 {
-			s.FirstLine = line
-		}
+		s.LastLine = line
 		for c, v := range row {
 			if v.IsSet() {
 				s.guesses[c].see(string(v), line)

@@ -118,6 +118,7 @@ func TestExitStatuses(t *testing.T) {
 	s.put("job.yaml", peopleJob)
 	s.put("wrong.yaml", peopleJob+"aftre: rename\ntimezone: Mars\n")
 	s.put("empty.csv", "")
+	s.put("latin.csv", "id,ann\xe9e\n1,2\n")
 	for _, c := range []struct {
 		status     int
 		line, says string
@@ -131,6 +132,9 @@ func TestExitStatuses(t *testing.T) {
 		{1, "run job.yaml", "MISSING  people.csv"},
 		{1, "run job.yaml --json", "people failed"},
 		{1, "init empty.csv", "empty"},
+		{1, "init latin.csv", "--encoding"},
+		{1, "load latin.csv --to sqlite:data.db --table t --mode APPEND", "again with --encoding"},
+		{1, "load job.yaml --to sqlite:data.db --table t --mode DELETE", "again with --key"},
 		{2, "", "Usage:"},
 		{2, "run", "flatfeed run --help"},
 		{2, "run job.yaml --dry", "--dry-run"},

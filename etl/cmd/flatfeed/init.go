@@ -62,8 +62,8 @@ func (c *initCmd) propose(ctx context.Context, a *app) (none definition.Proposal
 	}
 	if !c.Una {
 		proposal, err := definition.Infer(ctx, c.Reading.sample(c.File, c.To, c.Table), a.drivers.Options())
-		if _, wrong := errors.AsType[*definition.Error](err); err != nil && !wrong && ctx.Err() == nil {
-			err = fmt.Errorf("%w (flatfeed init --help lists the flags that say how a file is written)", err)
+		if err != nil && flagsFor(err.Error()) != "" {
+			err = fmt.Errorf("%w (here, %s)", err, flagsFor(err.Error()))
 		}
 		return proposal, err
 	}

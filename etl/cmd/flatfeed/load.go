@@ -30,6 +30,20 @@ func (f readFlags) sample(path, destination, table string) definition.Sample {
 	}
 }
 
+// flagsFor returns the flags for the keys that an error names, where there is no definition to put them in.
+func flagsFor(message string) string {
+	var flags []string
+	for _, key := range [][2]string{
+		{"encoding", "--encoding"}, {"entry", "--entry"}, {"with path", "--json-path"}, {"set format", "--format"},
+		{"skip_rows", "--skip-rows"}, {"separator", "--separator"}, {"with sheet", "--sheet"}, {"with a key", "--key"},
+	} {
+		if strings.Contains(message, key[0]) {
+			flags = append(flags, key[1])
+		}
+	}
+	return strings.Join(flags, " or ")
+}
+
 type loadCmd struct {
 	File  string   `arg:"" help:"The file to load; - is standard input."`
 	To    string   `required:"" placeholder:"DESTINATION" help:"sqlite:FILE, postgres://..., csv:FOLDER or jsonl:FOLDER."`
@@ -63,7 +77,7 @@ func (c *loadCmd) Run(ctx context.Context, a *app) error {
 	if info, err := os.Stat(c.File); input.Content != nil || err == nil && !info.Mode().IsRegular() {
 		options.Input, options.Force = input, c.Force || mode.Clears()
 	}
-	return a.run(ctx, d, options, c.JSON, c.reload)
+	return a.run(ctx, d, options, c.JSON, summary{reload: c.reload, flagsFor: flagsFor})
 }
 
 func (c *loadCmd) reload(rejects string) string {

@@ -87,7 +87,7 @@ func (c *runCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.run(ctx, d, options, c.JSON, func(rejects string) string { return again + " --file " + shellWord(rejects) })
+	return a.run(ctx, d, options, c.JSON, summary{reload: func(rejects string) string { return again + " --file " + shellWord(rejects) }})
 }
 
 // input returns a local file, or standard input, whose reads end with ctx even if its writer is silent.
@@ -117,8 +117,8 @@ func mustBeFile(path string) error {
 // notifyWait is how long the command stays for notifications that need another try.
 const notifyWait = 15 * time.Second
 
-// run makes one execution and prints it. reload spells the command that loads a reject file.
-func (a *app) run(ctx context.Context, d *definition.Definition, options job.Options, asJSON bool, reload func(rejects string) string) error {
+// run makes one execution and prints it, as JSON or else with s, of which the caller gives the advice.
+func (a *app) run(ctx context.Context, d *definition.Definition, options job.Options, asJSON bool, s summary) error {
 	var sender notify.Sender
 	var err error
 	j := d.Job
@@ -136,7 +136,7 @@ func (a *app) run(ctx context.Context, d *definition.Definition, options job.Opt
 	if asJSON {
 		printErr = printJSON(a.stdout, record)
 	} else {
-		s := summary{printer: newPrinter(a.stdout), rejectFolder: d.RejectFolder(), reload: reload, interrupted: ctx.Err() != nil}
+		s.printer, s.rejectFolder, s.interrupted = newPrinter(a.stdout), d.RejectFolder(), ctx.Err() != nil
 		s.print(record)
 		printErr = s.err
 	}

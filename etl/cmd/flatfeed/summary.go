@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,8 +21,11 @@ type summary struct {
 	*printer
 	// rejectFolder is empty if the reject files are not on this machine.
 	rejectFolder string
-	reload       func(rejects string) string
-	interrupted  bool
+	// reload spells the command that loads a reject file.
+	reload func(rejects string) string
+	// flagsFor, if set, returns the flags that may mend an error.
+	flagsFor    func(message string) string
+	interrupted bool
 	// said has the errors that were printed, since a file and the execution repeat their first.
 	said []string
 	// correctable are the reject files of loads that committed.
@@ -147,7 +151,7 @@ func (s *summary) list(label string, names []string) {
 	}
 	var shown []string
 	for _, name := range names[:min(len(names), most)] {
-		shown = append(shown, cut(name, 40))
+		shown = append(shown, cmp.Or(cut(name, 40), "(no name)"))
 	}
 	if len(names) > most {
 		shown = append(shown, fmt.Sprintf("and %d more", len(names)-most))
@@ -190,6 +194,8 @@ func (s *summary) advise(record job.Record) {
 		s.next("deliver the missing file and run again, or mark it optional: true; the run date was %s, and --date sets another", record.Date)
 	case record.Status == job.Failed && record.Retryable():
 		s.next("a failed load changes nothing; run the same command once the cause is gone")
+	case record.Status == job.Failed && s.flagsFor != nil && s.flagsFor(record.Error) != "":
+		s.next("a failed load changes nothing; run it again with %s", s.flagsFor(record.Error))
 	case record.Status == job.Failed:
 		s.next("a failed load changes nothing; correct the file or its settings, and run the same command")
 	case record.DryRun && record.Status == job.Warning:
