@@ -10,6 +10,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/definition"
+	"github.com/flatfeed/flatfeed/sink/sqlite"
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/azure"
 	"github.com/flatfeed/flatfeed/source/ftp"
@@ -48,8 +49,10 @@ func (s *Set) Options() definition.Options {
 				return s3.Open(r.URL, s3.Config{Region: r.Region, Endpoint: r.Endpoint, RoleARN: r.RoleARN, ExternalID: r.ExternalID})
 			}),
 		},
-		Destinations: map[string]func(string) (etl.Destination, error){},
-		Formats:      []source.Format{xlsx.Format},
+		Destinations: map[string]func(string) (etl.Destination, error){
+			"sqlite": s.destination(func(path string) (etl.Destination, error) { return sqlite.File(path), nil }),
+		},
+		Formats: []source.Format{xlsx.Format},
 		Phone: func(column, country string) etl.Transformer {
 			if column == "" {
 				return phone.E164(country)
