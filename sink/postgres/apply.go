@@ -1,0 +1,242 @@
+package postgres
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/flatfeed/flatfeed/etl"
+)
+
+const (
+	savepoint = "SAVEPOINT flatfeed_rows"
+	// copyRows is how many rows make COPY worth a round trip of its own.
+	copyRows   = 64
+	copyHeader = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+	// anyRow stands in for the row at fault where the server does not tell.
+	anyRow = -1
+)
+
+// errMissed says that the table was not as it had been looked up, or that the server passed over a row.
+var errMissed = errors.New("postgres: a row was not as expected")
+
+// save returns the calls that start a window.
+func (x *tx) save() []call {
+	calls := []call{{sql: "RELEASE " + savepoint}, {sql: savepoint, done: func(int64) { x.saved = true }}}
+	if !x.saved {
+		return calls[1:]
+	}
+	return calls
+}
+
+// copy inserts rows that are encoded one after the other. Before is run first, in the same round trip.
+func (x *tx) copy(ctx context.Context, before string, encoded []byte, rows int) error {
+	return x.session.do(ctx, func(ctx context.Context) error {
+		data := io.MultiReader(strings.NewReader(copyHeader), bytes.NewReader(encoded), strings.NewReader("\xff\xff"))
+		tag, err := x.session.conn.PgConn().CopyFrom(ctx, data, before+"COPY "+x.schema.place.sql()+" ("+x.names(x.all)+") FROM STDIN (FORMAT binary)")
+		if err == nil && tag.RowsAffected() != int64(rows) {
+			return errMissed
+		}
+		return err
+	})
+}
+
+func (x *tx) names(places []int) string {
+	return x.list(places, ", ", func(_ int, c *column) string { return c.quoted })
+}
+
+// A script gathers calls, to make as many as it can in one round trip.
+type script struct {
+	*tx
+	calls []call
+	// rows has the row that each call is for, or anyRow.
+	rows []int
+	// missed is the first call that did not do what it was to, counted from 1.
+	missed int
+}
+
+// apply carries steps out. If that fails, it returns the row at fault, or anyRow.
+func (x *tx) apply(ctx context.Context, steps []step) (row int, err error) {
+	s := &script{tx: x}
+	// Where the order of rows can be seen, only neighbours are written together.
+	if !x.reactive && !x.recursive && !slices.ContainsFunc(steps, func(s step) bool { return s.trial }) {
+		slices.SortStableFunc(steps, func(a, b step) int { return (a.round-b.round)*int(etl.Rejected) + int(a.outcome) - int(b.outcome) })
+	}
+	for len(steps) > 0 {
+		n := 1
+		for n < len(steps) && x.together(&steps[0], &steps[n]) {
+			n++
+		}
+		run := steps[:n]
+		steps = steps[n:]
+		if run[0].outcome != etl.Created || n < copyRows || !x.copies || slices.ContainsFunc(run[0].cells, cell.isKeep) {
+			s.add(run)
+			continue
+		}
+		if row, err := s.flush(ctx); err != nil {
+			return row, err
+		}
+		x.buffer = x.buffer[:0]
+		for i := range run {
+			x.buffer = join(wireOrder.AppendUint16(x.buffer, uint16(len(x.all))), run[i].cells, x.all)
+		}
+		if err := x.copy(ctx, "", x.buffer, n); err != nil {
+			return anyRow, err
+		}
+	}
+	return s.flush(ctx)
+}
+
+// together reports whether one statement can do two steps.
+func (x *tx) together(a, b *step) bool {
+	return a.outcome == b.outcome && a.round == b.round && !a.trial && !b.trial && a.outcome != etl.Unchanged && !x.singly[a.outcome] &&
+		(a.outcome != etl.Created || !x.keeps.Load() || slices.EqualFunc(a.cells, b.cells, func(a, b cell) bool { return a.isKeep() == b.isKeep() }))
+}
+
+func (s *script) flush(ctx context.Context) (row int, err error) {
+	failed, err := s.session.send(ctx, s.calls)
+	if s.missed > 0 && (err == nil || isRowFault(err)) {
+		failed, err = s.missed-1, errMissed
+	}
+	if err != nil {
+		return s.rows[failed], err
+	}
+	s.calls, s.rows = s.calls[:0], s.rows[:0]
+	return 0, nil
+}
+
+// add adds the statement of steps that go together.
+func (s *script) add(run []step) {
+	first, want := &run[0], int64(len(run))
+	rows := make([][]cell, len(run))
+	for i := range run {
+		rows[i] = run[i].cells
+	}
+	c, row := s.statement(first.outcome, rows), anyRow
+	if len(run) == 1 {
+		row = first.row
+	}
+	if first.trial {
+		s.calls, s.rows = append(s.calls, call{sql: "SAVEPOINT flatfeed_trial"}), append(s.rows, row)
+	}
+	same, number := true, len(s.calls)+1
+	if first.outcome == etl.Unchanged {
+		want = int64(min(len(first.expected), 1))
+		c.row = func(values [][]byte) {
+			same = len(first.expected) >= len(values) && slices.EqualFunc(values, first.expected[:len(values)], func(v []byte, c cell) bool {
+				return (v != nil) == c.isSet() && bytes.Equal(v, c.value())
+			})
+		}
+	}
+	c.done = func(rows int64) {
+		if (rows != want || !same) && s.missed == 0 {
+			s.missed = number
+		}
+	}
+	s.calls, s.rows = append(s.calls, c), append(s.rows, row)
+	if first.trial {
+		s.calls, s.rows = append(s.calls, call{sql: "ROLLBACK TO flatfeed_trial"}, call{sql: "RELEASE flatfeed_trial"}), append(s.rows, row, row)
+	}
+}
+
+// statement takes one row's values as they are, and those of several as arrays.
+func (x *tx) statement(outcome etl.Outcome, rows [][]cell) (c call) {
+	places, single := x.key, len(rows) == 1
+	var kept []int
+	if outcome == etl.Created || outcome == etl.Updated {
+		if places = x.all; x.keeps.Load() {
+			kept = slices.DeleteFunc(slices.Clone(x.all), func(at int) bool {
+				return !slices.ContainsFunc(rows, func(row []cell) bool { return row[at].isKeep() })
+			})
+		}
+	}
+	if len(kept) > 0 && (single || outcome == etl.Created) {
+		places, kept = slices.DeleteFunc(slices.Clone(places), func(at int) bool { return slices.Contains(kept, at) }), nil
+	}
+	if single {
+		for _, at := range places {
+			c.args = append(c.args, rows[0][at].value())
+		}
+	} else {
+		c.args = x.arrays(places, rows)
+	}
+	if len(kept) > 0 {
+		// One more array says, as text, which cells of each row are to be kept.
+		marks := make([][]cell, len(rows))
+		for i, row := range rows {
+			mark := bytes.Repeat([]byte{'-'}, len(row))
+			for _, at := range kept {
+				if row[at].isKeep() {
+					mark[at] = 'k'
+				}
+			}
+			marks[i] = []cell{appendCell(nil, mark)}
+		}
+		c.args = append(c.args, (&column{oid: pgtype.TextOID}).array(marks, 0))
+	}
+	// A join's best plan depends on the size of the set, and rows that leave columns out come in too many shapes to prepare.
+	usual := len(kept) == 0 && (len(places) == len(x.all) || outcome == etl.Deleted || outcome == etl.Unchanged)
+	c.reused = usual && (single || outcome == etl.Created)
+	name := outcome.String()
+	if single {
+		name += " one"
+	}
+	if c.sql = x.statements[name]; c.sql == "" || !usual {
+		if c.sql = x.spell(outcome, places, kept, single); usual {
+			x.statements[name] = c.sql
+		}
+	}
+	return c
+}
+
+func (x *tx) spell(outcome etl.Outcome, places, kept []int, single bool) string {
+	table, from, set := x.schema.place.sql(), fromRow, ""
+	if !single && len(places) > 0 {
+		from, set = fromSet, x.unnest(places)
+	}
+	switch outcome {
+	case etl.Created:
+		if len(places) == 0 {
+			return "INSERT INTO " + table + " DEFAULT VALUES"
+		}
+		if !single {
+			set = " FROM " + set
+		}
+		return "INSERT INTO " + table + " (" + x.names(places) + ") OVERRIDING SYSTEM VALUE SELECT " + x.list(places, ", ", from) + set
+	case etl.Deleted:
+		if !single {
+			set = " USING " + set
+		}
+		return "DELETE FROM " + table + " AS t" + set + x.whereKey(from)
+	case etl.Updated:
+		var changes, unused []string
+		for n, at := range places {
+			c := &x.columns[at]
+			value := from(n+1, c)
+			if slices.Contains(kept, at) {
+				value = fmt.Sprintf("CASE substr(s.kept, %d, 1) WHEN 'k' THEN t.%s ELSE %s END", at+1, c.quoted, value)
+			}
+			if slices.Contains(x.assigned, at) {
+				changes = append(changes, c.quoted+" = "+value)
+			} else if at >= x.Keys {
+				// The server has to be able to tell each parameter's type.
+				unused = append(unused, " AND (true OR "+value+" IS NULL)")
+			}
+		}
+		if len(kept) > 0 {
+			set = strings.Replace(strings.TrimSuffix(set, ", n)"), ") WITH ORDINALITY", fmt.Sprintf(", $%d::text[])", len(places)+1), 1) + ", kept)"
+		}
+		if !single {
+			set = " FROM " + set
+		}
+		return "UPDATE " + table + " AS t SET " + strings.Join(changes, ", ") + set + x.whereKey(from) + strings.Join(unused, "")
+	default:
+		return x.selectStored() + x.whereKey(from)
+	}
+}

@@ -1,0 +1,254 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/sqltable"
+)
+
+const (
+	// Each statement must see what other writers have committed, whatever the database's default.
+	begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
+	// A table's statistics know nothing of the rows that this transaction has added, so
+	// a plan that scans it, ours or a foreign key's, would take quadratic time.
+	planSettings = "SELECT current_setting('enable_seqscan'), current_setting('jit'), set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"
+	// maxSchemas bounds what is remembered where table names come from data.
+	maxSchemas = 1000
+)
+
+// A table is a sink.
+type table struct {
+	name    string
+	acquire func(context.Context) (*session, error)
+	// schemas has the last *schema that was read under each name.
+	schemas *sync.Map
+	// ledger says that the table is a job's, whose books are there.
+	ledger bool
+}
+
+func (t *table) Describe(ctx context.Context) (*etl.Table, error) {
+	name, err := parseName(t.name)
+	if err != nil {
+		return nil, err
+	}
+	s, err := t.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer s.release()
+	stored, err := t.find(ctx, s, name)
+	if stored == nil || err != nil {
+		return nil, err
+	}
+	return sqltable.Clone(&stored.table), nil
+}
+
+// find returns nil if there is no such table.
+func (t *table) find(ctx context.Context, s *session, name name) (*schema, error) {
+	var at place
+	if _, err := s.send(ctx, []call{name.locate(&at)}); err != nil {
+		return nil, err
+	}
+	return t.schema(ctx, s, at)
+}
+
+func (t *table) schema(ctx context.Context, s *session, at place) (*schema, error) {
+	if at.oid == "" {
+		return nil, nil
+	}
+	if known, ok := t.schemas.Load(at.Table); ok && known.(*schema).place == at {
+		return known.(*schema), nil
+	}
+	stored, err := s.readSchema(ctx, at)
+	if err != nil {
+		return nil, fmt.Errorf("postgres: %w", err)
+	}
+	count := 0
+	for range t.schemas.Range {
+		count++
+	}
+	if count >= maxSchemas {
+		t.schemas.Clear()
+	}
+	t.schemas.Store(at.Table, stored)
+	return stored, nil
+}
+
+func (t *table) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
+	name, err := parseName(t.name)
+	if err != nil {
+		return nil, err
+	}
+	s, err := t.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	x := &tx{session: s, table: t, load: load, nested: s.inTransaction()}
+	if err := x.start(ctx, name); err != nil {
+		return nil, errors.Join(err, x.Rollback(ctx))
+	}
+	return x, nil
+}
+
+// start waits for the table's turn, and makes, grows and clears it.
+func (x *tx) start(ctx context.Context, name name) (err error) {
+	s, load := x.session, &x.load
+	opening := []call{{sql: begin}, {sql: "SET CONSTRAINTS ALL IMMEDIATE"}}
+	if x.nested {
+		opening = []call{{sql: "SAVEPOINT flatfeed_load"}}
+	}
+	opening[0].done = func(int64) { x.begun = true }
+	var at place
+	settings := call{sql: planSettings, row: func(v [][]byte) {
+		x.restore = fmt.Sprintf("SET LOCAL enable_seqscan = %s; SET LOCAL jit = %s; ", v[0], v[1])
+	}}
+	if _, err := s.send(ctx, append(opening, name.lock(), name.locate(&at), settings)); err != nil {
+		return err
+	}
+	if x.table.ledger {
+		if err := s.books("").Begin(ctx, at.Table); err != nil {
+			return err
+		}
+	}
+	if x.schema, err = x.table.schema(ctx, s, at); err != nil {
+		return err
+	}
+	added := load.Table.Columns
+	if x.schema == nil {
+		err = x.create(ctx, at)
+	} else if added, err = sqltable.Additions(load, &x.schema.table); err == nil {
+		err = x.grow(ctx, at, added)
+	}
+	if err == nil && len(added) > 0 {
+		x.schema, err = x.table.find(ctx, s, name)
+	}
+	if err != nil {
+		return err
+	}
+	// Each row is to be judged when it is written. The caller's other constraints stay as they are.
+	if t := x.schema; x.nested && !s.dry && len(t.Deferrable) > 0 {
+		if _, err := s.Exec(ctx, "SET CONSTRAINTS "+strings.Join(t.Deferrable, ", ")+" IMMEDIATE"); err != nil {
+			return err
+		}
+		if len(t.Deferred) > 0 {
+			x.restore += "SET CONSTRAINTS " + strings.Join(t.Deferred, ", ") + " DEFERRED; "
+		}
+	}
+	if load.Mode.Clears() {
+		if err := x.clear(ctx); err != nil {
+			return err
+		}
+	}
+	if x.room, err = sqltable.Room(ctx, s, load, at.sql()); err != nil {
+		return err
+	}
+	x.prepare()
+	x.hopeful = !load.Mode.Updates() || at.oid == ""
+	return nil
+}
+
+// clear deletes, since TRUNCATE would block readers, and show older snapshots an empty table.
+func (x *tx) clear(ctx context.Context) (err error) {
+	t, lock := x.schema, ""
+	var links []sqltable.Link
+	for _, l := range t.Links {
+		if l.In {
+			if links = append(links, l.Link); l.Cascades && t.Lockable {
+				lock = " FOR UPDATE"
+			}
+		}
+	}
+	// Here a pass over the table is the right plan.
+	if _, err := x.session.Exec(ctx, "SET LOCAL enable_seqscan = on"); err != nil {
+		return err
+	}
+	if x.cleared, err = sqltable.Clear(ctx, x.session, &x.load, t.place.sql(), links, lock); err != nil {
+		return err
+	}
+	if len(t.Triggers) > 0 || t.Rules || t.Secured {
+		if err := sqltable.CheckCleared(ctx, x.session, &x.load, t.place.sql()); err != nil {
+			return err
+		}
+	}
+	_, err = x.session.Exec(ctx, "SET LOCAL enable_seqscan = off")
+	return err
+}
+
+func (x *tx) dialect(ctx context.Context, at place) sqltable.Dialect {
+	return sqltable.Dialect{Type: typeName, PrimaryKey: "PRIMARY KEY", Parent: func(c *etl.Column) (string, error) {
+		text, column := c.Parent()
+		name, err := parseName(text)
+		if err != nil {
+			return "", err
+		}
+		parent, parentAt := &x.load.Table, at
+		if name.table[0] != at.Name || name.schema[0] != "" && name.schema[0] != at.Schema {
+			stored, err := x.table.find(ctx, x.session, name)
+			if err != nil {
+				return "", err
+			}
+			if stored == nil {
+				return "", sqltable.ErrNoParent
+			}
+			parent, parentAt = &stored.table, stored.place
+		}
+		column, err = sqltable.ParentColumn(parent, column)
+		return parentAt.sql() + " (" + sqltable.Quote(column) + ")", err
+	}}
+}
+
+func (x *tx) create(ctx context.Context, at place) error {
+	table := &x.load.Table
+	definitions, err := x.dialect(ctx, at).Definitions(table)
+	if err != nil {
+		return err
+	}
+	if err := x.define(ctx, at, table.Columns, "CREATE TABLE "+at.sql()+" ("+definitions+")"); err != nil {
+		return fmt.Errorf("making the table %s: %w", at.sql(), err)
+	}
+	if !table.FromHeader {
+		return nil
+	}
+	found, err := sqltable.Text(ctx, x.session, "SELECT coalesce(to_regclass($1::text)::text, '')", sqltable.HeaderTables)
+	if err != nil {
+		return err
+	}
+	return sqltable.RememberHeader(ctx, x.session.books(""), found != "", at.sql(), at.sql())
+}
+
+func (x *tx) grow(ctx context.Context, at place, added []etl.TableColumn) error {
+	if len(added) == 0 {
+		return nil
+	}
+	var changes []string
+	for i := range added {
+		definition, err := x.dialect(ctx, at).Column(&added[i].Column, nil)
+		if err != nil {
+			return err
+		}
+		changes = append(changes, "ADD COLUMN "+definition)
+	}
+	if err := x.define(ctx, at, added, "ALTER TABLE "+at.sql()+" "+strings.Join(changes, ", ")); err != nil {
+		return fmt.Errorf("adding columns to %s: %w", at.sql(), err)
+	}
+	return nil
+}
+
+// define runs the statement that makes columns, and indexes those that need it.
+func (x *tx) define(ctx context.Context, at place, columns []etl.TableColumn, sql string) error {
+	for _, c := range columns {
+		if err := checkLength(c.Name); err != nil {
+			return err
+		}
+	}
+	for _, child := range sqltable.Children(&x.load.Table, columns) {
+		sql += "; CREATE INDEX ON " + at.sql() + " (" + sqltable.Quote(child) + ")"
+	}
+	_, err := x.session.Exec(ctx, sql)
+	return err
+}

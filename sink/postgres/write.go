@@ -1,0 +1,193 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/sqltable"
+)
+
+func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
+	if done, err := x.copyAll(ctx, b); done || err != nil {
+		return err
+	}
+	x.rows = x.rows[:0]
+	for i := range b.Len() {
+		if x.snapshot.Taken() {
+			row := b.Encoded(i, i+1)[2:]
+			if x.Compared < len(x.columns) {
+				row = row[:length(row, x.Compared)]
+			}
+			if x.snapshot.Unchanged(row, length(row, x.Keys)) {
+				b.Decide(i, etl.Same)
+				continue
+			}
+		}
+		x.rows = append(x.rows, i)
+	}
+	if err := x.writeRows(ctx, b, x.rows); err != nil {
+		return err
+	}
+	var outcomes [etl.Rejected + 1]int
+	for i := range b.Len() {
+		outcomes[b.Outcome(i)]++
+	}
+	x.created = x.created || outcomes[etl.Created] > 0
+	if x.hopeful = false; outcomes[etl.Created] == b.Len() {
+		x.wary--
+		x.hopeful = x.wary <= 0
+	}
+	if !x.load.Mode.Updates() || !x.exactKey || x.reactive || x.opaque {
+		return nil
+	}
+	due, err := x.snapshot.Due(ctx, x.session, x.schema.place.sql(), b, outcomes[etl.Unchanged])
+	if due {
+		err = x.scan(ctx)
+	}
+	return err
+}
+
+// copyAll copies a batch with no look-up, where its rows are likely all new and sound. It reports whether they were.
+func (x *tx) copyAll(ctx context.Context, b *etl.Batch) (bool, error) {
+	if !x.copies || !sqltable.Creates(x.load.Mode) || x.recursive || x.singly[etl.Created] || x.keeps.Load() || x.room >= 0 && x.room < int64(b.Len()) {
+		return false, nil
+	}
+	if !x.hopeful && !x.probed && b.Len() > 1000 {
+		n, err := sqltable.Count(ctx, x.session, x.schema.place.sql(), 1)
+		if x.hopeful = n == 0; err != nil {
+			return false, err
+		}
+	}
+	if x.probed = true; !x.hopeful {
+		return false, nil
+	}
+	before := ""
+	for _, c := range x.save() {
+		before += c.sql + "; "
+	}
+	x.saved = true
+	if err := x.copy(ctx, before, b.Encoded(0, b.Len()), b.Len()); err != nil {
+		x.setbacks++
+		x.hopeful, x.wary = false, 1<<min(x.setbacks, 10)
+		return false, x.retreat(ctx, err)
+	}
+	for i := range b.Len() {
+		b.Decide(i, etl.Absent)
+	}
+	x.room, x.created = x.room-int64(b.Len()), true
+	return true, nil
+}
+
+// retreat undoes the window that failed, unless the fault is no row's.
+func (x *tx) retreat(ctx context.Context, failure error) error {
+	if !x.saved || !isRowFault(failure) && !isDeadlock(failure) || ctx.Err() != nil {
+		return failure
+	}
+	_, err := x.session.Exec(ctx, "ROLLBACK TO "+savepoint)
+	return err
+}
+
+// writeRows takes rows in windows, which narrow towards a row that the server refuses and widen again after it.
+func (x *tx) writeRows(ctx context.Context, b *etl.Batch, rows []int) error {
+	// The first suspects of the rows hold one that has failed.
+	suspects, since, tries := 0, 0, 0
+	for len(rows) > 0 {
+		n := len(rows)
+		if suspects > 0 {
+			n = (suspects + 1) / 2
+		} else if x.stride > 0 {
+			n = min(n, x.stride)
+		}
+		done, culprit, failure := x.writeWindow(ctx, b, rows[:n])
+		if failure == nil {
+			rows, suspects, since, tries = rows[done:], max(suspects-done, 0), since+done, 0
+			if done < n {
+				x.stride = 2 * done
+			} else if suspects == 0 && n == x.stride {
+				x.stride += x.stride/2 + 1
+			}
+			continue
+		}
+		if err := x.retreat(ctx, failure); err != nil {
+			return err
+		}
+		switch {
+		case culprit > 0:
+			// The rows before it are sound, and go first.
+			suspects, x.stride = 0, culprit
+			continue
+		case n > 1 && culprit == 0:
+			suspects = 1
+			continue
+		case n > 1:
+			suspects = n
+			continue
+		}
+		if tries++; x.mayPass(failure, tries) {
+			suspects = 1
+			continue
+		}
+		if isDeadlock(failure) {
+			return fmt.Errorf("line %d: %w", b.Line(rows[0]), failure)
+		}
+		x.explain(failure, b, rows[0]).Reject(b, rows[0])
+		rows, x.stride = rows[1:], (min(x.stride, 4*since)+since)/3+1
+		suspects, since, tries = 0, 0, 0
+	}
+	return nil
+}
+
+// writeWindow writes the first of the rows, at least one, and returns how many.
+// If it fails, it returns which is at fault, or anyRow.
+func (x *tx) writeWindow(ctx context.Context, b *etl.Batch, rows []int) (done, culprit int, err error) {
+	x.window.reset(x, b, rows)
+	if err := x.screen(ctx); err != nil {
+		if _, unread := errors.AsType[valueError](err); len(rows) > 1 || unread || !isRowFault(err) {
+			return 0, anyRow, err
+		}
+		// An expression cannot take the row. That counts only if the row is to be written, as the server will then say.
+		if err := x.retreat(ctx, err); err != nil {
+			return 0, anyRow, err
+		}
+		checks, uniques, foreseen := x.checks, x.uniques, x.foreseen
+		defer func() { x.checks, x.uniques, x.foreseen = checks, uniques, foreseen }()
+		x.checks, x.uniques, x.foreseen = nil, nil, false
+		x.window.reset(x, b, rows)
+		if err := x.screen(ctx); err != nil {
+			return 0, anyRow, err
+		}
+	}
+	p, done := x.play(b)
+	if culprit, err = x.apply(ctx, p.steps); err != nil {
+		return 0, culprit, err
+	}
+	x.room = p.room
+	return done, 0, nil
+}
+
+// scan takes the snapshot.
+func (x *tx) scan(ctx context.Context) error {
+	return x.session.do(ctx, func(ctx context.Context) error {
+		_, err := x.session.conn.PgConn().CopyTo(ctx, &snapshotWriter{tx: x}, "COPY ("+x.selectStored()+") TO STDOUT (FORMAT binary)")
+		return err
+	})
+}
+
+// A snapshotWriter takes what COPY sends, which is one message a row.
+type snapshotWriter struct {
+	*tx
+	started bool
+}
+
+func (w *snapshotWriter) Write(message []byte) (int, error) {
+	row := message
+	if !w.started {
+		row, w.started = row[len(copyHeader):], true
+	}
+	if len(row) > 2 {
+		w.snapshot.Add(row[2:], length(row[2:], w.Keys))
+	}
+	return len(message), nil
+}
