@@ -22,9 +22,19 @@ const (
 )
 
 type destination struct {
+	// own is the pool of a [URL].
+	own     *idlePool
 	acquire func(context.Context) (*session, error)
 	schemas sync.Map
 	readyAt atomic.Pointer[time.Time]
+}
+
+// Close lets go of a URL's connections at once, unless they are in use.
+func (d *destination) Close() error {
+	if d.own != nil {
+		d.own.expire()
+	}
+	return nil
 }
 
 // A conn is a job's connection. Its books make it an [etl.History] and an [etl.StateKeeper].
@@ -53,6 +63,9 @@ func (d *destination) Open(ctx context.Context, job string, access etl.Access) (
 		}
 		if s.release(); err != nil {
 			return nil, fmt.Errorf("postgres: taking the job's lock: %w", err)
+		}
+		if access == etl.NoWait {
+			return nil, etl.ErrBusy
 		}
 		select {
 		case <-ctx.Done():
@@ -100,7 +113,9 @@ func (c *conn) Table(name string) etl.Sink {
 		if c.session == nil {
 			return nil, errors.New("postgres: the connection is closed")
 		}
-		return &session{conn: c.session.conn, dry: c.session.dry, release: func() {}}, nil
+		lent := *c.session
+		lent.release = func() {}
+		return &lent, nil
 	}}
 }
 

@@ -65,7 +65,7 @@ func Database(pool *pgxpool.Pool) etl.Destination {
 
 // URL returns the destination in the database that a connection string names, as
 // [pgxpool.ParseConfig] reads it. It connects only when a job uses it, and lets
-// go a few seconds after the last use, so there is nothing to close.
+// go a few seconds after the last use, or when closed as an [io.Closer].
 // No error repeats the string.
 func URL(url string) (etl.Destination, error) {
 	config, err := pgxpool.ParseConfig(url)
@@ -73,5 +73,6 @@ func URL(url string) (etl.Destination, error) {
 		// pgx masks the password only where it can tell which part that is.
 		return nil, errors.New("postgres: the URL cannot be read, or names a file that cannot be; it is written postgres://user:password@host:port/database, with any of @ : / ? # % in the password escaped, as %40 is")
 	}
-	return &destination{acquire: (&idlePool{config: config}).acquire}, nil
+	pool := &idlePool{config: config}
+	return &destination{own: pool, acquire: pool.acquire}, nil
 }

@@ -26,10 +26,12 @@ type session struct {
 	release func()
 	// dry says that the session's transaction will never be committed.
 	dry bool
+	// prepares is false if the caller has turned prepared statements off, as for a pooler.
+	prepares bool
 }
 
 func newSession(conn *pgx.Conn, release func()) *session {
-	return &session{conn: conn, release: release}
+	return &session{conn: conn, release: release, prepares: conn.Config().DefaultQueryExecMode == pgx.QueryExecModeCacheStatement}
 }
 
 func (s *session) books(job string) books.Books {
@@ -154,10 +156,8 @@ func (s *session) send(ctx context.Context, calls []call) (failed int, err error
 	}
 	err = s.do(ctx, func(ctx context.Context) error {
 		batch, binary := new(pgconn.Batch), []int16{pgx.BinaryFormatCode}
-		// A pooler may be in the way if the caller has turned prepared statements off.
-		prepares := s.conn.Config().DefaultQueryExecMode == pgx.QueryExecModeCacheStatement
 		for _, c := range calls {
-			if !c.reused || !prepares {
+			if !c.reused || !s.prepares {
 				batch.ExecParams(c.sql, c.args, nil, binary, binary)
 				continue
 			}

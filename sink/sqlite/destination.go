@@ -58,7 +58,7 @@ type conn struct {
 func open(ctx context.Context, path, job string, access etl.Access, lender sessions) (_ etl.Conn, err error) {
 	c := &conn{lender: lender, unlock: func() error { return nil }}
 	if access != etl.Shared {
-		if c.unlock, err = filelock.Lock(ctx, lockPath(path, job)); err != nil {
+		if c.unlock, err = filelock.ForJob(ctx, lockPath(path, job), access); err != nil {
 			return nil, fmt.Errorf("waiting for the job's lock: %w", err)
 		}
 	}
