@@ -1,5 +1,5 @@
-// Package sourcetest holds implementations of package source's contracts to them,
-// from a test: [Run] for an [etl.Source], and another suite for a source.Location.
+// Package sourcetest checks, from a test, that an implementation keeps its contract:
+// [Run] is for an [etl.Source], and [RunLocation] for a place to which files are delivered.
 package sourcetest
 
 import (
