@@ -139,6 +139,8 @@ func TestProblems(t *testing.T) {
 		{400, "POST /jobs/crm/executions", `{"dry_run": true}`, "in the query", nil},
 		{400, rows + "?dry_run=true", "[]", "no parameters", nil},
 		{400, rows, "[]", "Idempotency-Key", []string{"Idempotency-Key", ""}},
+		{400, rows, `{"rows": [{"id": 1}]}`, "JSON array", nil},
+		{400, rows, "", "JSON array", nil},
 		{413, rows, large, "1.0 KiB", nil},
 		{413, rows, large, "1.0 KiB", []string{"Transfer-Encoding", "chunked"}},
 		{413, "PUT /jobs/big", strings.Repeat(" ", 1<<20+1), "1.0 MiB", nil},

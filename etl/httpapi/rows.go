@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"net/http"
 	"strings"
 
@@ -10,6 +11,9 @@ import (
 const maxKey = 255
 
 func (h *handler) push(w http.ResponseWriter, r *http.Request) error {
+	if _, err := h.Runner.Task(r.PathValue("name")); err != nil {
+		return err
+	}
 	if _, err := query(r); err != nil {
 		return err
 	}
@@ -20,6 +24,10 @@ func (h *handler) push(w http.ResponseWriter, r *http.Request) error {
 	rows, err := readBody(w, r, h.MaxBody)
 	if err != nil {
 		return err
+	}
+	// A file may be one object, but here that is a wrapper such as {"rows": [...]}, which would load as one row.
+	if !bytes.HasPrefix(bytes.TrimLeft(rows, "\ufeff \t\r\n"), []byte("[")) {
+		return refuse(http.StatusBadRequest, `the body must be a JSON array of objects, such as [{"id": 1}]`)
 	}
 	record, err := h.Runner.Push(r.Context(), r.PathValue("name"), r.PathValue("table"), rows, key)
 	if record.ID == "" {
