@@ -67,6 +67,7 @@ func (p *Pipeline) plan(t *target, header Header, absent []bool) (*plan, error) 
 	}
 	pl.load.Table = t.Table
 
+	pl.load.Columns, pl.fields = make([]TableColumn, 0, len(t.Columns)), make([]int, 0, len(t.Columns))
 	var lacking []string
 	for i, column := range t.Columns {
 		if field := fields[i]; column.Key && field != noField && pl.isAbsent(absent, field) && !t.needs(&column, p.Mode) {

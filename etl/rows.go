@@ -36,7 +36,7 @@ type malformedRow struct {
 func (r *Rows) Add(line int64) []string {
 	start, end := len(r.cells), len(r.cells)+r.width
 	if end > cap(r.cells) {
-		r.cells = slices.Grow(r.cells, max(r.width, start))
+		r.cells = slices.Grow(r.cells, max(r.width, start, 160))
 	}
 	r.cells = r.cells[:end]
 	r.lines = append(r.lines, line)

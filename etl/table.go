@@ -27,6 +27,7 @@ func (p *Pipeline) target(stored *Table) (*target, error) {
 		t.Columns = slices.Clone(stored.Columns)
 	} else {
 		t.FromHeader = p.KeepUnlisted || len(p.Columns) == 0
+		t.Columns = make([]TableColumn, 0, len(p.Columns)+len(p.Provenance))
 	}
 	for _, column := range p.Columns {
 		if err := t.add(column, stored); err != nil {

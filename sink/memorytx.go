@@ -80,7 +80,7 @@ func (t *memoryTx) shape(old etl.Table) error {
 	if t.table = old; old.Columns == nil {
 		t.table.Key, t.table.FromHeader = t.load.Table.Key, t.load.Table.FromHeader
 	}
-	t.table.Columns = slices.Clip(old.Columns)
+	t.table.Columns = append(make([]etl.TableColumn, 0, len(t.load.Table.Columns)), old.Columns...)
 	for _, column := range t.load.Table.Columns {
 		i := old.Index(column.Name)
 		switch {

@@ -18,7 +18,7 @@ import (
 // Named returns the encoding of a name as browsers know it, or else as IANA does. It is nil for UTF-8.
 func Named(name string) (encoding.Encoding, error) {
 	label := strings.ToLower(strings.TrimSpace(name))
-	switch strings.NewReplacer("-", "", "_", "").Replace(label) {
+	switch strings.ReplaceAll(strings.ReplaceAll(label, "-", ""), "_", "") {
 	case "", "utf8", "utf8sig", "utf8bom":
 		return nil, nil
 	case "ascii", "usascii": // which browsers would read as Windows-1252

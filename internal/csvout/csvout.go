@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
-)
 
-const ones, low, high = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
+	"github.com/flatfeed/flatfeed/internal/swar"
+)
 
 // A Quoter knows which cells need quotes under one separator.
 type Quoter struct {
@@ -15,12 +15,12 @@ type Quoter struct {
 }
 
 // New returns the Quoter for a separator. Of a longer one, any cell with its first byte is quoted.
-func New(separator string) Quoter { return Quoter{uint64(separator[0]) * ones} }
+func New(separator string) Quoter { return Quoter{uint64(separator[0]) * swar.Ones} }
 
 // Append appends a cell, in quotes only where a reader would otherwise split or trim it.
 //
-// It copies and checks in one go, a word at a time: for cells of a few bytes
-// that takes a third of the time of a search followed by a copy.
+// It copies and checks in one go, a word at a time, since most cells are too
+// short to repay the calls of a search and a copy.
 func (q Quoter) Append(b []byte, cell string) []byte {
 	n := len(cell)
 	if n == 0 {
@@ -30,25 +30,28 @@ func (q Quoter) Append(b []byte, cell string) []byte {
 	to := b[len(b) : len(b)+n]
 	var ordinary uint64
 	switch {
-	case n >= 8:
-		last := load64(cell[n-8:])
+	case n > 16:
+		last := swar.Load(cell, n-8)
 		ordinary = q.ordinary(last)
 		for i := 0; i < n-8; i += 8 {
-			word := load64(cell[i:])
-			binary.LittleEndian.PutUint64(to[i:], word)
+			word := swar.Load(cell, i)
+			binary.LittleEndian.PutUint64(to[i:i+8], word)
 			ordinary &= q.ordinary(word)
 		}
 		binary.LittleEndian.PutUint64(to[n-8:], last)
 	case n >= 4:
-		first, last := load32(cell), load32(cell[n-4:])
-		binary.LittleEndian.PutUint32(to, first)
-		binary.LittleEndian.PutUint32(to[n-4:], last)
-		ordinary = q.ordinary(uint64(first) | uint64(last)<<32)
+		d := swar.Stride(n)
+		w0, w1, w2, w3 := swar.Load4(cell, 0), swar.Load4(cell, d), swar.Load4(cell, n-4-d), swar.Load4(cell, n-4)
+		binary.LittleEndian.PutUint32(to, uint32(w0))
+		binary.LittleEndian.PutUint32(to[d:d+4], uint32(w1))
+		binary.LittleEndian.PutUint32(to[n-4-d:n-d], uint32(w2))
+		binary.LittleEndian.PutUint32(to[n-4:], uint32(w3))
+		ordinary = q.ordinary(w0|w1<<32) & q.ordinary(w2|w3<<32)
 	default:
 		to[0], to[n/2], to[n-1] = cell[0], cell[n/2], cell[n-1]
-		ordinary = q.ordinary(uint64(cell[0])*(ones&^0xffff) | uint64(cell[n/2])<<8 | uint64(cell[n-1]))
+		ordinary = q.ordinary(uint64(cell[0])*(swar.Ones&^0xffff) | uint64(cell[n/2])<<8 | uint64(cell[n-1]))
 	}
-	if ordinary&high != high || cell[0] == ' ' || cell[n-1] == ' ' {
+	if ordinary&swar.High != swar.High || cell[0] == ' ' || cell[n-1] == ' ' {
 		return q.appendCarefully(b, cell)
 	}
 	return b[:len(b)+n]
@@ -56,8 +59,7 @@ func (q Quoter) Append(b []byte, cell string) []byte {
 
 // ordinary leaves the high bit clear in each byte that is the separator, a quote, or at most CR.
 func (q Quoter) ordinary(word uint64) uint64 {
-	separator, quote := word^q.separators, word^('"'*ones)
-	return (separator&low + low | separator) & (quote&low + low | quote) & (word&low + (0x7f-'\r')*ones | word)
+	return swar.Above(word^q.separators, 0) & swar.Above(word^('"'*swar.Ones), 0) & swar.Above(word, '\r')
 }
 
 func (q Quoter) appendCarefully(b []byte, cell string) []byte {
@@ -73,17 +75,6 @@ func (q Quoter) appendCarefully(b []byte, cell string) []byte {
 		b = append(append(b, cell[:i+1]...), '"')
 		cell = cell[i+1:]
 	}
-}
-
-func load32(s string) uint32 {
-	_ = s[3]
-	return uint32(s[0]) | uint32(s[1])<<8 | uint32(s[2])<<16 | uint32(s[3])<<24
-}
-
-func load64(s string) uint64 {
-	_ = s[7]
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
 }
 
 // Join returns cells as one line with commas, without its line end.

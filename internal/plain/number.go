@@ -14,16 +14,25 @@ import (
 	"github.com/flatfeed/flatfeed/internal/arena"
 )
 
-const numberHint = "; the number step reads a local spelling such as 1.234,5, remove_chars drops a currency sign or spaces, and null_values names texts such as N/A that mean empty"
+const numberHint = "; the number step reads a local spelling such as 1.234,5, and remove_chars drops a currency sign"
 
 var (
 	errInteger      = errors.New("expected a whole number" + numberHint)
 	errExponent     = errors.New("expected a whole number in full digits: with an exponent, as a spreadsheet shortens it, its last digits may be gone")
 	errIntegerRange = errors.New("expected a whole number that fits in 64 bits")
 	errNumber       = errors.New("expected a number with . as its point" + numberHint)
+	errNoDigit      = errors.New("expected a number; null_values names texts such as N/A that mean empty")
 	errFloatRange   = errors.New("expected a number that a 64-bit float can hold")
 	errBoolean      = errors.New("expected true/false, t/f, yes/no, y/n or 1/0; the map step reads other words")
 )
+
+// unreadable points to the setting that is likely to help.
+func unreadable(s string, ifDigits error) error {
+	if strings.ContainsAny(s, "0123456789") {
+		return ifDigits
+	}
+	return errNoDigit
+}
 
 // A number is text taken apart. Leading zeros of whole and trailing zeros of fraction are gone.
 type number struct {
@@ -144,7 +153,7 @@ func Integer(s string, a *arena.Arena) (string, error) {
 	var n number
 	switch {
 	case !n.scan(s):
-		return "", errInteger
+		return "", unreadable(s, errInteger)
 	case n.hasExponent:
 		return "", errExponent
 	case n.fraction != "":
@@ -168,7 +177,7 @@ func Decimal(precision, scale int) func(string, *arena.Arena) (string, error) {
 	return func(s string, a *arena.Arena) (string, error) {
 		var n number
 		if !n.scan(s) {
-			return "", errNumber
+			return "", unreadable(s, errNumber)
 		}
 		if n.hasExponent && !n.shift(before, scale) || len(n.whole) > before || len(n.fraction) > scale {
 			return "", errDigits
@@ -182,7 +191,7 @@ func Decimal(precision, scale int) func(string, *arena.Arena) (string, error) {
 func Float(s string, a *arena.Arena) (string, error) {
 	var n number
 	if !n.scan(s) {
-		return "", errNumber
+		return "", unreadable(s, errNumber)
 	}
 	digits := len(n.whole) + len(n.fraction)
 	// Up to 15 digits always survive a float64, so they are already the shortest form.
