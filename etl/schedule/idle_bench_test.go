@@ -40,6 +40,7 @@ func cpuTime(b *testing.B) time.Duration {
 // BenchmarkIdle reports the share of a core that 1,000 triggered jobs take with
 // nothing to do, each with a folder of its own that is empty, or keeps a week of
 // loaded files. An operation is one default poll, 30 seconds, so use -benchtime 1x.
+// The share "asking" is that of a poll which reads the ledger, as the first does and one in 20 after it.
 func BenchmarkIdle(b *testing.B) {
 	const jobs = 1000
 	for _, kept := range []int{0, 7} {
@@ -68,6 +69,7 @@ func BenchmarkIdle(b *testing.B) {
 			}
 			ctx, stop := context.WithCancel(b.Context())
 			stopped := make(chan error)
+			start := cpuTime(b)
 			go func() { stopped <- runner.Run(ctx) }()
 
 			time.Sleep(schedule.DefaultPoll / 2) // past the first polls
@@ -77,6 +79,7 @@ func BenchmarkIdle(b *testing.B) {
 			time.Sleep(time.Duration(b.N) * schedule.DefaultPoll)
 			b.StopTimer()
 			b.ReportMetric(100*float64(cpuTime(b)-before)/float64(b.Elapsed()), "%core")
+			b.ReportMetric(100*float64(before-start)/float64(schedule.DefaultPoll), "%core-asking")
 			b.ReportMetric(float64(lists.Load())/float64(b.N), "lists/op")
 			stop()
 			require.NoError(b, <-stopped)

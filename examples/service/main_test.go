@@ -26,7 +26,9 @@ func TestFilesAndPushedRowsReachTheSink(t *testing.T) {
 
 	ctx, stop := context.WithCancel(t.Context())
 	orders, ended := make(chan order, 10), make(chan error)
-	go func() { ended <- run(ctx, listener, func(_ context.Context, o order) error { orders <- o; return nil }) }()
+	go func() {
+		ended <- run(ctx, listener, func(_ context.Context, o order) error { orders <- o; return nil })
+	}()
 	defer func() {
 		stop()
 		assert.NoError(t, <-ended)
