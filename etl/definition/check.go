@@ -39,6 +39,8 @@ func (p *part) lineOf(column, field string) int {
 	return v.line
 }
 
+const maxLoads = 10_000
+
 // checkJob reports what the job itself finds wrong. It finds one mistake at a
 // time, so each part at fault is taken out of a copy, and the rest checked again.
 func (r *reader) checkJob() {
@@ -47,7 +49,14 @@ func (r *reader) checkJob() {
 	j.Name = cmp.Or(j.Name, "job")
 	j.Location = cmp.Or(j.Location, source.Dir("."))
 	j.Destination = cmp.Or[etl.Destination](j.Destination, &sink.MemoryDestination{})
-	for len(j.Files) > 0 && !r.full() {
+	loads := 0
+	for i, file := range j.Files {
+		if loads += len(file.Loads) * max(len(file.ForEach), 1); loads > maxLoads {
+			files[i].fail("the job is past the limit of %d loads, with foreach counted: use regex, or several jobs", maxLoads)
+			return
+		}
+	}
+	for round := 0; round < 2*maxMistakes && len(j.Files) > 0 && !r.full(); round++ {
 		err := j.Check()
 		wrong, ok := errors.AsType[*job.CheckError](err)
 		switch {

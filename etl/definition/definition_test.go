@@ -252,6 +252,7 @@ func TestLimits(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"aliases": aliases, "merges": merges, "own alias": "a: &a [*a]", "size": strings.Repeat("#", 8<<20+1),
+		"loads": over("files: [{name: a, foreach: [" + strings.Repeat("a, ", 10_001) + "], loads: [{table: t, mode: APPEND}]}]"),
 		"depth": strings.Repeat("[", 100) + strings.Repeat("]", 100),
 		"text":  "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 100) + "]",
 	} {

@@ -124,7 +124,7 @@ func (r *reader) limits(size, others value) (l source.Limits) {
 		}
 		l.Line = int(o.get("max_line").size(1 << 29))
 		l.Columns = o.get("max_columns").atLeast(1)
-		l.Depth = o.get("max_depth").atLeast(1)
+		l.Depth = int(o.get("max_depth").between(1, 10_000))
 		l.Entries = o.get("max_entries").atLeast(1)
 		l.Expansion = o.get("max_expansion").atLeast(1)
 	})

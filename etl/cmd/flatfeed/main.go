@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 	_ "time/tzdata" // a job's zone must not depend on the machine having one
@@ -70,9 +71,18 @@ type app struct {
 }
 
 func main() {
+	delayFirstCollection()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // the first signal rolls back, and a second one kills
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// delayFirstCollection lets the heap reach 16 MiB rather than 4 before it is first
+// collected. The SDKs' tables take much of those 4, and a small job then never collects.
+func delayFirstCollection() {
+	if os.Getenv("GOGC") == "" {
+		runtime.AddCleanup(new(*int), func(usual int) { debug.SetGCPercent(usual) }, debug.SetGCPercent(400))
+	}
 }
 
 // execute runs a command line, and returns its exit status.
