@@ -10,6 +10,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/definition"
+	"github.com/flatfeed/flatfeed/sink/postgres"
 	"github.com/flatfeed/flatfeed/sink/sqlite"
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/azure"
@@ -39,6 +40,7 @@ func (s *Set) Options() definition.Options {
 	inAzure := s.location(func(r definition.Remote) (source.Remote, error) {
 		return azure.Open(r.URL, azure.Config{ConnectionString: r.ConnectionString, Account: r.Account})
 	})
+	inPostgres := s.destination(postgres.URL)
 	return definition.Options{
 		Locations: map[string]func(definition.Remote) (source.Location, error){
 			"ftp": overFTP, "ftps": overFTP, "azblob": inAzure, "azfile": inAzure,
@@ -50,6 +52,7 @@ func (s *Set) Options() definition.Options {
 			}),
 		},
 		Destinations: map[string]func(string) (etl.Destination, error){
+			"postgres": inPostgres, "postgresql": inPostgres,
 			"sqlite": s.destination(func(path string) (etl.Destination, error) { return sqlite.File(path), nil }),
 		},
 		Formats: []source.Format{xlsx.Format},

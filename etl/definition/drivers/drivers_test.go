@@ -36,6 +36,13 @@ func TestEveryDriverIsThereAndNoneConnects(t *testing.T) {
 		require.NoError(t, err, location)
 		assert.NotContains(t, fmt.Sprint(d.Job.Location), "hunter2")
 	}
+	for _, url := range []string{"postgres://u@host.invalid/db", "postgresql://u@host.invalid/db"} {
+		first, err := parse(t, set, "in", url)
+		require.NoError(t, err)
+		second, err := parse(t, set, "in", url)
+		require.NoError(t, err)
+		assert.Same(t, first.Job.Destination, second.Job.Destination, "jobs share a pool")
+	}
 	assert.NoError(t, set.Close())
 }
 
@@ -46,6 +53,7 @@ func TestNoDriversMistakeShowsASecret(t *testing.T) {
 		{`"sftp://u:hunter2/x@host.invalid"`, "csv:out"}, {`"ftp://u:hunter2%zz@host.invalid"`, "csv:out"},
 		{`{url: "sftp://u@host.invalid", key_file: none, passphrase: hunter2}`, "csv:out"},
 		{`{url: "azblob://container", connection_string: hunter2}`, "csv:out"}, {`"s3://key:hunter2@bucket"`, "csv:out"},
+		{"in", "postgres://u:hunter2/x@host.invalid/db"}, {"in", "postgres://u@host.invalid:port/db?password=hunter2"},
 	} {
 		_, err := parse(t, set, c[0], c[1])
 		require.Error(t, err, c)
