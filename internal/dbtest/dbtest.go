@@ -2,6 +2,7 @@
 package dbtest
 
 import (
+	"cmp"
 	"database/sql"
 	"fmt"
 	"strconv"
@@ -110,17 +111,60 @@ func Summary(t testing.TB, p etl.Pipeline) string {
 	p.Rejects = &rejects
 	result, err := p.Run(t.Context())
 	require.NoError(t, err)
-	var parts []string
-	for i, n := range []int64{result.Created, result.Updated, result.Deleted, result.Unchanged, result.Cleared} {
-		if n > 0 {
-			parts = append(parts, fmt.Sprint([]string{"created ", "updated ", "deleted ", "unchanged ", "cleared "}[i], n))
-		}
-	}
+	parts := counters(result.Created, result.Updated, result.Deleted, result.Unchanged, result.Cleared)
 	for _, r := range rejects.Rejects() {
 		require.NotContains(t, r.Detail, "secret")
 		parts = append(parts, strings.TrimSpace(fmt.Sprint(r.Line, " ", r.Code, " ", r.Column)))
 	}
 	return strings.Join(parts, "; ")
+}
+
+func counters(counts ...int64) (parts []string) {
+	for i, name := range []string{"created ", "updated ", "deleted ", "unchanged ", "cleared "} {
+		if counts[i] > 0 {
+			parts = append(parts, fmt.Sprint(name, counts[i]))
+		}
+	}
+	return parts
+}
+
+// Lines returns a header, and a line for each number from 1 to n.
+func Lines(header string, n int, line func(i int) string) string {
+	var b strings.Builder
+	b.WriteString(header + "\n")
+	for i := range n {
+		b.WriteString(line(i+1) + "\n")
+	}
+	return b.String()
+}
+
+// A Case is a load into a table t that exists.
+type Case struct {
+	Name, Schema string
+	Mode         etl.Mode // the default is CREATE_OR_UPDATE
+	Columns      []etl.Column
+	Text         string
+	// Want is the load's [Summary], and Rows what Query then gives. The default query is of all t.
+	Want, Query string
+	Rows        []string
+	// Again, if set, is the summary of loading the same text once more.
+	Again string
+}
+
+// Cases runs each case in a database of its own.
+func Cases(t *testing.T, open func(testing.TB) DB, cases []Case) {
+	for _, c := range cases {
+		t.Run(c.Name, func(t *testing.T) {
+			t.Parallel()
+			db, mode := open(t), cmp.Or(c.Mode, etl.CreateOrUpdate)
+			db.Exec(t, c.Schema)
+			require.Equal(t, c.Want, db.Load(t, mode, c.Text, c.Columns...))
+			require.Equal(t, c.Rows, db.Rows(t, cmp.Or(c.Query, "select * from t order by 1")))
+			if c.Again != "" {
+				require.Equal(t, c.Again, db.Load(t, mode, c.Text, c.Columns...))
+			}
+		})
+	}
 }
 
 // Contract runs [sinktest.Run].

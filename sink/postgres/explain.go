@@ -17,6 +17,7 @@ const (
 	notNullViolation    = "23502"
 	foreignKeyViolation = "23503"
 	uniqueViolation     = "23505"
+	checkViolation      = "23514"
 	deadlockDetected    = "40P01"
 	valueTooLarge       = "54000"
 )
@@ -78,7 +79,7 @@ func (x *tx) explain(failure error, b *etl.Batch, row int) sqltable.Refusal {
 	for k, r := range x.references {
 		cells := x.window.rows[0]
 		isOwnParent := r.parents != nil && string(join(nil, cells, r.parents)) == string(join(nil, cells, r.children))
-		if x.window.facts[0].orphan&(1<<k) != 0 && e.Code == uniqueViolation && !isOwnParent {
+		if x.window.facts[0].orphan&(1<<k) != 0 && (e.Code == uniqueViolation || e.Code == checkViolation) && !isOwnParent {
 			return sqltable.NoParent(r.ChildColumns[0], r.ParentName)
 		}
 	}

@@ -126,7 +126,7 @@ func (x *tx) planConstraints() {
 			x.foreseen = false
 		}
 		r := reference{link: l, children: x.places(l.ChildColumns)}
-		sound := r.children != nil && l.Visible
+		sound := r.children != nil && l.Visible && len(x.references) < 64 // a fact has a bit for each
 		if self && sound {
 			r.parents = x.places(l.ParentColumns)
 			sound = slices.Equal(r.parents, x.key) && isExact(r.parents) && slices.EqualFunc(r.parents, r.children, func(a, b int) bool {

@@ -29,6 +29,8 @@ type version struct {
 	step  int
 	// sure says that the server cannot refuse the version, so that a later one can take its place.
 	sure bool
+	// alone says that it must have a round to itself.
+	alone bool
 	// values has what it holds in each unique index, where claimed says that this is not what was stored.
 	values  []string
 	claimed []bool
@@ -139,18 +141,13 @@ func (p *play) judge(i int, next, last *version, stored []cell) (_ sqltable.Refu
 	}
 	for k, r := range p.references {
 		switch {
-		case unchanged(r.children):
-		case !screened(r.children) && r.parents != nil && len(p.steps) > 0, k >= 64:
-			next.sure = false
+		case unchanged(r.children), !screened(r.children):
 		case f.orphan&(1<<k) == 0 || p.reactive:
 		case r.parents == nil || !p.hasParent(r, next.cells):
 			return sqltable.NoParent(r.ChildColumns[0], r.ParentName), true
 		}
 		// The server checks a set's references only at its end, when later rows are there too.
-		if r.parents != nil && (p.reactive && f.orphan&(1<<k) != 0 || slices.ContainsFunc(next.cells, cell.isKeep)) {
-			p.round++
-			defer func() { p.round++ }()
-		}
+		next.alone = next.alone || r.parents != nil && (p.reactive && f.orphan&(1<<k) != 0 || !screened(r.children))
 	}
 	for k, c := range p.checks {
 		if screened(c.columns) && f.broken == k+1 {
@@ -245,11 +242,13 @@ func (p *play) record(s step, next, last *version) {
 		next.step = last.step
 		p.steps[next.step].cells = s.cells
 	} else {
-		if last != nil && p.steps[last.step].round == p.round {
+		if next.alone || last != nil && p.steps[last.step].round == p.round {
 			p.round++
 		}
 		s.round, next.step = p.round, len(p.steps)
-		p.steps = append(p.steps, s)
+		if p.steps = append(p.steps, s); next.alone {
+			p.round++
+		}
 	}
 	if last != nil {
 		*last = *next

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
@@ -69,10 +70,18 @@ func Database(pool *pgxpool.Pool) etl.Destination {
 // No error repeats the string.
 func URL(url string) (etl.Destination, error) {
 	config, err := pgxpool.ParseConfig(url)
-	if err != nil {
-		// pgx masks the password only where it can tell which part that is.
+	// pgx masks the password only where it can tell which part that is. With an @
+	// or a / in it, some of it is taken for the host or the database, which errors name.
+	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") && isSplit(url) {
 		return nil, errors.New("postgres: the URL cannot be read, or names a file that cannot be; it is written postgres://user:password@host:port/database, with any of @ : / ? # % in the password escaped, as %40 is")
 	}
 	pool := &idlePool{config: config}
 	return &destination{own: pool, acquire: pool.acquire}, nil
+}
+
+// isSplit reports whether a URL has an @ other than the one that ends its password.
+func isSplit(url string) bool {
+	_, rest, isURL := strings.Cut(url, "://")
+	rest, _, _ = strings.Cut(rest, "?")
+	return isURL && strings.ContainsAny(rest[:max(strings.LastIndexByte(rest, '@'), 0)], "@/")
 }

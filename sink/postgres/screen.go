@@ -27,7 +27,7 @@ type fact struct {
 	stored []cell
 	// inexact is the first column that would round it, and broken the first check that it fails.
 	inexact, broken int
-	// orphan has a bit for each of the first references whose parent is not there.
+	// orphan has a bit for each reference whose parent is not there.
 	orphan uint64
 }
 
@@ -87,7 +87,7 @@ func (x *tx) screen(ctx context.Context) error {
 			row: func(v [][]byte) { w.facts[number(v[0])].stored = w.keep(v[1:]) }})
 	}
 	if x.load.Mode != etl.Delete {
-		for k := range x.references[:min(len(x.references), 64)] {
+		for k := range x.references {
 			calls = append(calls, x.findParents(k))
 		}
 		for k, c := range slices.Backward(x.checks) {

@@ -97,10 +97,10 @@ func (x *tx) explain(failure error, i int) (sqltable.Refusal, error) {
 
 // uniqueColumns reads what SQLite says of a broken unique constraint, which may be that of a table that a trigger writes.
 func (t *schema) uniqueColumns(subject string) (columns []string, own bool) {
-	for _, ix := range append([]index{{columns: t.Key}}, t.indexes...) {
+	for _, ix := range append([]index{{columns: t.Key, blamed: t.Key}}, t.indexes...) {
 		listed := sqltable.Join(ix.columns, ", ", func(_ int, name string) string { return t.name + "." + name })
 		if subject == listed || subject == "index '"+strings.ReplaceAll(ix.name, "'", "''")+"'" {
-			return slices.DeleteFunc(slices.Clone(ix.columns), func(name string) bool { return name == "" }), true
+			return ix.blamed, true
 		}
 	}
 	return nil, false

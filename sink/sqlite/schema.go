@@ -3,9 +3,9 @@ package sqlite
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/sqltable"
@@ -14,8 +14,6 @@ import (
 // ownKey names the key of a table that a load made. Such a key has no default,
 // although SQLite would number the rows.
 const ownKey = "CONSTRAINT flatfeed_key PRIMARY KEY"
-
-var onConflict = regexp.MustCompile(`(?i)\bCONFLICT\b`)
 
 // A schema is what a load needs to know of a table that exists. It never changes.
 type schema struct {
@@ -38,7 +36,9 @@ type index struct {
 	name string
 	// columns has "" for an expression.
 	columns, collations []string
-	partial             bool
+	// blamed are the columns that a reject names.
+	blamed  []string
+	partial bool
 }
 
 func (t *schema) sql() string { return "main." + sqltable.Quote(t.name) }
@@ -77,7 +77,7 @@ func (s *session) readSchema(ctx context.Context, name string) (*schema, error) 
 	if kind != "table" {
 		return nil, fmt.Errorf("sqlite: %s is a %s, and rows load only into an ordinary table", sqltable.Quote(name), strings.Replace(kind, "virtual", "virtual table", 1))
 	}
-	t := &schema{name: row[0], triggers: row[4] == "1", deferred: row[5] == "1", resolves: onConflict.MatchString(sql)}
+	t := &schema{name: row[0], triggers: row[4] == "1", deferred: row[5] == "1", resolves: strings.Contains(strings.ToUpper(sql), "CONFLICT")}
 	if row[6] == "1" {
 		mark, err := sqltable.HeaderMark(ctx, s.books(""), t.name)
 		if err != nil {
@@ -111,15 +111,29 @@ func (s *session) readColumns(ctx context.Context, t *schema, strict, ownKey boo
 }
 
 func (s *session) readIndexes(ctx context.Context, t *schema) error {
-	rows, err := s.rows(ctx, 5, `SELECT l.name, l.origin, l.partial, x.name, x.coll
+	rows, err := s.rows(ctx, 6, `SELECT l.name, l.origin, l.partial, x.name, x.coll, (SELECT sql FROM sqlite_schema WHERE name = l.name)
 		FROM pragma_index_list($1) l, pragma_index_xinfo(l.name) x WHERE l."unique" AND x.key ORDER BY l.seq DESC, x.seqno`, t.name)
 	for _, group := range groups(rows, 1) {
 		ix := index{name: group[0][0], partial: group[0][2] == "1", columns: column(group, 3), collations: column(group, 4)}
+		ix.blamed = slices.DeleteFunc(slices.Clone(ix.columns), func(name string) bool { return name == "" })
+		if _, terms, _ := strings.Cut(group[0][5], "("); len(ix.blamed) == 0 {
+			ix.blamed = t.firstNamed(terms)
+		}
 		if t.indexes = append(t.indexes, ix); !ix.partial {
 			sqltable.AddUnique(&t.Table, ix.columns, group[0][1] == "pk")
 		}
 	}
 	return err
+}
+
+// firstNamed returns the first column that an expression has as a word, if any.
+func (t *schema) firstNamed(expression string) []string {
+	for word := range strings.FieldsFuncSeq(expression, func(r rune) bool { return r != '_' && !unicode.In(r, unicode.Letter, unicode.Digit) }) {
+		if i := slices.IndexFunc(t.Columns, func(c etl.TableColumn) bool { return strings.EqualFold(c.Name, word) }); i >= 0 {
+			return []string{t.Columns[i].Name}
+		}
+	}
+	return nil
 }
 
 func (s *session) readLinks(ctx context.Context, t *schema) error {

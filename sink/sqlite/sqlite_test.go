@@ -26,3 +26,15 @@ func openAt(t testing.TB, path string) dbtest.DB {
 }
 
 func TestContract(t *testing.T) { dbtest.Contract(t, open) }
+
+func TestTables(t *testing.T) { dbtest.Tables(t, open) }
+
+func TestDestination(t *testing.T) { dbtest.Destination(t, open) }
+
+func BenchmarkLoads(b *testing.B) { dbtest.Loads(b, open) }
+
+func BenchmarkPushes(b *testing.B) { dbtest.Pushes(b, open) }
+
+func TestModel(t *testing.T) {
+	dbtest.Model(t, open, "create table log (id); create trigger noted after insert on t begin insert into log values (new.id); end")
+}

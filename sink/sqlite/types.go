@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/lite"
@@ -132,11 +133,13 @@ func narrowNumeric(v etl.Value) (etl.Value, error) {
 	return narrowReal(v)
 }
 
-var numberLike = regexp.MustCompile(`^[\s\v]*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?[\s\v]*$`)
+var numberLike = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\s\v]*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?[\s\v]*$`)
+})
 
 // narrowText guards a column such as UUID or JSON, whose affinity would make 7 of 007.
 func narrowText(v etl.Value) (etl.Value, error) {
-	if v[0] > '9' || !numberLike.MatchString(string(v)) {
+	if v[0] > '9' || !numberLike().MatchString(string(v)) {
 		return v, nil
 	}
 	if n, whole := wholeNumber(v); whole && strconv.FormatInt(n, 10) == string(v) {
