@@ -141,7 +141,7 @@ func TestTimestampWithoutZone(t *testing.T) {
 }
 
 func TestURL(t *testing.T) {
-	for _, url := range []string{"postgres://u:secret@127.0.0.1:port/db", "postgres://u:1/secret@127.0.0.1/db", "postgres://u:a@secret@127.0.0.1/db", "password=secret sslmode=nonsense"} {
+	for _, url := range []string{"postgres://u:secret@127.0.0.1:port/db", "postgres://u:1/secret@127.0.0.1/db", "postgres://u:a@secret@127.0.0.1/db", "password=secret port=x"} {
 		_, err := postgres.URL(url)
 		require.Error(t, err, url)
 		require.NotContains(t, err.Error(), "secret")
