@@ -122,11 +122,14 @@ type reader struct {
 }
 
 func (r *reader) read(root value) {
-	r.root.value = root
+	if r.root.value = root; !root.is(yamltree.Map) {
+		root.fail("this is no definition, which has the keys name, location, destination and files; flatfeed init FILE writes one")
+		return
+	}
 	if r.Restricted {
 		refuseEnvironment(root)
 	}
-	if r.HistoryOnly && root.is(yamltree.Map) {
+	if r.HistoryOnly {
 		root.node.Entries = slices.DeleteFunc(root.node.Entries, func(e yamltree.Entry) bool { return e.Key != "name" && e.Key != "destination" })
 	}
 	root.object("a definition", func(o *object) {

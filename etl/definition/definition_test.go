@@ -198,7 +198,10 @@ func TestEachMistakeHasItsLine(t *testing.T) {
 		{column("references: t.w"), 4, `"w"`},
 		{column("") + "\n      - {name: v}", 5, "twice"},
 		{column("") + "\n    key: [id]", 5, `no column "id"`},
-		{"a: [\nb: }", 1, "not valid YAML"},
+		{"a: b\nc: {d: ${E}}", 2, "not valid YAML"},
+		{file("optional: true\n    folder: {P}/in"), 4, "put quotes"},
+		{file("optional: true\n   folder: in"), 4, "indentation"},
+		{"a: b\nc: \"d\ne: f", 2, "not valid YAML"},
 		{over("") + "\n---\nname: b", 6, "second document"},
 	} {
 		t.Run(c.text, func(t *testing.T) {
@@ -269,7 +272,9 @@ func TestJSON(t *testing.T) {
 	d := h.parse(fmt.Sprintf(text, "APPEND"))
 	assert.Equal(t, []string{"😀/", "1.50"}, []string{d.Job.Name, d.Job.Vars["n"]})
 	assert.Equal(t, 5, h.mistakes(fmt.Sprintf(text, "ADD"))[0].Line)
-	assert.Contains(t, h.mistakes(`{"name": "a", "name": "b"}`)[1].Message+h.mistakes(`{"name": "a", "name": "b"}`)[0].Message, "twice")
+	assert.Contains(t, h.mistakes(`{"name": "a", "name": "b"}`)[0].Message, "twice")
+	assert.Equal(t, 4, h.mistakes("{\n\"a\": 1,\n\"b\": [1]\n\"c\": 3\n}")[0].Line)
+	assert.Contains(t, h.mistakes("")[0].Message, "no definition")
 }
 
 func TestLoadGoesByTheFilesFolder(t *testing.T) {
@@ -318,9 +323,9 @@ func FuzzParse(f *testing.F) {
 	f.Add(everyKey(f))
 	f.Add(`{"name": "a", "files": [null, {"loads": [{"columns": {"a": {"transform": [null]}}}]}]}`)
 	f.Add(over("a: &a {b: c}\nvars: {<<: *a}"))
+	options := newHost(f).Options
 	f.Fuzz(func(t *testing.T, text string) {
-		h := newHost(t)
-		if d, err := definition.Parse([]byte(text), h.Options); err == nil {
+		if d, err := definition.Parse([]byte(text), options); err == nil {
 			require.NoError(t, d.Job.Check())
 			require.NoError(t, d.Plan.Check())
 			require.NoError(t, d.Notify.Check())

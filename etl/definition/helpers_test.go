@@ -23,14 +23,14 @@ import (
 // A host has a folder, and drivers that only note what they are given.
 type host struct {
 	definition.Options
-	t         *testing.T
+	t         testing.TB
 	db        *sink.MemoryDestination
 	env       map[string]string
 	remotes   []definition.Remote
 	addresses []string
 }
 
-func newHost(t *testing.T) *host {
+func newHost(t testing.TB) *host {
 	h := &host{t: t, db: &sink.MemoryDestination{}, env: map[string]string{"PHRASE": "open sesame"}}
 	remote := func(r definition.Remote) (source.Location, error) {
 		h.remotes = append(h.remotes, r)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -56,9 +55,10 @@ const (
 
 // Parse returns the document's tree, or nil after a mistake that leaves none.
 func Parse(text []byte, report Report) *Node {
-	root, err := decode(bytes.TrimPrefix(text, []byte("\ufeff")))
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	root, err := decode(text)
 	if err != nil {
-		report(explain(err))
+		report(explain(text, err))
 		return nil
 	}
 	b := builder{report: report}
@@ -91,36 +91,6 @@ func decode(text []byte) (*yaml.Node, error) {
 			return nil, secondDocument(next.Line)
 		}
 	}
-}
-
-type secondDocument int
-
-func (secondDocument) Error() string {
-	return "a second document starts here: give each job a file of its own"
-}
-
-// explain words an error of the parser, which has its line only as text.
-func explain(err error) (line int, message string) {
-	if second, ok := errors.AsType[secondDocument](err); ok {
-		return int(second), second.Error()
-	}
-	message = strings.TrimPrefix(err.Error(), "yaml: ")
-	if rest, ok := strings.CutPrefix(message, "line "); ok {
-		var number string
-		number, message, _ = strings.Cut(rest, ": ")
-		line, _ = strconv.Atoi(number)
-	}
-	hint := "check the indentation (spaces, not tabs) and the brackets from here on, and put quotes around text that has { } [ ] , : or # in it"
-	switch {
-	case strings.HasPrefix(message, "unknown anchor"):
-		// What was taken for an anchor may be a password.
-		message, hint = "an alias names no anchor", "put quotes around text that starts with *"
-	case strings.Contains(message, "escape"), strings.Contains(message, "hexdecimal"):
-		hint = `put single quotes around text that has \ in it`
-	case strings.Contains(message, "UTF-8"), strings.Contains(message, "control characters"):
-		hint = "is this the definition, and is it saved as UTF-8?"
-	}
-	return line, fmt.Sprintf("this is not valid YAML or JSON (%s): %s", message, hint)
 }
 
 const (

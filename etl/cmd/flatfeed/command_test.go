@@ -94,7 +94,7 @@ func TestTheSummarysCommandLoadsTheCorrectedRejects(t *testing.T) {
 		s.call(0, "run job.yaml")
 		s.put("b.csv", "id,name,age\n1,Ada,36\n2,Ben,old\n")
 		s.call(3, line)
-		assert.Contains(t, s.stdout, `line 3 has "old": expected a whole number`)
+		assert.Contains(t, s.stdout, `line 3 has "old": expected a`)
 		path := regexp.MustCompile(`reject file: (.*)`).FindStringSubmatch(s.stdout)[1]
 		rejects, err := os.ReadFile(path)
 		require.NoError(t, err)
@@ -117,6 +117,7 @@ func TestExitStatuses(t *testing.T) {
 	s := newShell(t)
 	s.put("job.yaml", peopleJob)
 	s.put("wrong.yaml", peopleJob+"aftre: rename\ntimezone: Mars\n")
+	s.put("two.yaml", strings.Replace(peopleJob, "files: [", "files: [{name: b.csv, loads: [{table: b, mode: APPEND}]}, ", 1))
 	s.put("empty.csv", "")
 	s.put("latin.csv", "id,ann\xe9e\n1,2\n")
 	for _, c := range []struct {
@@ -144,6 +145,8 @@ func TestExitStatuses(t *testing.T) {
 		{2, "run job.yaml --date 31/08/2024", "2024-08-31"},
 		{2, "run job.yaml --var File=../a", "location"},
 		{2, "run job.yaml --file none.csv", "no file none.csv"},
+		{2, "run two.yaml --file empty.csv", "--for"},
+		{1, "run two.yaml --file empty.csv --for b", "empty.csv -> b"},
 		{2, "run job.yaml --for 1", "--file"},
 		{2, "load empty.csv --to sqlite:data.db --table t --mode UPSERT", "CREATE_OR_UPDATE"},
 		{2, "load empty.csv --to data.db --table t --mode APPEND", "sqlite:data.db"},

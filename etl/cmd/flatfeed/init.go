@@ -69,7 +69,7 @@ func (c *initCmd) propose(ctx context.Context, a *app) (none definition.Proposal
 	}
 	var activity []byte
 	if c.File == "-" {
-		activity, err = io.ReadAll(a.stdin)
+		activity, err = io.ReadAll(a.stdin())
 	} else {
 		activity, err = os.ReadFile(c.File)
 	}

@@ -63,7 +63,7 @@ func (*loadCmd) Help() string {
 }
 
 func (c *loadCmd) Run(ctx context.Context, a *app) error {
-	input, err := a.input(ctx, c.File)
+	input, err := a.input(c.File)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"runtime"
 	"runtime/debug"
+	"sync"
 	"syscall"
 	_ "time/tzdata" // a job's zone must not depend on the machine having one
 
@@ -65,7 +66,7 @@ func wrongCall(err error) error { return exit{exitWrongCall, err} }
 
 // An app is what every command is given.
 type app struct {
-	stdin          io.Reader
+	stdin          func() io.Reader
 	stdout, stderr io.Writer
 	drivers        *drivers.Set
 }
@@ -87,7 +88,7 @@ func delayFirstCollection() {
 
 // execute runs a command line, and returns its exit status.
 func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin, stdout, stderr, drivers.New()}
+	a := &app{interruptible(ctx, stdin), stdout, stderr, drivers.New()}
 	defer a.drivers.Close()
 	err := a.dispatch(ctx, args)
 	if err == nil {
@@ -108,6 +109,19 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		p.line("%s %s", p.paint(red, "flatfeed:"), end.err)
 	}
 	return end.status
+}
+
+// interruptible gives a stream whose reads end with ctx even if its writer is silent. Until it is asked for, none of it is read.
+func interruptible(ctx context.Context, stream io.Reader) func() io.Reader {
+	return sync.OnceValue(func() io.Reader {
+		content, pipe := io.Pipe()
+		go func() {
+			_, err := io.Copy(pipe, stream)
+			pipe.CloseWithError(err)
+		}()
+		context.AfterFunc(ctx, func() { pipe.CloseWithError(ctx.Err()) })
+		return content
+	})
 }
 
 func (a *app) dispatch(ctx context.Context, args []string) error {
@@ -155,7 +169,7 @@ func (a *app) read(path string, options definition.Options) (*definition.Definit
 	var err error
 	if path != "-" {
 		d, err = definition.Load(path, options)
-	} else if text, readErr := io.ReadAll(io.LimitReader(a.stdin, 1<<24)); readErr != nil {
+	} else if text, readErr := io.ReadAll(io.LimitReader(a.stdin(), 1<<24)); readErr != nil {
 		err = readErr
 	} else {
 		d, err = definition.Parse(text, options)

@@ -68,7 +68,7 @@ func (c *runCmd) Run(ctx context.Context, a *app) error {
 	case c.File == "-" && c.Job == "-":
 		return wrongCall(errors.New("standard input can be the definition or the file, not both"))
 	case c.File != "":
-		input, err := a.input(ctx, c.File)
+		input, err := a.input(c.File)
 		if err != nil {
 			return err
 		}
@@ -87,21 +87,19 @@ func (c *runCmd) Run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.run(ctx, d, options, c.JSON, summary{reload: func(rejects string) string { return again + " --file " + shellWord(rejects) }})
+	err = a.run(ctx, d, options, c.JSON, summary{reload: func(rejects string) string { return again + " --file " + shellWord(rejects) }})
+	if wrong, ok := errors.AsType[*job.CheckError](err); ok && c.File != "" && wrong.Field == "" {
+		err = fmt.Errorf("%w; give it with --for", err)
+	}
+	return err
 }
 
-// input returns a local file, or standard input, whose reads end with ctx even if its writer is silent.
-func (a *app) input(ctx context.Context, path string) (*job.Input, error) {
-	if path != "-" {
-		return &job.Input{Path: path}, mustBeFile(path)
+// input returns a local file, or standard input.
+func (a *app) input(path string) (*job.Input, error) {
+	if path == "-" {
+		return &job.Input{Content: a.stdin()}, nil
 	}
-	content, pipe := io.Pipe()
-	go func() {
-		_, err := io.Copy(pipe, a.stdin)
-		pipe.CloseWithError(err)
-	}()
-	context.AfterFunc(ctx, func() { pipe.CloseWithError(ctx.Err()) })
-	return &job.Input{Content: content}, nil
+	return &job.Input{Path: path}, mustBeFile(path)
 }
 
 func mustBeFile(path string) error {

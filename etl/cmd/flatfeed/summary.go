@@ -196,6 +196,8 @@ func (s *summary) advise(record job.Record) {
 		s.next("a failed load changes nothing; run the same command once the cause is gone")
 	case record.Status == job.Failed && s.flagsFor != nil && s.flagsFor(record.Error) != "":
 		s.next("a failed load changes nothing; run it again with %s", s.flagsFor(record.Error))
+	case record.Status == job.Failed && strings.Contains(record.Error, " --"):
+		s.next("a failed load changes nothing; correct the file, or run again with the flag named above")
 	case record.Status == job.Failed:
 		s.next("a failed load changes nothing; correct the file or its settings, and run the same command")
 	case record.DryRun && record.Status == job.Warning:
