@@ -51,7 +51,7 @@ var ErrChanged = errors.New("the file changed while it was read")
 // A Remote is a [Location] on a server. It connects when it is first used, and again whenever it must.
 type Remote interface {
 	Location
-	// Close drops its connections, which ends any call or reader that is under way.
+	// Close ends any call or reader that is under way, and hangs up on an SFTP or FTP server.
 	io.Closer
 	// String returns its URL, without any secret.
 	fmt.Stringer

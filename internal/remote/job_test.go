@@ -3,6 +3,7 @@ package remote_test
 import (
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,7 +15,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/internal/testserver"
-	"github.com/flatfeed/flatfeed/sink"
+	"github.com/flatfeed/flatfeed/sink/sqlite"
 	"github.com/flatfeed/flatfeed/source"
 )
 
@@ -23,7 +24,7 @@ const delivered = "in é/customers #1+100%_20220831.csv"
 func newJob(t *testing.T, location source.Location) job.Job {
 	return job.Job{
 		Name: "crm", Location: location, After: job.Rename(), Rejects: job.Rejects{Location: location},
-		Destination: new(sink.MemoryDestination),
+		Destination: sqlite.File(filepath.Join(t.TempDir(), "crm.db")),
 		Tables:      map[string]job.Table{"customers": {Columns: []etl.Column{{Name: "id", Type: etl.Integer, Key: true}, {Name: "name"}}}},
 		Files: []job.File{{
 			Folder: "in é", Name: "customers #1+100%_$yyyyMMdd.csv",
