@@ -88,7 +88,7 @@ func TestEveryRecordReachesBothCallbacks(t *testing.T) {
 		_, err = runner.Push(w.Context(), "feed", "t", []byte(`[{"id": 1}]`), "")
 		require.NoError(w, err)
 		assert.Equal(w, []job.Status{job.Running, job.Failed, job.Running, job.Success}, seen)
-		assert.Len(w, w.told, 2)
+		assert.Len(w, w.told(), 2)
 	})
 }
 

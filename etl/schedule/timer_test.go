@@ -28,7 +28,7 @@ func TestATimeFiresOnceInTheJobsZone(t *testing.T) {
 		w.start(nightly)
 		w.pass(day)
 		assert.Equal(w, []string{"01-01 SUCCESS", "01-02 FAILED"}, w.history())
-		assert.Len(w, w.told, 2)
+		assert.Len(w, w.told(), 2)
 	})
 }
 
@@ -106,8 +106,8 @@ func TestATimeIsOwedWhileTheDestinationIsDown(t *testing.T) {
 		w.start(nightly)
 		w.db.down.Store(true)
 		w.pass(8 * time.Hour)
-		require.Len(w, w.told, 1, "the outage is reported once")
-		assert.Equal(w, job.Failed, w.told[0].Status)
+		require.Len(w, w.told(), 1, "the outage is reported once")
+		assert.Equal(w, job.Failed, w.told()[0].Status)
 		w.db.down.Store(false)
 		w.pass(time.Hour)
 		assert.Equal(w, []string{"01-01 SUCCESS"}, w.history())

@@ -34,7 +34,7 @@ func TestATriggerWaitsForTheUploadToEnd(t *testing.T) {
 		w.pass(time.Hour)
 		assert.Equal(w, []string{"123"}, w.ids())
 		assert.Equal(w, []string{"01-01 SUCCESS"}, w.history())
-		assert.Len(w, w.told, 1)
+		assert.Len(w, w.told(), 1)
 	})
 }
 
@@ -114,8 +114,8 @@ func TestAFailedFileStaysOutOfOthersRuns(t *testing.T) {
 					}
 					w.pass(time.Hour)
 				}
-				require.Len(w, w.told, 3)
-				assert.Equal(w, job.Success, w.told[2].Status)
+				require.Len(w, w.told(), 3)
+				assert.Equal(w, job.Success, w.told()[2].Status)
 				assert.Equal(w, []string{"1", "3"}, w.ids())
 			}, file)
 		})
@@ -130,7 +130,7 @@ func TestATouchedFileLeavesNoRecord(t *testing.T) {
 			w.pass(time.Hour)
 		}
 		assert.Len(w, w.history(), 1)
-		assert.Len(w, w.told, 1)
+		assert.Len(w, w.told(), 1)
 	}, job.File{Name: "t.csv"})
 }
 
@@ -140,7 +140,7 @@ func TestALocationThatIsDownIsTriedWithBackOff(t *testing.T) {
 		w.inbox.down.Store(true)
 		w.start(triggered)
 		w.pass(5 * time.Minute)
-		assert.Empty(w, w.told, "a short outage is only logged")
+		assert.Empty(w, w.told(), "a short outage is only logged")
 		w.pass(3 * time.Hour)
 		assert.Less(w, w.inbox.lists.Load(), int64(25))
 		assert.Equal(w, []string{"01-01 FAILED"}, w.history())
@@ -156,7 +156,7 @@ func TestARunThatFailedOnItsConnectionIsTriedAgain(t *testing.T) {
 		w.db.readOnly.Store(true)
 		w.start(triggered)
 		w.pass(time.Hour)
-		assert.InDelta(w, 8, len(w.told), 2)
+		assert.InDelta(w, 8, len(w.told()), 2)
 		w.db.readOnly.Store(false)
 		w.pass(20 * time.Minute)
 		assert.Equal(w, []string{"1"}, w.ids())
@@ -169,7 +169,7 @@ func TestAnInactiveTriggerFiresOnceActivated(t *testing.T) {
 		w.put("t_20000101.csv", "1")
 		runner, _ := w.start(triggered)
 		w.pass(time.Hour)
-		require.Empty(w, w.told)
+		require.Empty(w, w.told())
 		require.NoError(w, runner.SetActive(w.Context(), "feed", true))
 		w.pass(30 * time.Second)
 		assert.Equal(w, []string{"1"}, w.ids())
@@ -242,8 +242,8 @@ func TestEveryFaultOfContentIsReportedOnce(t *testing.T) {
 				stop()
 				w.start(triggered)
 				w.pass(time.Hour)
-				require.Len(w, w.told, len(c.deliveries))
-				assert.Equal(w, job.Failed, w.told[len(w.told)-1].Status)
+				require.Len(w, w.told(), len(c.deliveries))
+				assert.Equal(w, job.Failed, w.told()[len(c.deliveries)-1].Status)
 			}, c.file)
 		})
 	}

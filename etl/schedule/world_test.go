@@ -27,8 +27,8 @@ type world struct {
 	db    database
 	job   job.Job
 
-	mu   sync.Mutex
-	told []job.Record
+	mu      sync.Mutex
+	records []job.Record
 }
 
 type inbox struct {
@@ -79,7 +79,7 @@ func (w *world) start(plan schedule.Plan, others ...job.Job) (runner *schedule.R
 	runner = &schedule.Runner{OnRecord: func(r job.Record) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.told = append(w.told, r)
+		w.records = append(w.records, r)
 	}}
 	for _, j := range append(others, w.job) {
 		require.NoError(w, runner.Set(schedule.Task{Job: j, Plan: plan}))
@@ -91,6 +91,13 @@ func (w *world) start(plan schedule.Plan, others ...job.Job) (runner *schedule.R
 	w.Cleanup(stop)
 	synctest.Wait()
 	return runner, stop
+}
+
+// told returns the records that the runners have handed to their callback.
+func (w *world) told() []job.Record {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.records
 }
 
 func (w *world) pass(d time.Duration) {
