@@ -159,7 +159,7 @@ func TestEachMistakeHasItsLine(t *testing.T) {
 		{"notify: {webhooks: [{url: 'https://h'}]}", 1, "secret"},
 		{"files: []", 1, "empty"},
 		{"files: [t.csv]", 1, "must be a map"},
-		{"files: [{nmae: t.csv, loads: [{table: t, mode: APPEND}]}]", 1, `did you mean "name"?`},
+		{"files: [{naem: t.csv, loads: [{table: t, mode: APPEND}]}]", 1, `did you mean "name"?`},
 		{"files: [{name: '{X}.csv', loads: [{table: t, mode: APPEND}]}]", 1, `"X"`},
 		{"files: [{regex: a, loads: [{table: t, mode: REPLACE}]}]", 1, "REPLACE_FILE"},
 		{file("optinal: true"), 3, `did you mean "optional"?`},

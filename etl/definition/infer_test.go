@@ -151,6 +151,11 @@ func TestInferAwkwardFiles(t *testing.T) {
 	}
 }
 
+func TestInferAvoidsPostgreSQLsOwnColumns(t *testing.T) {
+	_, table, rows := newHost(t).infer("t.csv", "xmin,ymin\n1,2\n")
+	assert.Equal(t, []string{"xmin_", "ymin", "1|2"}, []string{table.Columns[0].Name, table.Columns[1].Name, rows[0]})
+}
+
 func TestInferSaysWhatItCannotSettle(t *testing.T) {
 	for content, doubt := range map[string]string{"a,b\n1,Zo\xeb\n2,x\n": "encoding", "a,b\n1,2\n3\n4,5\n": "line 3", "1,Ada\n2,Ben\n": "no header", "a,b\n1,2\n3,4\nEND\n": "trailer"} {
 		h := newHost(t)

@@ -70,6 +70,10 @@ func (s *survey) Begin(_ context.Context, load etl.Load) (etl.Tx, error) {
 		return nil, err
 	}
 	for _, column := range load.Columns {
+		// PostgreSQL keeps these for itself. With _ added, each still matches its header.
+		if hasAny([]string{column.Name}, "xmin xmax cmin cmax ctid tableoid") {
+			column.Name += "_"
+		}
 		s.Columns = append(s.Columns, Column{Name: column.Name, Header: column.From})
 		s.guesses = append(s.guesses, newGuess(catalog, words(column.From)))
 	}

@@ -91,6 +91,8 @@ func (p *printer) line(format string, args ...any) {
 	for i, arg := range args {
 		switch arg.(type) {
 		case painted, int, int64:
+		case error:
+			args[i] = harmless(oneLine(fmt.Sprint(arg)))
 		default:
 			args[i] = harmless(fmt.Sprint(arg))
 		}
@@ -103,7 +105,7 @@ func (p *printer) line(format string, args ...any) {
 // prose prints an indented line, which on a terminal breaks between words and keeps its indent.
 func (p *printer) prose(indent, text string) {
 	line := indent
-	for word := range strings.SplitAfterSeq(harmless(text), " ") {
+	for word := range strings.SplitAfterSeq(harmless(oneLine(text)), " ") {
 		if p.width > 2*len(indent) && line != indent && utf8.RuneCountInString(line+word) > p.width {
 			p.line("%s", line)
 			line = indent + "  "
@@ -142,6 +144,9 @@ func harmless(text string) string {
 	}
 	return b.String()
 }
+
+// oneLine joins the indented list that some drivers make of an error.
+func oneLine(text string) string { return strings.ReplaceAll(text, "\n\t", " ") }
 
 // cut keeps text to so many characters.
 func cut(text string, most int) string {

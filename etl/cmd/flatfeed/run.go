@@ -140,7 +140,7 @@ func (a *app) run(ctx context.Context, d *definition.Definition, options job.Opt
 	}
 	// The log of a run from cron often has only standard error.
 	if p := newPrinter(a.stderr); record.Status == job.Failed && (asJSON || !sameFile(a.stdout, a.stderr)) {
-		p.line("%s %s failed: %s", p.paint(red, "flatfeed:"), record.Job, record.Error)
+		p.line("%s %s failed: %s", p.paint(red, "flatfeed:"), record.Job, oneLine(record.Error))
 	}
 	wait, cancel := context.WithTimeout(context.WithoutCancel(ctx), notifyWait)
 	defer cancel()

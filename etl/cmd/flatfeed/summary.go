@@ -216,6 +216,6 @@ func (s *summary) advise(record job.Record) {
 	if len(s.correctable) == 1 && s.rejectFolder != "" {
 		path = s.correctable[0]
 	}
-	s.next("correct the cells in the reject file, then load it:")
+	s.next("correct the cells in the reject file, or the settings, and load it:")
 	s.line("      %s", s.reload(path))
 }
