@@ -22,7 +22,7 @@ func (r *reader) readTables(v value) {
 
 func (r *reader) table(at *part) (table job.Table) {
 	at.object("a table", func(o *object) {
-		for _, item := range o.get("columns").some() {
+		for _, item := range o.get("columns").items() {
 			column := r.tableColumn(item)
 			if first, repeated := at.columns[column.Name]; repeated && column.Name != "" {
 				item.fail("the column %q is declared twice, first on line %d", column.Name, first.line)
