@@ -113,11 +113,17 @@ func (c *Conn) InTransaction() bool { return lib.Xsqlite3_get_autocommit(c.tls, 
 func (c *Conn) Changes() int64 { return lib.Xsqlite3_changes64(c.tls, c.db) }
 
 // HasOrphans reports whether a commit would now fail for a deferred foreign key.
-func (c *Conn) HasOrphans() bool {
+func (c *Conn) HasOrphans() bool { return c.status(lib.SQLITE_DBSTATUS_DEFERRED_FKS) != 0 }
+
+// Misses returns how many pages have been read from the file since the last call.
+func (c *Conn) Misses() int { return c.status(lib.SQLITE_DBSTATUS_CACHE_MISS) }
+
+// status reads a counter, and starts it again.
+func (c *Conn) status(which int32) int {
 	out := c.tls.Alloc(8)
 	defer c.tls.Free(8)
-	lib.Xsqlite3_db_status(c.tls, c.db, lib.SQLITE_DBSTATUS_DEFERRED_FKS, out, out+4, 0)
-	return *at[int32](out) != 0
+	lib.Xsqlite3_db_status(c.tls, c.db, which, out, out+4, 1)
+	return int(*at[int32](out))
 }
 
 // Watch ends whatever statement is running when ctx ends, until stop is called.

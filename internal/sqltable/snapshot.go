@@ -32,6 +32,8 @@ type Snapshot struct {
 	room  int64
 	// seen counts the load's rows, and tooFew is how many were expected when the table last proved too large.
 	seen, tooFew int64
+	others       []int
+	touched      uint32
 }
 
 // A slot is free while its tag is 0. It is made of 32-bit words so as to take 12 bytes.
@@ -64,9 +66,6 @@ func (s *Snapshot) Due(ctx context.Context, db books.DB, table string, b *etl.Ba
 	return true, nil
 }
 
-// Taken reports whether the snapshot has rows.
-func (s *Snapshot) Taken() bool { return s.slots != nil }
-
 func (s *Snapshot) hash(row []byte, keyLength int) (at int, want slot) {
 	key, all := maphash.Bytes(s.seed, row[:keyLength]), maphash.Bytes(s.seed, row)
 	place, _ := bits.Mul64(key, uint64(len(s.slots)))
@@ -94,11 +93,39 @@ func (s *Snapshot) Add(row []byte, keyLength int) bool {
 	return true
 }
 
-// Unchanged reports whether the table holds exactly this row. If not, the load is
-// about to write the key, so the snapshot says nothing more of it.
-func (s *Snapshot) Unchanged(row []byte, keyLength int) bool {
+// Sift gives their outcome to the rows that the table holds exactly, and returns
+// the numbers of the others, until the next call. Row returns a row as [Snapshot.Add] takes it.
+func (s *Snapshot) Sift(b *etl.Batch, row func(i int) (row []byte, keyLength int)) []int {
+	s.others = s.others[:0]
+	var probes [64]struct {
+		at   int
+		want slot
+	}
+	for from := 0; from < b.Len(); from += len(probes) {
+		run := probes[:min(len(probes), b.Len()-from)]
+		if s.slots != nil {
+			for i := range run {
+				run[i].at, run[i].want = s.hash(row(from + i))
+			}
+			// Read in a tight loop, the slots come from memory side by side.
+			for i := range run {
+				s.touched |= s.slots[run[i].at].tag
+			}
+		}
+		for i := range run {
+			if s.slots != nil && s.holds(run[i].at, run[i].want) {
+				b.Decide(from+i, etl.Same)
+			} else {
+				s.others = append(s.others, from+i)
+			}
+		}
+	}
+	return s.others
+}
+
+// holds says nothing more of a key once a row differs, since the load is then about to write it.
+func (s *Snapshot) holds(at int, want slot) bool {
 	const forgotten = 1 // no key's tag
-	at, want := s.hash(row, keyLength)
 	for ; s.slots[at].tag != 0; at = s.next(at) {
 		if found := &s.slots[at]; *found == want {
 			return true

@@ -46,7 +46,6 @@ type tx struct {
 	// stride is how many rows the next window may have. Zero sets no limit.
 	stride int
 	window window
-	rows   []int
 	buffer []byte
 }
 

@@ -13,21 +13,14 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
 	if done, err := x.copyAll(ctx, b); done || err != nil {
 		return err
 	}
-	x.rows = x.rows[:0]
-	for i := range b.Len() {
-		if x.snapshot.Taken() {
-			row := b.Encoded(i, i+1)[2:]
-			if x.Compared < len(x.columns) {
-				row = row[:length(row, x.Compared)]
-			}
-			if x.snapshot.Unchanged(row, length(row, x.Keys)) {
-				b.Decide(i, etl.Same)
-				continue
-			}
+	rows := x.snapshot.Sift(b, func(i int) ([]byte, int) {
+		row := b.Encoded(i, i+1)[2:]
+		if x.Compared < len(x.columns) {
+			row = row[:length(row, x.Compared)]
 		}
-		x.rows = append(x.rows, i)
-	}
-	if err := x.writeRows(ctx, b, x.rows); err != nil {
+		return row, length(row, x.Keys)
+	})
+	if err := x.writeRows(ctx, b, rows); err != nil {
 		return err
 	}
 	var outcomes [etl.Rejected + 1]int

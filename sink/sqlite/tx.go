@@ -11,6 +11,13 @@ import (
 	"github.com/flatfeed/flatfeed/internal/sqltable"
 )
 
+const (
+	// The sizes are in KiB.
+	smallCache = "PRAGMA cache_size = -2000"
+	largeCache = "PRAGMA cache_size = -16000"
+	manyMisses = 500
+)
+
 // A tx is one load. It holds the file's write lock, so no other writer is to be reckoned with.
 type tx struct {
 	session *session
@@ -34,6 +41,7 @@ type tx struct {
 	snapshot sqltable.Snapshot
 	// streak counts the rows in a row that were created.
 	streak int
+	cached bool
 }
 
 func (x *tx) Cleared() int64 { return x.cleared }
@@ -66,17 +74,19 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 	if x.cells, err = x.session.Pin(b.Encoded(0, b.Len())); err != nil {
 		return err
 	}
+	rows := x.snapshot.Sift(b, func(i int) ([]byte, int) { return x.compared(b.Encoded(i, i+1)) })
 	unchanged := 0
-	for i := 0; i < b.Len(); i++ {
-		if x.streak >= bulkAfter {
-			if i, err = x.insertMany(i); err != nil || i == b.Len() {
+	for k := 0; k < len(rows); k++ {
+		if x.streak >= bulkAfter && len(rows) == b.Len() {
+			if k, err = x.insertMany(k); err != nil || k == len(rows) {
 				break
 			}
 		}
 		// An interrupt reaches only a statement that is running.
-		if i%64 == 0 && ctx.Err() != nil {
+		if k%64 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
+		i := rows[k]
 		if err = x.writeOne(i); err != nil {
 			break
 		}
@@ -89,6 +99,9 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 			x.streak = 0
 		}
 	}
+	if err == nil {
+		err = x.growCache(ctx)
+	}
 	if err != nil || !x.scannable {
 		return withoutValues(err)
 	}
@@ -97,6 +110,15 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 		err = x.scan()
 	}
 	return err
+}
+
+// growCache gives a large cache to a load that has had to read many pages. One that only appends is quicker without.
+func (x *tx) growCache(ctx context.Context) error {
+	if x.cached || x.session.Misses() < manyMisses {
+		return nil
+	}
+	x.cached = true
+	return x.session.run(ctx, largeCache)
 }
 
 // scan takes the snapshot.
@@ -126,7 +148,9 @@ func (x *tx) Commit(ctx context.Context) error { return x.end(x.session.commit(c
 func (x *tx) Rollback(ctx context.Context) error { return x.end(x.session.rollback(ctx)) }
 
 func (x *tx) end(err error) error {
-	x.session.Trim()
+	if x.session.Trim(); x.cached {
+		_ = x.session.run(context.Background(), smallCache) // the memory is otherwise freed on closing
+	}
 	// What became of the connection does not change what became of the rows.
 	if released := x.table.sessions.release(x.session); err != nil {
 		return errors.Join(err, released)

@@ -120,18 +120,20 @@ func (x *tx) attempt(s *lite.Stmt, i int, trial bool) (refusal sqltable.Refusal,
 	return x.explain(failure, i)
 }
 
+// compared returns a row without its provenance, and the length of its key.
+func (x *tx) compared(cells []byte) ([]byte, int) {
+	if x.Compared < len(x.Order) {
+		cells = cells[:lite.Length(cells, x.Compared)]
+	}
+	return cells, lite.Length(cells, x.Keys)
+}
+
 // lookUp returns what the table holds under a row's key.
 func (x *tx) lookUp(cells []byte, row []etl.Value) (etl.Match, error) {
 	if x.Keys == 0 {
 		return etl.Absent, nil
 	}
-	keyLength := lite.Length(cells, x.Keys)
-	if x.Compared < len(x.Order) {
-		cells = cells[:lite.Length(cells, x.Compared)]
-	}
-	if x.snapshot.Taken() && x.snapshot.Unchanged(cells, keyLength) {
-		return etl.Same, nil
-	}
+	cells, keyLength := x.compared(cells)
 	x.find.Bind(1, cells[:keyLength])
 	if found, err := x.find.Step(); !found {
 		return etl.Absent, err
