@@ -21,7 +21,7 @@ const (
 // A Snapshot remembers stored rows by their hashes, so that a file which mostly
 // repeats the table costs one pass over it in place of a look-up a row.
 //
-// It only ever says that a row is unchanged; every other row is looked up. To be
+// Its only verdict is that a row is unchanged; of any other it gives a hint. To be
 // wrong, a changed row would have to share a 64-bit hash with the one that it
 // replaces, under a seed that is random and never leaves the process.
 //
@@ -33,6 +33,7 @@ type Snapshot struct {
 	// seen counts the load's rows, and tooFew is how many were expected when the table last proved too large.
 	seen, tooFew int64
 	others       []int
+	hints        []Hint
 	touched      uint32
 }
 
@@ -41,6 +42,20 @@ type slot struct {
 	tag uint32
 	row [2]uint32
 }
+
+// spent is the row of a key that the load has come to.
+var spent [2]uint32
+
+// A Hint is what a snapshot makes of a row that is not unchanged. A key may share
+// its tag, or another writer may have come since: whoever acts on one must notice if it is wrong.
+type Hint uint8
+
+// The hints.
+const (
+	Unknown Hint = iota
+	New          // no row had the key
+	Changed      // a row had the key, and other bytes
+)
 
 // Due is told of each batch that was looked up, with how many of its rows were
 // unchanged. It reports whether the caller should now [Snapshot.Add] every stored row.
@@ -61,15 +76,15 @@ func (s *Snapshot) Due(ctx context.Context, db books.DB, table string, b *etl.Ba
 		s.tooFew = expected
 		return false, err
 	}
-	s.seed, s.room = maphash.MakeSeed(), min(stored, maxRows)
-	s.slots = make([]slot, s.room+s.room/4+1)
+	s.seed, s.room = maphash.MakeSeed(), min(stored+stored/5, maxRows)
+	s.slots = make([]slot, s.room+s.room/5+1)
 	return true, nil
 }
 
 func (s *Snapshot) hash(row []byte, keyLength int) (at int, want slot) {
 	key, all := maphash.Bytes(s.seed, row[:keyLength]), maphash.Bytes(s.seed, row)
 	place, _ := bits.Mul64(key, uint64(len(s.slots)))
-	return int(place), slot{uint32(key) | 2, [2]uint32{uint32(all), uint32(all >> 32)}}
+	return int(place), slot{uint32(key) | 1, [2]uint32{uint32(all), uint32(all >> 32)}}
 }
 
 func (s *Snapshot) next(at int) int {
@@ -94,9 +109,10 @@ func (s *Snapshot) Add(row []byte, keyLength int) bool {
 }
 
 // Sift gives their outcome to the rows that the table holds exactly, and returns
-// the numbers of the others, until the next call. Row returns a row as [Snapshot.Add] takes it.
-func (s *Snapshot) Sift(b *etl.Batch, row func(i int) (row []byte, keyLength int)) []int {
-	s.others = s.others[:0]
+// the numbers of the others and their hints, until the next call.
+// Row returns a row as [Snapshot.Add] takes it.
+func (s *Snapshot) Sift(b *etl.Batch, row func(i int) (row []byte, keyLength int)) ([]int, []Hint) {
+	s.others, s.hints = s.others[:0], s.hints[:0]
 	var probes [64]struct {
 		at   int
 		want slot
@@ -113,25 +129,39 @@ func (s *Snapshot) Sift(b *etl.Batch, row func(i int) (row []byte, keyLength int
 			}
 		}
 		for i := range run {
-			if s.slots != nil && s.holds(run[i].at, run[i].want) {
+			unchanged, hint := false, Unknown
+			if s.slots != nil {
+				unchanged, hint = s.take(run[i].at, run[i].want)
+			}
+			if unchanged {
 				b.Decide(from+i, etl.Same)
 			} else {
-				s.others = append(s.others, from+i)
+				s.others, s.hints = append(s.others, from+i), append(s.hints, hint)
 			}
 		}
 	}
-	return s.others
+	return s.others, s.hints
 }
 
-// holds says nothing more of a key once a row differs, since the load is then about to write it.
-func (s *Snapshot) holds(at int, want slot) bool {
-	const forgotten = 1 // no key's tag
+// take says what is known of a row's key. Unless the row is unchanged, the load is about to write it, and nothing more is.
+func (s *Snapshot) take(at int, want slot) (unchanged bool, hint Hint) {
+	seen := false
 	for ; s.slots[at].tag != 0; at = s.next(at) {
-		if found := &s.slots[at]; *found == want {
-			return true
-		} else if found.tag == want.tag {
-			found.tag = forgotten
+		found := &s.slots[at]
+		if found.tag != want.tag {
+			continue
 		}
+		if found.row != spent && found.row == want.row {
+			return true, Unknown
+		}
+		if hint = Unknown; !seen && found.row != spent {
+			hint = Changed
+		}
+		found.row, seen = spent, true
 	}
-	return false
+	if !seen && s.room > 0 {
+		s.slots[at].tag, hint = want.tag, New
+		s.room--
+	}
+	return false, hint
 }

@@ -34,6 +34,8 @@ type plan struct {
 	reactive bool
 	// singly has the outcomes whose rows must each have a statement.
 	singly [etl.Rejected]bool
+	// hintable says that a row which differs from the stored one in its bytes needs nothing else of that.
+	hintable bool
 	// copies says that COPY can write the rows.
 	copies bool
 	// statements has those for one row, once they have been spelled.
@@ -93,6 +95,8 @@ func (x *tx) prepare() {
 	}
 	x.planTriggers()
 	x.planConstraints()
+	x.hintable = load.Mode == etl.CreateOrUpdate && load.MaxRows == 0 && x.Compared > x.Keys && len(x.references)+len(x.uniques) == 0 &&
+		!slices.ContainsFunc(x.columns, func(c column) bool { return c.Always || c.isRespelled() })
 	x.singly[etl.Updated] = x.singly[etl.Updated] || x.contested || x.recursive
 	x.singly[etl.Deleted] = x.singly[etl.Deleted] || x.recursive
 	x.singly[etl.Created] = x.singly[etl.Created] || x.tangled

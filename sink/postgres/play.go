@@ -116,9 +116,7 @@ func (p *play) compare(stored, cells []cell, values []etl.Value) etl.Match {
 		if bytes.Equal(old, cells[at]) || cells[at].isKeep() {
 			continue
 		}
-		// Text that another program wrote may spell a number or a time otherwise.
-		isText := c.wire == "text" || c.wire == "bpchar"
-		if !isText || c.declared == etl.String || !old.isSet() || !sqltable.SameValue(c.declared, strings.TrimRight(string(old.value()), " "), values[p.Order[at]]) {
+		if !c.isRespelled() || !old.isSet() || !sqltable.SameValue(c.declared, strings.TrimRight(string(old.value()), " "), values[p.Order[at]]) {
 			return etl.Different
 		}
 	}

@@ -81,10 +81,7 @@ func (x *tx) screen(ctx context.Context) error {
 		}
 	}
 	if x.Keys > 0 && (x.schema.Readable || x.load.Mode.Updates() || x.load.Mode == etl.Delete) {
-		// The LIMIT has each key looked up by itself, whatever the statistics say.
-		calls = append(calls, call{reused: true, args: x.arrays(x.key, w.rows),
-			sql: "SELECT s.n, f.* FROM " + x.unnest(x.key) + ", LATERAL (" + x.selectStored() + x.whereKey(fromSet) + " LIMIT 1) AS f",
-			row: func(v [][]byte) { w.facts[number(v[0])].stored = w.keep(v[1:]) }})
+		calls = x.findStored(calls)
 	}
 	if x.load.Mode != etl.Delete {
 		for k := range x.references {
@@ -103,6 +100,32 @@ func (x *tx) screen(ctx context.Context) error {
 		return valueError{err, opaque[failed]}
 	}
 	return err
+}
+
+// findStored adds the call that looks up the rows that have no hint.
+func (x *tx) findStored(calls []call) []call {
+	w := &x.window
+	var asked []int
+	var rows [][]cell
+	for i, row := range w.rows {
+		switch {
+		case i >= len(x.hints) || x.hints[i] == sqltable.Unknown:
+			asked, rows = append(asked, i), append(rows, row)
+		case x.hints[i] == sqltable.Changed:
+			w.cells = append(w.cells, row[:x.Keys]...)
+			for range x.Compared - x.Keys {
+				w.cells = append(w.cells, otherCell)
+			}
+			w.facts[i].stored = slices.Clip(w.cells[len(w.cells)-x.Compared:])
+		}
+	}
+	if len(rows) == 0 {
+		return calls
+	}
+	// The LIMIT has each key looked up by itself, whatever the statistics say.
+	return append(calls, call{reused: true, args: x.arrays(x.key, rows),
+		sql: "SELECT s.n, f.* FROM " + x.unnest(x.key) + ", LATERAL (" + x.selectStored() + x.whereKey(fromSet) + " LIMIT 1) AS f",
+		row: func(v [][]byte) { w.facts[asked[number(v[0])]].stored = w.keep(v[1:]) }})
 }
 
 // normalise replaces a column's values by the server's spelling of them, and notes those that it would change.

@@ -13,7 +13,7 @@ import (
 )
 
 // batchSize is large enough to hide a round trip, and small enough for several batches to be in memory.
-const batchSize = 1 << 20
+const batchSize = 768 << 10
 
 // A tx is one load.
 //
@@ -46,6 +46,8 @@ type tx struct {
 	// stride is how many rows the next window may have. Zero sets no limit.
 	stride int
 	window window
+	// hints are those of the rows still to be written, until one of them fails.
+	hints  []sqltable.Hint
 	buffer []byte
 }
 

@@ -30,6 +30,8 @@ const (
 var (
 	wireOrder = binary.BigEndian
 	nullCell  = cell{0xff, 0xff, 0xff, 0xff}
+	// otherCell equals none that is sent.
+	otherCell = cell{0xff, 0, 0, 0}
 )
 
 func (c cell) isSet() bool  { return c[0] != 0xff }
@@ -137,6 +139,11 @@ func newColumn(a *attribute, quoted string, declared etl.Type, zone *time.Locati
 		c.wire, c.oid, c.opaque, c.exact = "text", pgtype.TextOID, true, false
 	}
 	return c
+}
+
+// isRespelled reports whether the column is text that holds numbers or times, which another program may spell otherwise.
+func (c *column) isRespelled() bool {
+	return c.declared != etl.String && (c.wire == "text" || c.wire == "bpchar")
 }
 
 // sent turns an expression of the wire's type into one that can be stored in the column, or compared with it.

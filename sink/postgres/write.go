@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/sqltable"
@@ -13,13 +14,16 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
 	if done, err := x.copyAll(ctx, b); done || err != nil {
 		return err
 	}
-	rows := x.snapshot.Sift(b, func(i int) ([]byte, int) {
+	rows, hints := x.snapshot.Sift(b, func(i int) ([]byte, int) {
 		row := b.Encoded(i, i+1)[2:]
 		if x.Compared < len(x.columns) {
 			row = row[:length(row, x.Compared)]
 		}
 		return row, length(row, x.Keys)
 	})
+	if x.hints = nil; x.hintable && !x.keeps.Load() {
+		x.hints = hints
+	}
 	if err := x.writeRows(ctx, b, rows); err != nil {
 		return err
 	}
@@ -95,6 +99,7 @@ func (x *tx) writeRows(ctx context.Context, b *etl.Batch, rows []int) error {
 		}
 		done, culprit, failure := x.writeWindow(ctx, b, rows[:n])
 		if failure == nil {
+			x.hints = x.hints[min(done, len(x.hints)):]
 			rows, suspects, since, tries = rows[done:], max(suspects-done, 0), since+done, 0
 			if done < n {
 				x.stride = 2 * done
@@ -106,7 +111,10 @@ func (x *tx) writeRows(ctx context.Context, b *etl.Batch, rows []int) error {
 		if err := x.retreat(ctx, failure); err != nil {
 			return err
 		}
-		switch {
+		hinted := slices.ContainsFunc(x.hints, func(h sqltable.Hint) bool { return h != sqltable.Unknown })
+		switch x.hints = nil; {
+		case hinted:
+			continue
 		case culprit > 0:
 			// The rows before it are sound, and go first.
 			suspects, x.stride = 0, culprit

@@ -74,7 +74,7 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 	if x.cells, err = x.session.Pin(b.Encoded(0, b.Len())); err != nil {
 		return err
 	}
-	rows := x.snapshot.Sift(b, func(i int) ([]byte, int) { return x.compared(b.Encoded(i, i+1)) })
+	rows, _ := x.snapshot.Sift(b, func(i int) ([]byte, int) { return x.compared(b.Encoded(i, i+1)) })
 	unchanged := 0
 	for k := 0; k < len(rows); k++ {
 		if x.streak >= bulkAfter && len(rows) == b.Len() {
