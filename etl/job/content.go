@@ -121,7 +121,7 @@ func (c *content) readStream(p []byte) (int, error) {
 	n, err := c.stream.Read(p)
 	c.hash.Write(p[:n])
 	c.hashed += int64(n)
-	c.ended = err == io.EOF //nolint:errorlint // an error that wraps io.EOF is a cut transfer
+	c.ended = err == io.EOF // an error that wraps io.EOF is a cut transfer
 	switch {
 	case c.hashed > c.info.Size, c.ended && c.hashed < c.info.Size:
 		return 0, c.fail(fmt.Errorf("%w, or its transfer was cut: %d bytes came of %d", ErrChanged, c.hashed, c.info.Size))
