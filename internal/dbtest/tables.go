@@ -16,6 +16,7 @@ func Tables(t *testing.T, open func(testing.TB) DB) {
 	run(t, open, map[string]func(*testing.T, DB){
 		"a declaration reads back":         declarationReadsBack,
 		"a table from a header grows":      headerTableGrows,
+		"a wide table, with awkward names": wideTable,
 		"clearing reaches no other table":  clearingStays,
 		"a large file that mostly repeats": mostlyUnchanged,
 	})
@@ -114,6 +115,16 @@ func headerTableGrows(t *testing.T, db DB) {
 	db.Exec(t, `drop table t; create table t ("a" text)`)
 	db.Load(t, etl.Append, "b,a\n2,3\n")
 	require.Equal(t, []string{"3"}, db.Rows(t, "select * from t"), "a namesake is the user's own")
+}
+
+func wideTable(t *testing.T, db DB) {
+	header := "id,xmin,n,flatfeed_n,t,s" + strings.Repeat(",c", 500)
+	for _, c := range [][2]string{{"a", "created 70"}, {"b", "updated 70"}, {"b", "unchanged 70"}} {
+		p := db.Pipeline(etl.CreateOrUpdate, Lines(header, 70, func(i int) string { return fmt.Sprint(i, ",", c[0], strings.Repeat(",x", 504)) }), idColumn)
+		p.KeepUnlisted = true
+		require.Equal(t, c[1], Summary(t, p))
+	}
+	require.Equal(t, []string{"1|b" + strings.Repeat("|x", 504)}, db.Rows(t, "select * from t where id = 1"))
 }
 
 func clearingStays(t *testing.T, db DB) {

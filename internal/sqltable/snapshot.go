@@ -4,6 +4,9 @@ import (
 	"context"
 	"hash/maphash"
 	"math/bits"
+	"unsafe"
+
+	"modernc.org/memory"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/books"
@@ -27,9 +30,11 @@ const (
 //
 // It is of use only where equal keys have equal bytes, and writing one row changes no other.
 type Snapshot struct {
-	seed  maphash.Seed
-	slots []slot
-	room  int64
+	// memory is outside Go's heap, which would grow to twice the snapshot's size before it was collected.
+	memory memory.Allocator
+	seed   maphash.Seed
+	slots  []slot
+	room   int64
 	// seen counts the load's rows, and tooFew is how many were expected when the table last proved too large.
 	seen, tooFew int64
 	others       []int
@@ -77,8 +82,22 @@ func (s *Snapshot) Due(ctx context.Context, db books.DB, table string, b *etl.Ba
 		return false, err
 	}
 	s.seed, s.room = maphash.MakeSeed(), min(stored+stored/5, maxRows)
-	s.slots = make([]slot, s.room+s.room/5+1)
+	n := int(s.room + s.room/5 + 1)
+	block, err := s.memory.UnsafeCalloc(n * int(unsafe.Sizeof(slot{})))
+	if err != nil {
+		return false, err
+	}
+	s.slots = unsafe.Slice((*slot)(block), n)
 	return true, nil
+}
+
+// Taken reports whether the snapshot has rows.
+func (s *Snapshot) Taken() bool { return s.slots != nil }
+
+// Close frees the snapshot.
+func (s *Snapshot) Close() {
+	s.slots = nil
+	_ = s.memory.Close() // it fails only for memory that is not mapped
 }
 
 func (s *Snapshot) hash(row []byte, keyLength int) (at int, want slot) {

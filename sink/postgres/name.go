@@ -3,6 +3,7 @@ package postgres
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -85,4 +86,27 @@ func (n name) locate(at *place) call {
 // lock waits for the table's other loads, whether or not it exists yet, until the transaction ends.
 func (n name) lock() call {
 	return call{reused: true, args: n.args(), sql: `SELECT pg_advisory_xact_lock(hashtextextended('flatfeed table ' || lower(p.schema || '.' || p.name), 0))` + placeSQL}
+}
+
+// withFreeNames adds a _ to the name of a header's column that PostgreSQL keeps
+// for one of its own. Later files' headers match it all the same.
+func withFreeNames(load etl.Load) etl.Load {
+	if !load.Table.FromHeader {
+		return load
+	}
+	free := func(name *string) {
+		if slices.Contains([]string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}, *name) {
+			*name += "_"
+		}
+	}
+	load.Table, load.Columns = *sqltable.Clone(&load.Table), slices.Clone(load.Columns)
+	for _, columns := range [...][]etl.TableColumn{load.Table.Columns, load.Columns} {
+		for i := range columns {
+			free(&columns[i].Name)
+		}
+	}
+	for i := range load.Table.Key {
+		free(&load.Table.Key[i])
+	}
+	return load
 }

@@ -162,8 +162,10 @@ func (s *session) send(ctx context.Context, calls []call) (failed int, err error
 				continue
 			}
 			statement, err := s.conn.Prepare(ctx, c.sql, c.sql)
-			if err != nil {
-				return fmt.Errorf("postgres: %s", withoutValues(err).Error()) // no row's fault
+			if err != nil && isRowFault(err) {
+				return errors.New(withoutValues(err).Error()) // it cannot be, since no row has been sent
+			} else if err != nil {
+				return err
 			}
 			batch.ExecPrepared(statement.Name, c.args, binary, binary)
 		}

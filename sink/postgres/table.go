@@ -88,7 +88,7 @@ func (t *table) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &tx{session: s, table: t, load: load, nested: s.inTransaction()}
+	x := &tx{session: s, table: t, load: withFreeNames(load), nested: s.inTransaction()}
 	if err := x.start(ctx, name); err != nil {
 		return nil, errors.Join(err, x.Rollback(ctx))
 	}

@@ -97,6 +97,7 @@ func (x *tx) passSequences(ctx context.Context) error {
 
 func (x *tx) Commit(ctx context.Context) error {
 	s := x.session
+	x.snapshot.Close()
 	err := x.passSequences(ctx)
 	if err == nil && x.nested {
 		_, err = s.Exec(ctx, x.restore+"RELEASE flatfeed_load")
@@ -127,6 +128,7 @@ func (x *tx) Commit(ctx context.Context) error {
 
 func (x *tx) Rollback(ctx context.Context) error {
 	defer x.session.release()
+	x.snapshot.Close()
 	switch {
 	case !x.nested:
 		return x.session.undo(ctx, "ROLLBACK")

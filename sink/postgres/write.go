@@ -51,6 +51,10 @@ func (x *tx) copyAll(ctx context.Context, b *etl.Batch) (bool, error) {
 	if !x.copies || !sqltable.Creates(x.load.Mode) || x.recursive || x.singly[etl.Created] || x.keeps.Load() || x.room >= 0 && x.room < int64(b.Len()) {
 		return false, nil
 	}
+	// A key is not enforced across a table's heirs, as it is across its partitions.
+	if x.schema.Parts && x.schema.Kind != "p" && x.Keys > 0 {
+		return false, nil
+	}
 	if !x.hopeful && !x.probed && b.Len() > 1000 {
 		n, err := sqltable.Count(ctx, x.session, x.schema.place.sql(), 1)
 		if x.hopeful = n == 0; err != nil {

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"errors"
+	"strconv"
 	"sync/atomic"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -12,10 +13,9 @@ import (
 )
 
 const (
-	// The sizes are in KiB.
-	smallCache = "PRAGMA cache_size = -2000"
-	largeCache = "PRAGMA cache_size = -16000"
-	manyMisses = 500
+	// Cache sizes are in KiB of pages, each of which takes twice its size in memory.
+	smallCache, cacheStep = 2_000, 18_000
+	manyMisses            = 500
 )
 
 // A tx is one load. It holds the file's write lock, so no other writer is to be reckoned with.
@@ -41,7 +41,8 @@ type tx struct {
 	snapshot sqltable.Snapshot
 	// streak counts the rows in a row that were created.
 	streak int
-	cached bool
+	// cache is the size that the load has set, if any.
+	cache int
 }
 
 func (x *tx) Cleared() int64 { return x.cleared }
@@ -112,13 +113,18 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 	return err
 }
 
-// growCache gives a large cache to a load that has had to read many pages. One that only appends is quicker without.
+// growCache gives a larger cache to a load that has had to read many pages. One that only appends is quicker without.
 func (x *tx) growCache(ctx context.Context) error {
-	if x.cached || x.session.Misses() < manyMisses {
+	// A snapshot takes the memory of the second step.
+	if x.session.Misses() < manyMisses || x.cache == 2*cacheStep || x.cache > 0 && x.snapshot.Taken() {
 		return nil
 	}
-	x.cached = true
-	return x.session.run(ctx, largeCache)
+	x.cache += cacheStep
+	return x.setCache(ctx, x.cache)
+}
+
+func (x *tx) setCache(ctx context.Context, size int) error {
+	return x.session.run(ctx, "PRAGMA cache_size = -"+strconv.Itoa(size))
 }
 
 // scan takes the snapshot.
@@ -148,8 +154,9 @@ func (x *tx) Commit(ctx context.Context) error { return x.end(x.session.commit(c
 func (x *tx) Rollback(ctx context.Context) error { return x.end(x.session.rollback(ctx)) }
 
 func (x *tx) end(err error) error {
-	if x.session.Trim(); x.cached {
-		_ = x.session.run(context.Background(), smallCache) // the memory is otherwise freed on closing
+	x.snapshot.Close()
+	if x.session.Trim(); x.cache > 0 {
+		_ = x.setCache(context.Background(), smallCache) // the memory is otherwise freed on closing
 	}
 	// What became of the connection does not change what became of the rows.
 	if released := x.table.sessions.release(x.session); err != nil {
