@@ -19,7 +19,7 @@ func RememberHeader(ctx context.Context, b books.Books, exists bool, name, mark 
 	}
 	// Create refuses a newer format, and on PostgreSQL keeps others from making the list too.
 	ready, err := b.Ready(ctx)
-	if err == nil && !(ready && exists) {
+	if err == nil && (!ready || !exists) {
 		if err = b.Create(ctx); err == nil {
 			_, err = b.DB.Exec(ctx, `create table if not exists `+HeaderTables+` (name text not null primary key, mark `+markType+` not null)`)
 		}

@@ -52,7 +52,7 @@ func checkLength(name string) error {
 // A place is where a table is, or would be made.
 type place struct {
 	books.Table
-	// oid is "" if there is no table. Stamp changes whenever anything that a [schema] has does.
+	// oid is "" if there is no table. Stamp changes with the table, its columns, constraints, indexes and triggers.
 	oid, stamp string
 }
 

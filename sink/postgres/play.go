@@ -51,13 +51,16 @@ type play struct {
 
 // play gives the rows their outcomes. It may stop early, at a row that cannot be judged until the others are written.
 func (x *tx) play(b *etl.Batch) (p *play, rows int) {
-	p = &play{tx: x, batch: b, room: x.room, versions: make(map[string]*version, len(x.window.rows))}
+	w := &x.window
+	w.versions = slices.Grow(w.versions[:0], len(w.rows))[:len(w.rows)]
+	p = &play{tx: x, batch: b, steps: w.steps[:0], room: x.room, versions: make(map[string]*version, len(w.rows))}
 	for range x.uniques {
-		p.owners = append(p.owners, make(map[string]*version, len(x.window.rows)))
+		p.owners = append(p.owners, make(map[string]*version, len(w.rows)))
 	}
-	for rows < len(x.window.rows) && p.row(rows) {
+	for rows < len(w.rows) && p.row(rows) {
 		rows++
 	}
+	w.steps = p.steps
 	return p, rows
 }
 
@@ -86,7 +89,8 @@ func (p *play) row(i int) bool {
 	if outcome == etl.Unchanged || outcome == etl.Rejected {
 		return true
 	}
-	next := &version{sure: p.foreseen}
+	next := &p.window.versions[i]
+	*next = version{sure: p.foreseen}
 	if outcome != etl.Deleted {
 		refusal, known := p.judge(i, next, last, stored)
 		if !known {
@@ -252,7 +256,7 @@ func (p *play) record(s step, next, last *version) {
 		*last = *next
 		next = last
 	} else if p.Keys > 0 {
-		p.versions[string(p.key)] = next
+		p.versions[p.window.keys.String(p.key)] = next
 	}
 	for k, value := range next.values {
 		if value != "" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/sqltable"
@@ -14,8 +15,9 @@ import (
 // A schema is what a load needs to know of a table that exists. It never changes.
 // Its exported fields are as [catalogSQL] gives them.
 type schema struct {
-	place place
-	table etl.Table
+	place  place
+	readAt time.Time
+	table  etl.Table
 
 	Kind string
 	// Parts says that the table has partitions or heirs, and Family names them and itself.
@@ -105,7 +107,7 @@ func (s *session) readSchema(ctx context.Context, at place) (*schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &schema{place: at}
+	t := &schema{place: at, readAt: time.Now()}
 	if text == "" {
 		return nil, fmt.Errorf("%s was dropped while it was being read", at.sql())
 	}

@@ -1,11 +1,13 @@
 package postgres
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/arena"
 	"github.com/flatfeed/flatfeed/internal/sqltable"
 )
 
@@ -17,8 +19,13 @@ type window struct {
 	facts   []fact
 	// claims has one for each row and unique index.
 	claims []claim
-	cells  []cell
-	bytes  []byte
+
+	// The rest is memory that one window leaves to the next.
+	versions []version
+	steps    []step
+	keys     arena.Arena
+	cells    []cell
+	bytes    []byte
 }
 
 // A fact is about one row. Its numbers count from 1, so that 0 is none.
@@ -107,8 +114,13 @@ func (x *tx) findStored(calls []call) []call {
 	w := &x.window
 	var asked []int
 	var rows [][]cell
+	repeats := func(i int) bool {
+		return i > 0 && i < len(w.rows) && len(x.hints) == 0 &&
+			slices.EqualFunc(w.rows[i][:x.Keys], w.rows[i-1][:x.Keys], func(a, b cell) bool { return bytes.Equal(a, b) })
+	}
 	for i, row := range w.rows {
 		switch {
+		case !x.opaque && repeats(i):
 		case i >= len(x.hints) || x.hints[i] == sqltable.Unknown:
 			asked, rows = append(asked, i), append(rows, row)
 		case x.hints[i] == sqltable.Changed:
@@ -125,7 +137,12 @@ func (x *tx) findStored(calls []call) []call {
 	// The LIMIT has each key looked up by itself, whatever the statistics say.
 	return append(calls, call{reused: true, args: x.arrays(x.key, rows),
 		sql: "SELECT s.n, f.* FROM " + x.unnest(x.key) + ", LATERAL (" + x.selectStored() + x.whereKey(fromSet) + " LIMIT 1) AS f",
-		row: func(v [][]byte) { w.facts[asked[number(v[0])]].stored = w.keep(v[1:]) }})
+		row: func(v [][]byte) {
+			i := asked[number(v[0])]
+			for w.facts[i].stored = w.keep(v[1:]); !x.opaque && repeats(i+1); i++ {
+				w.facts[i+1].stored = w.facts[i].stored
+			}
+		}})
 }
 
 // normalise replaces a column's values by the server's spelling of them, and notes those that it would change.

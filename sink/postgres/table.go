@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/sqltable"
@@ -17,6 +18,8 @@ const (
 	// A table's statistics know nothing of the rows that this transaction has added, so
 	// a plan that scans it, ours or a foreign key's, would take quadratic time.
 	planSettings = "SELECT current_setting('enable_seqscan'), current_setting('jit'), set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"
+	// schemaTrusted bounds what a table's stamp does not cover, such as its domains and the rights on its parents.
+	schemaTrusted = 5 * time.Second
 	// maxSchemas bounds what is remembered where table names come from data.
 	maxSchemas = 1000
 )
@@ -61,8 +64,9 @@ func (t *table) schema(ctx context.Context, s *session, at place) (*schema, erro
 	if at.oid == "" {
 		return nil, nil
 	}
-	if known, ok := t.schemas.Load(at.Table); ok && known.(*schema).place == at {
-		return known.(*schema), nil
+	entry, _ := t.schemas.Load(at.Table)
+	if known, ok := entry.(*schema); ok && known.place == at && time.Since(known.readAt) < schemaTrusted {
+		return known, nil
 	}
 	stored, err := s.readSchema(ctx, at)
 	if err != nil {
@@ -107,7 +111,7 @@ func (x *tx) start(ctx context.Context, name name) (err error) {
 	settings := call{sql: planSettings, row: func(v [][]byte) {
 		x.restore = fmt.Sprintf("SET LOCAL enable_seqscan = %s; SET LOCAL jit = %s; ", v[0], v[1])
 	}}
-	if _, err := s.send(ctx, append(opening, name.lock(), name.locate(&at), settings)); err != nil {
+	if _, err := s.send(ctx, append(opening, settings, name.lock(), name.locate(&at))); err != nil {
 		return err
 	}
 	if x.table.ledger {

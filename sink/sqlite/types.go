@@ -70,7 +70,7 @@ func affinityOf(name string, strict bool) affinity {
 		return blobsOnly
 	case name == "" || contains(name, "BLOB") || strict && name == "ANY":
 		return noAffinity
-	case contains(name, "REAL", "FLOA", "DOUB"):
+	case contains(name, "REAL", "FLOA", "DOUB"): //nolint:misspell // the part that SQLite looks for
 		return realAffinity
 	}
 	return numericAffinity
