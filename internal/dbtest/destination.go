@@ -48,7 +48,13 @@ func jobLock(t *testing.T, db DB) {
 	defer cancel()
 	_, err = db.Open(ctx, "j", etl.DryRun)
 	require.ErrorIs(t, err, context.DeadlineExceeded)
-	time.AfterFunc(20*time.Millisecond, func() { assert.NoError(t, first.(etl.StateKeeper).SetState(t.Context(), "k", "v")); first.Close() })
+	var holder sync.WaitGroup
+	defer holder.Wait()
+	holder.Go(func() {
+		time.Sleep(20 * time.Millisecond)
+		assert.NoError(t, first.(etl.StateKeeper).SetState(t.Context(), "k", "v"))
+		assert.NoError(t, first.Close())
+	})
 	state, err := db.Connect(t, etl.Exclusive).(etl.StateKeeper).State(t.Context(), "k")
 	require.NoError(t, err)
 	require.Equal(t, "v", state)
