@@ -58,6 +58,12 @@ func Tables(t *testing.T, open func(testing.TB) DB) {
 		Want:    "updated 1; unchanged 1",
 		Rows:    []string{"1|1.50", "2|2"},
 	}, {
+		Name:   "many new rows among changed ones",
+		Schema: `create table t (id bigint primary key, n integer); insert into t values (1, 0), (1200, 0)`,
+		Text:   Lines("id,n", 1500, func(i int) string { return fmt.Sprint(i, ",1") }),
+		Want:   "created 1498; updated 2", Again: "unchanged 1500",
+		Query: "select count(*), sum(n) from t", Rows: []string{"1500|1500"},
+	}, {
 		Name:   "faults among many new rows",
 		Schema: `create table t (id bigint primary key, tag text unique, n integer check (n <> 1500))`,
 		Mode:   etl.Append,

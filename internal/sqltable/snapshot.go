@@ -1,7 +1,6 @@
 package sqltable
 
 import (
-	"context"
 	"hash/maphash"
 	"math/bits"
 	"unsafe"
@@ -9,7 +8,6 @@ import (
 	"modernc.org/memory"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/books"
 )
 
 const (
@@ -64,7 +62,8 @@ const (
 
 // Due is told of each batch that was looked up, with how many of its rows were
 // unchanged. It reports whether the caller should now [Snapshot.Add] every stored row.
-func (s *Snapshot) Due(ctx context.Context, db books.DB, table string, b *etl.Batch, unchanged int) (bool, error) {
+// Count tells about how many there are, and may stop at most.
+func (s *Snapshot) Due(b *etl.Batch, unchanged int, count func(most int64) (int64, error)) (bool, error) {
 	if s.seen += int64(b.Len()); s.slots != nil || unchanged*2 < b.Len() {
 		return false, nil
 	}
@@ -76,8 +75,8 @@ func (s *Snapshot) Due(ctx context.Context, db books.DB, table string, b *etl.Ba
 	if expected < max(fewRows, 2*s.tooFew) {
 		return false, nil
 	}
-	stored, err := Count(ctx, db, table, expected*scansPerLookup)
-	if err != nil || stored == expected*scansPerLookup {
+	stored, err := count(expected * scansPerLookup)
+	if err != nil || stored >= expected*scansPerLookup {
 		s.tooFew = expected
 		return false, err
 	}

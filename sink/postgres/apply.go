@@ -16,9 +16,9 @@ import (
 
 const (
 	savepoint = "SAVEPOINT flatfeed_rows"
-	// copyRows is how many rows make COPY worth a round trip of its own.
-	copyRows   = 64
-	copyHeader = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+	// These are how many rows are worth a COPY, which cannot share a round trip.
+	copyRows, copyRowsAmongOthers = 200, 1000
+	copyHeader                    = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"
 	// anyRow stands in for the row at fault where the server does not tell.
 	anyRow = -1
 )
@@ -63,7 +63,10 @@ type script struct {
 
 // apply carries steps out. If that fails, it returns the row at fault, or anyRow.
 func (x *tx) apply(ctx context.Context, steps []step) (row int, err error) {
-	s := &script{tx: x}
+	if len(steps) == 0 {
+		return 0, nil
+	}
+	s := &script{tx: x, calls: x.window.unsent, rows: slices.Repeat([]int{anyRow}, len(x.window.unsent))}
 	// Where the order of rows can be seen, only neighbours are written together.
 	if !x.reactive && !x.recursive && !slices.ContainsFunc(steps, func(s step) bool { return s.trial }) {
 		slices.SortStableFunc(steps, func(a, b step) int { return (a.round-b.round)*int(etl.Rejected) + int(a.outcome) - int(b.outcome) })
@@ -75,7 +78,11 @@ func (x *tx) apply(ctx context.Context, steps []step) (row int, err error) {
 		}
 		run := steps[:n]
 		steps = steps[n:]
-		if run[0].outcome != etl.Created || n < copyRows || !x.copies || slices.ContainsFunc(run[0].cells, cell.isKeep) {
+		least := copyRows
+		if len(s.calls)+len(steps) > 0 {
+			least = copyRowsAmongOthers
+		}
+		if run[0].outcome != etl.Created || n < least || !x.copies || slices.ContainsFunc(run[0].cells, cell.isKeep) {
 			s.add(run)
 			continue
 		}

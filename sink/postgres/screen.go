@@ -19,6 +19,8 @@ type window struct {
 	facts   []fact
 	// claims has one for each row and unique index.
 	claims []claim
+	// unsent has the calls that set the savepoint, if there was nothing to ask along with them.
+	unsent []call
 
 	// The rest is memory that one window leaves to the next.
 	versions []version
@@ -101,6 +103,10 @@ func (x *tx) screen(ctx context.Context) error {
 		for k := range x.uniques {
 			calls = append(calls, x.findHolders(k))
 		}
+	}
+	if w.unsent = nil; len(calls) == first {
+		w.unsent = calls
+		return nil
 	}
 	failed, err := x.session.send(ctx, calls)
 	if failed -= first; err != nil && failed >= 0 && failed < len(opaque) {

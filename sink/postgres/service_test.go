@@ -42,7 +42,7 @@ func TestAnotherWriterInserts(t *testing.T) {
 
 func TestAnotherWriterAfterTheSnapshot(t *testing.T) {
 	db := open(t)
-	db.Exec(t, "create table t (id bigint primary key, v text); insert into t select n, 'file' from generate_series(1, 16000) n")
+	db.Exec(t, "create table t (id bigint primary key, v text); insert into t select n, 'file' from generate_series(1, 16000) n; analyze t")
 	p := db.Pipeline(etl.CreateOrUpdate, dbtest.Lines("id,v", 15_999, func(i int) string { return fmt.Sprint(i, ",file") })+"16000,back\n16001,other\n16002,file\n")
 	p.ChunkSize, p.Progress = 8<<10, func(progress etl.Progress) {
 		if progress.Read > 10_000 && progress.Read < 12_000 {

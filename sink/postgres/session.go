@@ -162,8 +162,8 @@ func (s *session) send(ctx context.Context, calls []call) (failed int, err error
 				continue
 			}
 			statement, err := s.conn.Prepare(ctx, c.sql, c.sql)
-			if err != nil && isRowFault(err) {
-				return errors.New(withoutValues(err).Error()) // it cannot be, since no row has been sent
+			if err != nil && (isRowFault(err) || isDeadlock(err)) {
+				return errors.New(withoutValues(err).Error()) // no row has been sent, nor any savepoint set
 			} else if err != nil {
 				return err
 			}

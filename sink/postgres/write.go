@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/sqltable"
@@ -39,7 +40,7 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
 	if !x.load.Mode.Updates() || !x.exactKey || x.reactive || x.opaque {
 		return nil
 	}
-	due, err := x.snapshot.Due(ctx, x.session, x.schema.place.sql(), b, outcomes[etl.Unchanged])
+	due, err := x.snapshot.Due(b, outcomes[etl.Unchanged], func(most int64) (int64, error) { return x.estimate(ctx, most) })
 	if due {
 		err = x.scan(ctx)
 	}
@@ -170,6 +171,17 @@ func (x *tx) writeWindow(ctx context.Context, b *etl.Batch, rows []int) (done, c
 	}
 	x.room = p.room
 	return done, 0, nil
+}
+
+// estimate goes by the table's statistics and its size now, as the planner does, and counts only if there are none.
+func (x *tx) estimate(ctx context.Context, most int64) (int64, error) {
+	text, err := sqltable.Text(ctx, x.session, `SELECT (reltuples / relpages * pg_relation_size(oid) / current_setting('block_size')::int)::int8::text
+		FROM pg_class WHERE oid = $1::text::oid AND reltuples > 0 AND relpages > 0 AND NOT relhassubclass`, x.schema.place.oid)
+	if n, _ := strconv.ParseInt(text, 10, 64); err != nil || n > 0 && n < most {
+		return n, err
+	}
+	// A table may be mostly dead rows.
+	return sqltable.Count(ctx, x.session, x.schema.place.sql(), most)
 }
 
 // scan takes the snapshot.

@@ -106,7 +106,7 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 	if err != nil || !x.scannable {
 		return withoutValues(err)
 	}
-	due, err := x.snapshot.Due(ctx, x.session, x.schema.sql(), b, unchanged)
+	due, err := x.snapshot.Due(b, unchanged, func(most int64) (int64, error) { return sqltable.Count(ctx, x.session, x.schema.sql(), most) })
 	if due {
 		err = x.scan()
 	}
