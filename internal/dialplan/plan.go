@@ -2,7 +2,7 @@
 //
 // Its tables are worked out by ./gen from the numbering plans in
 // github.com/nyaruka/phonenumbers (MIT), which has them from Google's
-// libphonenumber (Apache 2.0). The tests hold the results to that library's.
+// libphonenumber (Apache 2.0). The tests hold the results to that library's, but for a few that it misreads.
 // It is not linked in, since it unpacks its data when a program starts.
 package dialplan
 
@@ -63,6 +63,9 @@ const (
 	mostDigits = 30
 	// e164Digits is the most that a number may have with its calling code.
 	e164Digits = 15
+	// rareDigits is a length that a national number seldom has. Germany's plan allows it in
+	// area codes that start with 49, so libphonenumber makes +49 49 151 of every mobile number that lacks only its +.
+	rareDigits = 12
 )
 
 // Append appends a number in E.164, and reports whether it is a possible one: of
@@ -116,13 +119,13 @@ func (p *Plan) country(digits []byte, plus bool, spare []byte) (*Plan, []byte) {
 	return p, digits[len(p.code):]
 }
 
-// ownCode drops the region's own calling code from digits that make a number only without it.
+// ownCode drops the region's own calling code from digits that make a number only without it, or a far likelier one.
 func (p *Plan) ownCode(digits, spare []byte) (*Plan, []byte) {
 	if len(digits) <= len(p.code) || digits[0] != p.code[0] || string(digits[:len(p.code)]) != p.code {
 		return p, digits
 	}
 	rest := p.withoutTrunk(digits[len(p.code):], spare)
-	if p.tooLong(digits) || p.valid.run(digits) == noMatch && p.valid.run(rest) != noMatch {
+	if p.tooLong(digits) || (len(digits) >= rareDigits || p.valid.run(digits) == noMatch) && p.valid.run(rest) != noMatch {
 		return byCode(digits), rest
 	}
 	return p, digits

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// oracle is the library's answer, less the numbers that we refuse on purpose.
+// oracle is the library's answer, less the numbers that we refuse or read otherwise on purpose.
 type oracle struct{ valid map[string]*regexp.Regexp }
 
 func newOracle(t testing.TB) oracle {
@@ -28,6 +28,12 @@ func newOracle(t testing.TB) oracle {
 
 func (o oracle) e164(text, region string) string {
 	number, err := phonenumbers.Parse(text, region)
+	digits, own := phonenumbers.NormalizeDigitsOnly(text), strconv.Itoa(phonenumbers.GetCountryCodeForRegion(region))
+	if err == nil && len(digits) >= rareDigits && strings.HasPrefix(digits, own) && phonenumbers.GetNationalSignificantNumber(number) == digits {
+		if other, err := phonenumbers.Parse("+"+digits, region); err == nil && o.valid[region+own].MatchString(phonenumbers.GetNationalSignificantNumber(other)) {
+			number = other
+		}
+	}
 	if err != nil || phonenumbers.IsPossibleNumberWithReason(number) != phonenumbers.IS_POSSIBLE {
 		return ""
 	}
