@@ -30,7 +30,7 @@ var (
 //	m, mm       minute
 //	s, ss       second
 //	S           fraction of a second
-//	X, Z        offset: Z, +01, +0100 or +01:00
+//	X, Z        offset: Z, +01, +0100, +01:00, GMT or UTC+01:00
 //	'text'      the text itself
 //
 // YYYY and DD mean yyyy and dd. Between separators dd, MM and HH take one digit too.

@@ -191,6 +191,11 @@ func readOffset(s string) (n, minutes int) {
 	switch {
 	case s != "" && s[0]|0x20 == 'z':
 		return 1, 0
+	case startsWith(s, "gmt"), startsWith(s, "utc"):
+		if len(s) > 3 && (s[3] == '+' || s[3] == '-') {
+			n, minutes = readOffset(s[3:])
+		}
+		return 3 + n, minutes
 	case s == "" || s[0] != '+' && s[0] != '-':
 		return 0, 0
 	}
