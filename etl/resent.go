@@ -29,9 +29,12 @@ func (p *Pipeline) newResent(header Header) (r *resent, ownNames []string) {
 	if r.stillDetail = "the row's whole text is still in its first cell: spread it over the columns"; header.JSON {
 		r.stillDetail = "the line's whole text is still under its first key: put the corrected object in place of the line"
 	}
-	added := rejectfile.Columns(true)
+	var added []int
+	for _, column := range rejectfile.Columns(true) {
+		added = append(added, rejectfile.Index(header.Names, column))
+	}
 	for field, name := range header.Names {
-		if rejectfile.Index(added, name) >= 0 {
+		if slices.Contains(added, field) {
 			r.place = append(r.place, noField)
 			continue
 		}

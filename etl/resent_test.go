@@ -76,6 +76,19 @@ func TestRejectFileIsKnownWhateverTheFeedsSettings(t *testing.T) {
 	assert.Equal(t, etl.Counters{Read: 1, Created: 1}, result.Counters)
 }
 
+func TestFeedsOwnColumnMayHaveTheNameOfAnAddedOne(t *testing.T) {
+	for _, own := range []string{"reject_column", "Reject_Reason", "reject_table"} {
+		table := new(sink.Memory)
+		p := etl.Pipeline{
+			Source: source.Text("1;dented;BAD\n", source.NoHeader()), Columns: []etl.Column{id, {Name: own}, age}, Mode: etl.Append, Sink: table,
+		}
+		p.Source = source.Text(strings.Replace(rejectsOf(t, p), "BAD", "2", 1), source.NoHeader())
+		_, err := p.Run(t.Context())
+		require.NoError(t, err, own)
+		assert.Equal(t, rows{{"1", "dented", "2"}}, table.Rows(), own)
+	}
+}
+
 func TestCorrectedRowGoesToItsOwnTable(t *testing.T) {
 	text := rejectsOf(t, etl.Pipeline{
 		Source: source.Text("id,age\n1,BAD\n"), Columns: people, Mode: etl.Append, Sink: new(sink.Memory), Table: "people", OtherTables: []string{"log"},

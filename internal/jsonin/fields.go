@@ -115,7 +115,9 @@ func (f *fields) role(name string) (role, error) {
 	return r, nil
 }
 
-func isAdded(name string) bool { return rejectfile.Index(rejectfile.Columns(true), name) >= 0 }
+func isAdded(name string) bool {
+	return slices.ContainsFunc(rejectfile.Columns(true), func(added string) bool { return strings.EqualFold(name, added) })
+}
 
 // A census is the keys of some objects, in the order of their first appearance.
 type census struct {

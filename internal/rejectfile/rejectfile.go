@@ -23,9 +23,18 @@ func Columns(withTable bool) []string {
 	return []string{Column, Reason, Line, Detail}
 }
 
-// Index returns the position of an added column in a header, or -1.
+// Index returns the position of an added column in a header, or -1. A feed may have a
+// column of the same name, and that stands before those that were added.
 func Index(header []string, column string) int {
-	return slices.IndexFunc(header, func(name string) bool { return strings.EqualFold(name, column) })
+	for i, name := range slices.Backward(header) {
+		if strings.EqualFold(name, column) {
+			return i
+		}
+		if column == Table && strings.EqualFold(name, Column) {
+			break
+		}
+	}
+	return -1
 }
 
 // IsHeader reports whether a header is a reject file's.
