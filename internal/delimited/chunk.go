@@ -25,14 +25,28 @@ func (c *chunk) Split(rows *etl.Rows) error {
 	defer c.scanners.Put(s)
 	s.reset(c.dialect, c.text, true)
 	rows.CutFrom(c.text)
+	// Giving back a row's cells costs the header's width, so after a line that was no row, the next is looked at first.
+	wary := false
 	for line := c.line; s.pos < len(c.text); line += 1 + int64(s.breaks) {
-		cells := rows.Add(line)
-		found := s.next(cells)
+		var found kind
+		var cells []string
+		if wary {
+			if found = s.next(nil); found == whole && s.fields >= c.width {
+				s.pos, wary = s.start, false
+			}
+		}
+		if !wary {
+			cells = rows.Add(line)
+			found = s.next(cells)
+		}
 		blank := found == whole && s.isBlank(cells)
 		if found == whole && !blank && c.fits(s.fields, s.spilled) {
 			continue
 		}
-		if rows.Undo(); blank {
+		if !wary {
+			rows.Undo()
+		}
+		if wary = true; blank {
 			continue
 		}
 		if found == tooLong {

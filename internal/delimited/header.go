@@ -8,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/heading"
 	"github.com/flatfeed/flatfeed/internal/limits"
 	"github.com/flatfeed/flatfeed/internal/rejectfile"
 )
@@ -18,14 +17,7 @@ func (r *Reader) Header(want etl.Want) (etl.Header, error) {
 	if err := r.preamble(); err != nil {
 		return etl.Header{}, err
 	}
-	text, last, err := r.head()
-	if err != nil {
-		return etl.Header{}, err
-	}
-	if last && r.Trailer != nil {
-		text = text[:lastLineStart(strings.TrimRight(text, " \t\r\n"))]
-	}
-	best, err := r.bestLayout(text, last, want)
+	best, err := r.topLayout(want)
 	if err != nil {
 		return etl.Header{}, err
 	}
@@ -116,9 +108,12 @@ func separatorLine(line string) (separator string, ok bool) {
 // rejectSeparator returns the separator of the reject file whose text starts so, or "" if it is none.
 func rejectSeparator(text string) string {
 	const longest = 8
-	_, rest, found := strings.Cut(text, rejectfile.Column)
-	between, rest, followed := strings.Cut(rest, rejectfile.Reason)
-	if !found || !followed || len(between) > longest || !strings.Contains(rest, rejectfile.Line) || !strings.Contains(rest, rejectfile.Detail) {
+	last := strings.LastIndex(text, rejectfile.Column) // an earlier one is the feed's own
+	if last < 0 {
+		return ""
+	}
+	between, rest, followed := strings.Cut(text[last+len(rejectfile.Column):], rejectfile.Reason)
+	if !followed || len(between) > longest || !strings.Contains(rest, rejectfile.Line) || !strings.Contains(rest, rejectfile.Detail) {
 		return ""
 	}
 	separator := strings.Trim(between, `"`)
@@ -131,30 +126,23 @@ func rejectSeparator(text string) string {
 	return separator
 }
 
-// head returns enough of the file to find the header in and to sample its rows,
-// whatever the size of chunks, and whether that is all of it.
-func (r *Reader) head() (text string, last bool, err error) {
+// topLayout reads enough of the file to find the header in and to sample its rows, whatever the size of chunks.
+func (r *Reader) topLayout(want etl.Want) (*layout, error) {
 	for size := 16 << 10; ; size *= 4 {
-		if text, last, err = r.input.Peek(size); err != nil {
-			return "", false, err
+		text, last, err := r.input.Peek(size)
+		if err != nil {
+			return nil, err
 		}
 		if len(text) > size {
 			text, last = text[:size], false
 		}
-		if last || size > 2*r.MaxLine || filledLines(text) > heading.Top+heading.Sample {
-			return text, last, nil
+		if last && r.Trailer != nil {
+			text = text[:lastLineStart(strings.TrimRight(text, " \t\r\n"))]
+		}
+		if best, err := r.bestLayout(text, last, want); !errors.Is(err, errFewRows) {
+			return best, err
 		}
 	}
-}
-
-func filledLines(text string) (n int) {
-	for text != "" && n <= heading.Top+heading.Sample {
-		if text = strings.TrimLeft(text, " \r\n"+candidates); text != "" {
-			_, next := firstLine(text)
-			text, n = text[next:], n+1
-		}
-	}
-	return n
 }
 
 var errNoHeader = errors.New("the file is empty: it has no header and no rows")

@@ -2,6 +2,7 @@ package delimited
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,14 +47,20 @@ func (l *layout) compare(other *layout) int {
 	return cmp.Or(l.named-other.named, min(l.width, 2)-min(other.width, 2), l.fitting-other.fitting, other.misfits-l.misfits, l.width-other.width)
 }
 
-// sample returns the first rows that are not blank.
+// errFewRows asks for more of the file. Lines are no measure of that, since a quote may span them or never close.
+var errFewRows = errors.New("too few rows for a sample")
+
+// sample returns the first rows that are not blank, or as many as twice the longest line has room for.
 func (r *Reader) sample(d *dialect, text string, last bool) ([]sampled, error) {
 	s := &r.cutter
 	s.reset(d, text, last)
 	var rows []sampled
 	cells := make([]string, 16)
-	for line := r.line; s.pos < len(text) && len(rows) < heading.Top+heading.Sample; line += 1 + int64(s.breaks) {
-		found := s.next(cells)
+	for line := r.line; len(rows) < heading.Top+heading.Sample; line += 1 + int64(s.breaks) {
+		found := unfinished
+		if s.pos < len(text) {
+			found = s.next(cells)
+		}
 		// A header one past the limit may only end in a separator; two past, it is too wide.
 		if n := min(s.fields, r.MaxColumns+2); found == whole && n > len(cells) {
 			cells, s.pos = make([]string, n), s.start
@@ -62,6 +69,8 @@ func (r *Reader) sample(d *dialect, text string, last bool) ([]sampled, error) {
 		switch {
 		case found == tooLong:
 			return nil, limits.Line(line, r.MaxLine)
+		case found == unfinished && !last && len(text)/2 < r.MaxLine:
+			return nil, errFewRows
 		case found == unfinished:
 			return rows, nil
 		case found != whole:
@@ -84,7 +93,9 @@ func (r *Reader) layout(d *dialect, text string, last bool, want etl.Want) (*lay
 		rows = rows[:min(len(rows), heading.Sample)]
 		l.width = positionalWidth(rows, want)
 		l.names = make([]string, l.width)
-		l.measure(rows, 1)
+		if l.measure(rows, 1); l.width > 1 && l.width == len(want.Headers) && l.fitting > l.misfits {
+			l.named = l.width // a field for each column is all that shows the separator to be the right one
+		}
 		return l, nil
 	}
 

@@ -96,6 +96,7 @@ func TestRows(t *testing.T) {
 		"blank lines":           {"a,b\n\n , \n,,,\n\"\",\"\"\n1,\n", []string{"6:1|"}, nil},
 		"one column":            {"a\n1\n\n\"\"\n2,3\n", []string{"2:1", "4:", "5!2,3"}, nil},
 		"field counts":          {"a,b\n1\n1,2\n1,2,\n1,2\n", []string{"2!1", "3:1|2", "4!1,2,", "5:1|2"}, nil},
+		"runs of non-rows":      {"a,b,c\n\n\"\",\"\"\n1\n\" \",\n,,\n\"x\n1,2,3\n", []string{"4!1", `5!" ",`, `7!"x`, "8:1|2|3"}, func(s *Settings) { s.HasSkipRows = true }},
 		"most rows padded":      {"a,b\n1,2,\n3,4,\n5,6\n7,8,9\n7,8,\n", []string{"2:1|2", "3:3|4", "4:5|6", "5!7,8,9", "6:7|8"}, nil},
 		"ghost columns":         {"a,b,,,\n1,2,,,\n3,4,,,\n", []string{"2:1|2", "3:3|4"}, nil},
 		"never closed":          {"a,b\n\"1,2\n3,4\n5,6", []string{`2!"1,2`, "3:3|4", "4:5|6"}, nil},
@@ -171,6 +172,32 @@ func TestHeaderIsFound(t *testing.T) {
 		require.NoError(t, got.err, c.text)
 		assert.Equal(t, []string{"id", "name"}, got.header, c.text)
 	}
+}
+
+func TestSampleReachesPastAQuoteThatNeverCloses(t *testing.T) {
+	const rows = 5000 // more than the first look at a file takes in
+	for name, c := range map[string]struct {
+		top, row string
+		noHeader bool
+		columns  []string
+	}{
+		"in a title":           {"\"Staff\na,b\n", "1,2\n", false, []string{"a", "b"}},
+		"above padded rows":    {"a,b\n\"1,2,\n", "1,2,\n", false, nil},
+		"first, and no header": {"\"1;2\n", "1;2\n", true, nil},
+	} {
+		settings := usual()
+		settings.NoHeader = c.noHeader
+		got := read(strings.NewReader(c.top+strings.Repeat(c.row, rows)), settings, 0, 2, c.columns...)
+		require.NoError(t, got.err, name)
+		assert.Equal(t, rows, strings.Count(strings.Join(got.rows, " "), ":1|2"), name)
+	}
+}
+
+func TestWithNoHeaderTheTablesWidthShowsTheSeparator(t *testing.T) {
+	settings := usual()
+	settings.NoHeader = true
+	got := readAnyHow(t, "1;Doe, John, Jr\n2;Roe, Jane, Sr\n", settings, "id", "name")
+	assert.Equal(t, []string{"1:1|Doe, John, Jr", "2:2|Roe, Jane, Sr"}, got.rows)
 }
 
 func TestCutStreamIsNoShorterFile(t *testing.T) {
