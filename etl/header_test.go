@@ -56,6 +56,24 @@ func TestModesNeedOnlyWhatTheyRead(t *testing.T) {
 	assert.Equal(t, rows{{"Ada", "1", "37"}}, table.Rows())
 }
 
+func TestRowInPlaceOfTheHeaderIsNotRepeated(t *testing.T) {
+	for _, row := range []string{"7,private,36", "a,private,2024-01-01", "a,private@example.com"} {
+		_, err := run(t, row+"\n", etl.Pipeline{Columns: people})
+		require.ErrorContains(t, err, "header: false")
+		assert.NotContains(t, err.Error(), "private")
+	}
+	_, err := run(t, "nr,name,2024\n", etl.Pipeline{Columns: people})
+	require.ErrorContains(t, err, `"nr", "name", "2024"`)
+}
+
+func TestDeleteWithNoHeaderTakesWholeRowsInTheTablesOrder(t *testing.T) {
+	table := new(sink.Memory)
+	mustRun(t, "a,b\n1,2\n2,1\n", etl.Pipeline{Columns: []etl.Column{{Name: "a"}, {Name: "b"}}, Key: []string{"b", "a"}, Sink: table})
+	_, err := etl.Pipeline{Source: source.Text("1,2\n", source.NoHeader()), Mode: etl.Delete, Sink: table}.Run(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, rows{{"2", "1"}}, table.Rows())
+}
+
 func TestTableFromHeaderGrows(t *testing.T) {
 	table := new(sink.Memory)
 	p := etl.Pipeline{Mode: etl.Append, Sink: table, KeepUnlisted: true, Provenance: []etl.Provenance{etl.RowIndex}, Columns: []etl.Column{

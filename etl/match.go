@@ -119,7 +119,7 @@ func (m *matcher) match(columns []TableColumn, wanted func(*TableColumn) bool) (
 func (t *target) positionalNames(width int, mode Mode) []string {
 	var known []string
 	switch {
-	case mode == Delete && width == len(t.Key):
+	case mode == Delete && width == len(t.Key) && width < len(t.want().Headers):
 		for _, name := range t.Key {
 			known = append(known, t.Columns[t.Index(name)].header())
 		}

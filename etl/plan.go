@@ -3,6 +3,7 @@ package etl
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/flatfeed/flatfeed/internal/names"
 	"github.com/flatfeed/flatfeed/internal/plain"
@@ -129,6 +130,11 @@ func (pl *plan) checkHeader(lacking []string, want Want) error {
 	if header.Positional {
 		return fmt.Errorf("%w: %s, since its rows have only %d fields", ErrHeader, problem, len(header.Names))
 	}
+	// To list what the line has would put a row's cells in the error.
+	if header.Line > 0 && looksLikeRow(header.Names, want) {
+		return fmt.Errorf("%w: %s; line %d names no column, and looks like a row of %d fields (header: false reads a file that has no header)",
+			ErrHeader, problem, header.Line, len(header.Names))
+	}
 	hint := "from takes a header of another name"
 	switch {
 	case slices.ContainsFunc(header.Names, func(name string) bool { return !isSound(name) }):
@@ -143,6 +149,14 @@ func (pl *plan) checkHeader(lacking []string, want Want) error {
 		place = fmt.Sprintf("line %d", header.Line)
 	}
 	return fmt.Errorf("%w: %s; %s has %s (%s)", ErrHeader, problem, place, list(header.Names), hint)
+}
+
+// looksLikeRow reports whether some cell is a number, a date or an address, and none is a wanted header.
+func looksLikeRow(cells []string, want Want) bool {
+	m := matcher{headers: cells}
+	isData := func(cell string) bool { return names.IsNumeric(cell) || strings.IndexByte(cell, '@') > 0 }
+	isThere := func(header string) bool { return len(m.candidates(foldTier, header)) > 0 }
+	return slices.ContainsFunc(cells, isData) && !slices.ContainsFunc(want.Headers, isThere)
 }
 
 // findKey leaves the load without a key if the table fills in any part of it.

@@ -25,6 +25,7 @@ type tally struct {
 	current reject.Reject
 	// details spares joining a label to the same detail again for each row.
 	details map[[2]string]string
+	parts   []string // of the current reject's detail
 }
 
 func (t *tally) add(b *Batch) error {
@@ -85,8 +86,12 @@ func (t *tally) invalid(b *Batch, faults []fault) error {
 	t.result.Invalid++
 	first := &faults[0]
 	t.start(b, first.row, first.column, first.stage, first.code, first.detail)
-	for _, f := range faults[1:] {
-		t.current.Detail += ". " + t.detail(t.plan.label(f.column), f.detail)
+	if len(faults) > 1 {
+		t.parts = append(t.parts[:0], t.current.Detail)
+		for _, f := range faults[1:] {
+			t.parts = append(t.parts, t.detail(t.plan.label(f.column), f.detail))
+		}
+		t.current.Detail = strings.Join(t.parts, ". ")
 	}
 	return t.emit()
 }

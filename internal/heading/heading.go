@@ -95,10 +95,10 @@ func Doubt(rows [][]string, index int, line func(row int) int64) error {
 	width := Filled(rows[index])
 	wider := func(row []string) bool { return Filled(row) > width }
 	rival := index + 1 + slices.IndexFunc(rows[index+1:], wider)
-	if rival == index || rival >= Top || slices.ContainsFunc(rows[rival], isNumeric) {
+	if rival == index || rival >= Top || slices.ContainsFunc(rows[rival], names.IsNumeric) {
 		return nil
 	}
-	isLabel := func(cell string) bool { return isNumeric(cell) || strings.HasSuffix(cell, ":") }
+	isLabel := func(cell string) bool { return names.IsNumeric(cell) || strings.HasSuffix(cell, ":") }
 	if 2*width > Filled(rows[rival]) && !slices.ContainsFunc(rows[index], isLabel) {
 		return nil
 	}
@@ -112,9 +112,4 @@ func Doubt(rows [][]string, index int, line func(row int) int64) error {
 		return nil
 	}
 	return fmt.Errorf("line %d may be a title, and line %d the header; say how many lines stand above the header with skip_rows", line(index), line(rival))
-}
-
-// isNumeric reports whether a cell is a number or a date, as no header is likely to be.
-func isNumeric(cell string) bool {
-	return strings.ContainsAny(cell, "0123456789") && strings.Trim(cell, "0123456789+-.,:/ ") == ""
 }

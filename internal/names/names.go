@@ -26,6 +26,11 @@ func Fold(name string) string {
 	}, norm.NFC.String(name))
 }
 
+// IsNumeric reports whether a cell is a number or a date, as no header is likely to be.
+func IsNumeric(cell string) bool {
+	return strings.ContainsAny(cell, "0123456789") && strings.Trim(cell, "0123456789+-.,:/ ") == ""
+}
+
 // Position names the field at an index, counted from 0, that has no header.
 func Position(index int) string { return "column_" + strconv.Itoa(index+1) }
 
