@@ -25,7 +25,7 @@ func TestCountries(t *testing.T) {
 		"AF": "4|04|004", "NA": "NA|na|Namibia", "NE": "Niger|the Niger|Niger (the)", "NG": "Nigeria",
 		"GB": "UK|uk|U.K.|the UK|Great Britain|Royaume-Uni|Vereinigtes Königreich|Verenigd Koninkrijk",
 		"US": "USA|U.S.A.|U.S.|United States of America|Etats-Unis|EE.UU.|США",
-		"KR": "South Korea|Korea, Republic of|Korea (the Republic of)|대한민국|\u1103\u1162\u1112\u1161\u11ab\u1106\u1175\u11ab\u1100\u116e\u11a8",
+		"KR": "South Korea|Korea, Republic of|Korea (the Republic of)|대한민국|한국|\u1103\u1162\u1112\u1161\u11ab\u1106\u1175\u11ab\u1100\u116e\u11a8",
 		"KP": "North Korea|Korea (North)", "CG": "Congo|Congo-Brazzaville", "CD": "DR Congo|Congo-Kinshasa",
 		"DM": "Dominica", "DO": "Dominican Republic", "GY": "Guyana", "GF": "Guyane|French Guiana", "GN": "Guinea",
 		"CI": "Côte d'Ivoire|Cote d’Ivoire|Ivory Coast", "TR": "Turkey|Türkiye|TÜRKİYE|Turkiye", "CZ": "Czechia|Czech Republic|Česko",
