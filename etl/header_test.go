@@ -21,6 +21,7 @@ func TestHeadersMatchColumns(t *testing.T) {
 		err     string
 	}{
 		{"First-Name,x,ID", []etl.Column{id, {Name: "first_name"}}, []etl.Value{"3", "1"}, ""},
+		{"\ufeff\ufeffid,name\u200b,x", []etl.Column{id, name}, []etl.Value{"1", "2"}, ""},
 		{"Name,name,id", []etl.Column{id, name}, []etl.Value{"3", "2"}, ""},
 		{"id,firstname,x", []etl.Column{id, {Name: "first_name"}, {Name: "firstname"}}, []etl.Value{"1", "", "2"}, ""},
 		{"buyer,x,x", []etl.Column{{Name: "id", Key: true, From: "Buyer"}, {Name: "buyer"}}, []etl.Value{"1", "1"}, ""},

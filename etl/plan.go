@@ -84,7 +84,7 @@ func (p *Pipeline) plan(t *target, header Header, absent []bool) (*plan, error) 
 			pl.missing = append(pl.missing, column.Name)
 		}
 	}
-	if err := pl.checkHeader(lacking, t.want()); err != nil {
+	if err := pl.checkHeader(lacking, t.want()); err != nil && !pl.standBy(err) {
 		return nil, err
 	}
 	pl.findKey()
@@ -142,13 +142,29 @@ func (pl *plan) checkHeader(lacking []string, want Want) error {
 	case header.Sheet != "":
 		hint = fmt.Sprintf("that is in the sheet %q: sheet names another, and %s", header.Sheet, hint)
 	case len(header.Names) == 1:
-		hint = "if that is several fields, name the separator"
+		hint = "if that is several fields, name the separator; if it is a title, set skip_rows"
 	}
 	place := "the file"
 	if header.Line > 0 {
 		place = fmt.Sprintf("line %d", header.Line)
 	}
 	return fmt.Errorf("%w: %s; %s has %s (%s)", ErrHeader, problem, place, list(header.Names), hint)
+}
+
+// standBy lets a reject file pass whose header does not fit, if its rows may all be for other
+// tables: one that came from a file with no header has the names of the table that refused it.
+func (pl *plan) standBy(misfit error) bool {
+	if pl.resent == nil || pl.resent.table < 0 || len(pl.resent.otherTables) == 0 {
+		return false
+	}
+	pl.resent.misfit = misfit
+	pl.load.Columns, pl.fields, pl.neededToCreate, pl.missing = nil, nil, nil, nil
+	for _, column := range pl.load.Table.Columns {
+		if column.Key || pl.load.Mode != Delete {
+			pl.addColumn(column, noField)
+		}
+	}
+	return true
 }
 
 // looksLikeRow reports whether some cell is a number, a date or an address, and none is a wanted header.

@@ -19,6 +19,8 @@ type resent struct {
 	guarded             bool
 	separatorsAndQuotes string
 	stillDetail         string
+	// misfit, if set, is why the header does not fit this table. The first row for it fails the load so.
+	misfit error
 }
 
 func (p *Pipeline) newResent(header Header) (r *resent, ownNames []string) {

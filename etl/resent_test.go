@@ -102,3 +102,15 @@ func TestCorrectedRowGoesToItsOwnTable(t *testing.T) {
 	result = mustRun(t, text, etl.Pipeline{Table: "log", OtherTables: []string{"people"}})
 	assert.Equal(t, etl.Counters{Read: 2, Created: 1, Rejected: 1}, result.Counters)
 }
+
+func TestAnotherTablesRejectsNeedNotFit(t *testing.T) {
+	text := rejectsOf(t, etl.Pipeline{
+		Source: source.Text("1,Ada,BAD\n", source.NoHeader()), Columns: people, Mode: etl.Append, Sink: new(sink.Memory), Table: "people", OtherTables: []string{"log"},
+	})
+	for _, columns := range [][]etl.Column{{{Name: "nr", Key: true}, {Name: "note"}}, {{Name: "note"}}} {
+		log := etl.Pipeline{Columns: columns, Mode: etl.Append, Table: "log", OtherTables: []string{"people"}}
+		assert.Zero(t, mustRun(t, text, log).Counters)
+		_, err := run(t, strings.Replace(text, ",people\n", ",log\n", 1), log)
+		require.ErrorIs(t, err, etl.ErrHeader)
+	}
+}

@@ -62,6 +62,9 @@ func (w *worker) process(b *Batch) (err error) {
 	if resent := w.plan.resent; resent != nil {
 		b.passed = resent.restore(&w.spare, &b.sent)
 		b.sent, w.spare = w.spare, b.sent
+		if resent.misfit != nil && len(b.sent.lines) > 0 {
+			return resent.misfit
+		}
 	}
 	rows, notes := len(b.sent.lines), b.sent.notes
 	b.values = resized(b.values, rows*len(w.columns))

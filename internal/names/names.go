@@ -16,10 +16,10 @@ import (
 const maxBytes = 63
 
 // Fold returns the same text for names that differ only in case, spaces, _ and -,
-// or in how their accents are encoded.
+// or in how their accents are encoded. A space may be one of no width, such as a second byte-order mark.
 func Fold(name string) string {
 	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || unicode.IsSpace(r) {
+		if r == '_' || r == '-' || unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' {
 			return -1
 		}
 		return unicode.ToLower(unicode.ToUpper(r))
