@@ -89,6 +89,15 @@ func TestFeedsOwnColumnMayHaveTheNameOfAnAddedOne(t *testing.T) {
 	}
 }
 
+func TestRejectNearTheLineLimitLoadsAgain(t *testing.T) {
+	limit, cell, table := source.Limit(source.Limits{Line: 100}), "a"+strings.Repeat(`"`, 90), new(sink.Memory)
+	p := etl.Pipeline{Source: source.Text("id,name,age\n1,"+cell+",BAD\n", limit), Columns: people, Mode: etl.Append, Sink: table}
+	p.Source = source.Text(strings.Replace(rejectsOf(t, p), "BAD", "2", 1), limit)
+	_, err := p.Run(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, rows{{"1", etl.Value(cell), "2"}}, table.Rows())
+}
+
 func TestCorrectedRowGoesToItsOwnTable(t *testing.T) {
 	text := rejectsOf(t, etl.Pipeline{
 		Source: source.Text("id,age\n1,BAD\n"), Columns: people, Mode: etl.Append, Sink: new(sink.Memory), Table: "people", OtherTables: []string{"log"},

@@ -53,9 +53,11 @@ func (r *Reader) peekLine() (line string, length int, err error) {
 func (r *Reader) preamble() error {
 	separator, length, err := r.start()
 	if separator != "" {
+		// A row that was within the limit may now have each quote twice, and has the added columns.
+		const added = 1 << 20
 		r.Settings = Settings{
-			Separator: separator, Quote: '"', Trim: r.Trim && !r.Strict, HasSkipRows: true, MaxLine: r.MaxLine,
-			MaxColumns: r.MaxColumns + len(rejectfile.Columns(true)),
+			Separator: separator, Quote: '"', Trim: r.Trim && !r.Strict, HasSkipRows: true,
+			MaxLine: max(r.MaxLine, 2*r.MaxLine+added), MaxColumns: r.MaxColumns + len(rejectfile.Columns(true)),
 		}
 	}
 	for err == nil && length > 0 && r.line <= int64(r.SkipRows) {
