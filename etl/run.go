@@ -38,7 +38,7 @@ func (p Pipeline) Run(ctx context.Context) (Result, error) {
 		if err != nil {
 			p.Logger.ErrorContext(ctx, "load failed", "file", r.file, "error", err)
 		} else {
-			p.Logger.InfoContext(ctx, "load committed", "file", r.file, "rows", r.result.Counters.String())
+			p.Logger.InfoContext(ctx, "load committed", "file", r.file, "rows", r.result.String())
 		}
 	}
 	return r.result, err
@@ -75,7 +75,7 @@ func (r *run) load(ctx context.Context) error {
 	if err != nil {
 		return during(Validation, err)
 	}
-	defer reader.Close() //nolint:errcheck // a load commits only after Next has vouched for the whole input
+	defer reader.Close() // a load commits only after Next has vouched for the whole input
 	header, err := reader.Header(t.want())
 	r.file = header.File
 	if err != nil {
