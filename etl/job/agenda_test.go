@@ -167,3 +167,26 @@ func TestLookAndOnly(t *testing.T) {
 	_, names = look()
 	assert.Equal(t, []string(nil), names, "a date that was left behind fires nothing")
 }
+
+func TestAnOldDaySentAgainIsToldByItsContent(t *testing.T) {
+	r := newRig(t, upsert("d_$yyyyMMdd.csv"))
+	r.feed("d_20240101.csv", head+"1,Ada,1\n", job.Success, day(1))
+	r.feed("d_20240102.csv", head+"1,Ada,2\n", job.Success, day(2))
+	r.feed("d_20240101.csv", head+"1,Ada,1\n", job.Skipped, day(2))
+	record := r.feed("d_20240101.csv", head+"1,Ada,9\n", job.Warning, day(2))
+	assert.Contains(t, record.Files[0].Error, "other content")
+	assert.Equal(t, []string{"1,Ada,2"}, r.rows("people"))
+}
+
+func TestForceAppendsAFileOfAnEarlierDateThatWasSentAgain(t *testing.T) {
+	for name, advice := range map[string]string{"d_20240101.csv": "use the mode REPLACE_FILE", "d_20240101-00.csv": "next number"} {
+		r := newRig(t, job.File{Name: "d_$yyyyMMdd.csv", CatchUp: true, Optional: true, Loads: into("t", etl.Append)})
+		r.feed(name, "a,b\n1,2\n", job.Success, day(1))
+		options := day(2)
+		assert.Contains(t, r.feed(name, "a,b\n3,4\n", job.Failed, options).Error, advice)
+		options.Force = true
+		r.run(job.Success, options)
+		r.run(job.Skipped, options)
+		assert.Equal(t, []string{"1,2", "3,4"}, r.rows("t"))
+	}
+}

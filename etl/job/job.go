@@ -164,7 +164,8 @@ type Options struct {
 	Vars map[string]string
 	// DryRun does everything and then undoes it, and leaves no trace.
 	DryRun bool
-	// Force loads the files of the run date even if the ledger has them.
+	// Force loads the files of the run date even if the ledger has them, and any
+	// file that would otherwise fail for fear of doubling or clearing rows.
 	Force bool
 	// AcceptHeader loads a file in which a column seems to have been renamed.
 	AcceptHeader bool

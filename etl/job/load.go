@@ -114,15 +114,18 @@ func (l *loading) admit(_ context.Context, load etl.Load) error {
 	}
 	others := slices.DeleteFunc(slices.Clone(l.owners), func(job string) bool { return job == l.job.Name })
 	switch {
-	case l.forced(t):
+	case l.Force:
 	case t.input && load.Mode.Clears():
 		return fmt.Errorf("%s would clear rows of %s for a file that is not the job's own: --force allows it", load.Mode, l.table)
 	case load.Mode == etl.ReplaceFile && len(others) > 0:
 		return fmt.Errorf("the job %q has loaded a file of this name into %s, and REPLACE_FILE would clear its rows: "+
 			"give the files different paths in their locations, or load this one with --force", others[0], l.table)
 	case load.Mode == etl.Append && len(load.Key) == 0 && l.previous != nil && !t.stray && (!t.feed.fixed() || t.number != plain):
-		return fmt.Errorf("it has been loaded before with other content, and %s has no key, so its rows would be there twice: "+
-			"use the mode REPLACE_FILE for files that are sent again, or append this one with --force", l.table)
+		advice := "use the mode REPLACE_FILE for files that are sent again"
+		if t.number != plain {
+			advice = "a catch-up file clears nothing, even under REPLACE_FILE, so send only the new rows, under the next number"
+		}
+		return fmt.Errorf("it has been loaded before with other content, and %s has no key, so its rows would be there twice: %s, or append this one with --force", l.table, advice)
 	}
 	return nil
 }
@@ -216,7 +219,7 @@ func (l *loading) enter(ctx context.Context, tx etl.Tx, result etl.Result) error
 	}
 	if l.load.Mode == etl.ReplaceFile {
 		// Once catches another job that loads the same name at this very moment.
-		l.written.add(sourceKey(t.Name), []string{l.job.Name}, l.owners == nil && !l.forced(t))
+		l.written.add(sourceKey(t.Name), []string{l.job.Name}, l.owners == nil && !l.Force)
 	} else if l.target.namesSource() && !slices.Contains(l.owners, l.job.Name) {
 		l.written.add(sourceKey(t.Name), append(l.owners, l.job.Name), false)
 	}

@@ -122,7 +122,7 @@ func (p *planner) waiting(ctx context.Context, s *sighting) (bool, error) {
 	}
 	for _, t := range s.feed.targets {
 		entry, err := p.ledger.file(ctx, t, s.Name, s.day)
-		if err != nil || entry == nil || !entry.looksLike(s.FileInfo) && (entry.Delivered == nil || !entry.Delivered.looksLike(s.FileInfo)) {
+		if err != nil || entry == nil || !s.looksLikeOneOf(entry.versions()) {
 			return err == nil, err
 		}
 	}

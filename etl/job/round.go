@@ -165,12 +165,10 @@ func (x *execution) behind(ctx context.Context, t *task) (problem string, err er
 		return never, nil
 	}
 	for _, loaded := range versions {
-		// Only a file that is to be moved has to be read.
-		same := slices.ContainsFunc(loaded, func(v *version) bool { return v.Size == t.Size })
-		if same && x.job.After.action != keep {
-			same, err = x.hasContent(ctx, t, loaded)
+		if x.job.After.action == keep && t.looksLikeOneOf(loaded) {
+			continue
 		}
-		if err != nil || !same {
+		if same, err := x.hasContent(ctx, t, loaded); err != nil || !same {
 			return "has come again with other content", err
 		}
 	}

@@ -47,8 +47,11 @@ func (x *execution) spared(ctx context.Context, t *task, target *target) bool {
 
 func (x *execution) spares(ctx context.Context, t *task, target *target, versions []*version) bool {
 	newest, err := x.newestBefore(ctx, t, target)
-	return err == nil && x.job.After.action == keep && !t.input && !t.ModTime.IsZero() && t.ModTime.Before(newest) &&
-		slices.ContainsFunc(versions, func(v *version) bool { return v.looksLike(t.FileInfo) })
+	return err == nil && x.job.After.action == keep && !t.input && !t.ModTime.IsZero() && t.ModTime.Before(newest) && t.looksLikeOneOf(versions)
+}
+
+func (s *sighting) looksLikeOneOf(versions []*version) bool {
+	return slices.ContainsFunc(versions, func(v *version) bool { return v.looksLike(s.FileInfo) })
 }
 
 // skips reports whether the table already has this content.
