@@ -63,6 +63,7 @@ func (p *planner) wantEntries() {
 	for _, f := range p.feeds {
 		for _, t := range f.targets {
 			p.ledger.want(t.tableOn(p.today), p.ledger.loadKey(t))
+			p.ledger.want(t.tableOn(p.today), p.ledger.headerKey(t))
 			if t.Mode == etl.Replace {
 				p.ledger.want(t.tableOn(p.today), clearedKey)
 			}

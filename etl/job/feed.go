@@ -21,6 +21,7 @@ import (
 type feed struct {
 	*File
 	index int
+	item  string
 	// name is a regular expression if Regex is set.
 	folder, name, entry template
 	settings            source.Settings
@@ -58,7 +59,7 @@ func (j *Job) feeds() ([]*feed, error) {
 			scopes = append(scopes, scope{j.Vars, item, true})
 		}
 		for _, s := range scopes {
-			f := &feed{File: file, index: i}
+			f := &feed{File: file, index: i, item: s.item}
 			if field, err := f.fill(s); err != nil {
 				return nil, &CheckError{File: i, Load: -1, Field: field, Err: err}
 			}
@@ -212,12 +213,13 @@ func (f *feed) daily() bool {
 func (f *feed) fixed() bool { return f.Regex == "" && !f.dated() && !f.name.has(unit.isTime) }
 
 // part tells what the feed reads of a file from what another may: its entry, its sheet and its JSON path.
-func (f *feed) part(day time.Time) string {
-	part := f.entry.on(f.shift(day))
-	if f.settings.Sheet != "" || f.settings.JSONPath != "" {
-		part += "#" + f.settings.Sheet + "#" + f.settings.JSONPath
+func (f *feed) part(day time.Time) string { return f.partOf(f.entry.on(f.shift(day))) }
+
+func (f *feed) partOf(entry string) string {
+	if f.settings.Sheet == "" && f.settings.JSONPath == "" {
+		return entry
 	}
-	return part
+	return entry + "#" + f.settings.Sheet + "#" + f.settings.JSONPath
 }
 
 func (t *target) tableOn(day time.Time) string { return t.table.on(t.feed.shift(day)) }

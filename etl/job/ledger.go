@@ -1,10 +1,12 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,9 +77,13 @@ type loadEntry struct {
 	span
 	// Newest is the latest time of a loaded file.
 	Newest time.Time `json:"newest,omitzero"`
-	// Header is the last file's, and Filled maps the columns that it filled to their headers.
-	Header []string          `json:"header,omitempty"`
-	Filled map[string]string `json:"filled,omitempty"`
+}
+
+// A headerEntry is the header of a load's last file.
+type headerEntry struct {
+	Names []string `json:"names"`
+	// Filled maps the columns that it filled to their headers.
+	Filled map[string]string `json:"filled"`
 }
 
 // key joins parts so that no two lists give the same key. One that a database may refuse is hashed.
@@ -122,6 +128,12 @@ func (l *ledger) fileKey(t *target, name string, day time.Time) string {
 
 func (l *ledger) loadKey(t *target) string {
 	return key("load", l.job, t.feed.pattern(), t.feed.part(time.Time{}), strconv.Itoa(t.repeat))
+}
+
+// headerKey goes by the load as it is written, so that this period's file is held to the last one's.
+func (l *ledger) headerKey(t *target) string {
+	f := t.feed
+	return key("header", l.job, path.Join(f.Folder, cmp.Or(f.Name, f.Regex)), f.item, f.partOf(cmp.Or(f.Entry, f.settings.Entry)), strconv.Itoa(t.repeat))
 }
 
 // sourceKey has the jobs that have rows in the table with this __source__.

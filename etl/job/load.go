@@ -3,14 +3,10 @@ package job
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/names"
 	"github.com/flatfeed/flatfeed/source"
 )
 
@@ -26,6 +22,7 @@ type loading struct {
 	// What the ledger had before.
 	previous *fileEntry
 	known    loadEntry
+	header   headerEntry
 	owners   []string
 
 	load    etl.Load
@@ -96,6 +93,9 @@ func (l *loading) recall(ctx context.Context) (err error) {
 	if l.previous, err = l.ledger.file(ctx, l.target, l.task.Name, l.task.day); err != nil {
 		return err
 	}
+	if _, err = l.ledger.read(ctx, l.table, l.ledger.headerKey(l.target), &l.header); err != nil {
+		return err
+	}
 	if l.known, err = l.ledger.load(ctx, l.target, l.task.day); err == nil && l.target.namesSource() {
 		_, err = l.ledger.read(ctx, l.table, sourceKey(l.task.Name), &l.owners)
 	}
@@ -130,62 +130,6 @@ func (l *loading) admit(_ context.Context, load etl.Load) error {
 	return nil
 }
 
-// hasHeader reports whether the file names its columns in a way that the next can be held to.
-func (l *loading) hasHeader() bool {
-	return !l.load.RejectFile && !l.load.Header.Positional && !l.load.Header.JSON
-}
-
-func (l *loading) filled() map[string]string {
-	filled := make(map[string]string, len(l.load.Columns))
-	for _, column := range l.load.Columns {
-		if column.From != "" {
-			filled[column.Name] = validText(column.From)
-		}
-	}
-	return filled
-}
-
-// renamed finds a column that has lost its header while another header has come.
-func (l *loading) renamed() error {
-	if !l.hasHeader() || l.load.Mode == etl.Delete || slices.Equal(l.known.Header, l.load.Header.Names) {
-		return nil
-	}
-	folded := func(headers []string) map[string]bool {
-		set := map[string]bool{"": true}
-		for _, header := range headers {
-			set[names.Fold(validText(header))] = true
-		}
-		return set
-	}
-	before, now, filled := folded(l.known.Header), folded(l.load.Header.Names), l.filled()
-	var gone, come []string
-	for _, column := range slices.Sorted(maps.Keys(l.known.Filled)) {
-		header := l.known.Filled[column]
-		isLoaded := slices.ContainsFunc(l.load.Columns, func(c etl.TableColumn) bool { return c.Name == column })
-		if !isLoaded && l.load.Table.Index(column) >= 0 && !now[names.Fold(header)] {
-			gone = append(gone, strconv.Quote(header))
-		}
-	}
-	// A header that fills a column which the last file filled too has been dealt with, by From.
-	for column, header := range filled {
-		if _, was := l.known.Filled[column]; was {
-			before[names.Fold(header)] = true
-		}
-	}
-	for _, header := range l.load.Header.Names {
-		if !before[names.Fold(validText(header))] {
-			come = append(come, fmt.Sprintf("%.80q", header))
-		}
-	}
-	if len(gone) == 0 || len(come) == 0 {
-		return nil
-	}
-	const most = 10
-	return fmt.Errorf("%w: since the last file, %s has gone from line %d and %s has come, as if a column were renamed: "+
-		"name the new header with from, or run once with --accept-header", etl.ErrHeader,
-		strings.Join(gone[:min(len(gone), most)], ", "), l.load.Header.Line, strings.Join(come[:min(len(come), most)], ", "))
-}
-
 // enter writes the ledger inside the load's transaction.
 func (l *loading) enter(ctx context.Context, tx etl.Tx, result etl.Result) error {
 	t := l.task
@@ -209,10 +153,8 @@ func (l *loading) enter(ctx context.Context, tx etl.Tx, result etl.Result) error
 			known.span = known.with(span{formatDay(t.round), formatDay(t.round)})
 		}
 	}
-	if l.hasHeader() {
-		known.Header, known.Filled = l.load.Header.Names, l.filled()
-	}
 	l.written.add(l.ledger.loadKey(l.target), known, false)
+	l.enterHeader()
 
 	if l.load.Mode == etl.Replace {
 		l.written.add(clearedKey, l.key, false)

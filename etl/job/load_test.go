@@ -166,3 +166,11 @@ func TestAFileThatChangesWhileItIsReadIsNotCommitted(t *testing.T) {
 		assert.Empty(t, r.rejects.Names())
 	}
 }
+
+func TestARenamedHeaderIsFoundWhateverTheVariables(t *testing.T) {
+	period := func(p string) job.Options { return job.Options{Vars: map[string]string{"Period": p}} }
+	r := newRig(t, job.File{Name: "{{foreach:item}}_{Period}.csv", ForEach: []string{"north", "south"}, Optional: true, Loads: into("people", etl.CreateOrUpdate)})
+	r.put("south_Q1.csv", "id,name,town\n2,Ben,Hove\n")
+	r.feed("north_Q1.csv", head+"1,Ada,36\n", job.Success, period("Q1"))
+	assert.ErrorIs(t, r.feed("north_Q2.csv", "id,name,years\n1,Ada,37\n", job.Failed, period("Q2")).Err, etl.ErrHeader)
+}
