@@ -47,7 +47,8 @@ type content struct {
 	fault error
 }
 
-// newHash returns SHA-256 for a ledger. Without one a digest only names reject files, and a checksum is much faster.
+// newHash returns SHA-256 for a ledger. Without one a digest only names reject files and
+// tells added files of one name and size apart, and a checksum is much faster.
 func newHash(forLedger bool) hash.Hash {
 	if forLedger {
 		return sha256.New()

@@ -82,7 +82,9 @@ func (l *loading) run(ctx context.Context) (result etl.Result, err error) {
 		l.ledger.doubt(l.table, l.written)
 		return result, l.content.blame(ctx, err)
 	}
-	l.ledger.committed(l.table, l.written)
+	if l.ledger.committed(l.table, l.written); l.notesAdditions(t) {
+		l.noteAddition(ctx)
+	}
 	l.supersede(ctx, result.RejectFiles)
 	return result, nil
 }
@@ -130,12 +132,19 @@ func (l *loading) admit(_ context.Context, load etl.Load) error {
 	return nil
 }
 
+func (l *loading) version() version {
+	return version{l.task.Size, storable(l.task.ModTime), l.content.digest}
+}
+
+// onlyAdds reports whether the file is of a kind that never clears.
+func (l *loading) onlyAdds() bool { return l.load.RejectFile || l.task.number != plain }
+
 // enter writes the ledger inside the load's transaction.
 func (l *loading) enter(ctx context.Context, tx etl.Tx, result etl.Result) error {
 	t := l.task
 	entry := fileEntry{
-		version: version{t.Size, storable(t.ModTime), l.content.digest}, Date: formatDay(t.day), Execution: l.record.ID,
-		Added: l.load.RejectFile || t.number != plain, Generation: l.generation(), RejectsSum: l.rejects.sum, RejectFiles: result.RejectFiles,
+		version: l.version(), Date: formatDay(t.day), Execution: l.record.ID,
+		Added: l.onlyAdds(), Generation: l.generation(), RejectsSum: l.rejects.sum, RejectFiles: result.RejectFiles,
 	}
 	if t.input && l.previous != nil {
 		versions := l.previous.versions()

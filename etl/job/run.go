@@ -66,6 +66,8 @@ type execution struct {
 	parents map[string]bool
 	// newest has each load's [loadEntry.Newest] from before the execution.
 	newest map[*target]time.Time
+	// cleared has the date in whose turn each table was last replaced, if there is no ledger.
+	cleared map[string]time.Time
 	// done has the files whose tasks have been carried out, for After.
 	done []outcome
 	// stalled has the tasks that failed for a reason that may pass. What comes after
@@ -84,7 +86,8 @@ func newExecution(j *Job, options Options) *execution {
 	}
 	return &execution{
 		planner: &planner{job: j, today: dayIn(today)}, Options: options,
-		contents: map[string]*content{}, parents: map[string]bool{}, newest: map[*target]time.Time{}, rejectFiles: map[string]bool{},
+		contents: map[string]*content{}, parents: map[string]bool{}, newest: map[*target]time.Time{},
+		cleared: map[string]time.Time{}, rejectFiles: map[string]bool{},
 	}
 }
 

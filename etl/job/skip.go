@@ -19,6 +19,9 @@ func (x *execution) skippable(ctx context.Context, t *task, target *target) ([]*
 	if x.forced(t) {
 		return nil, nil
 	}
+	if x.notesAdditions(t) {
+		return x.added(ctx, t, target.tableOn(t.day))
+	}
 	entry, err := x.ledger.file(ctx, target, t.Name, t.day)
 	if entry == nil {
 		return nil, err
