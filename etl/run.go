@@ -179,7 +179,9 @@ func (r *run) transact(ctx, reading context.Context, f *flow) (err error) {
 	}
 	if err == nil {
 		committing = true
-		err = tx.Commit(ctx)
+		if err = tx.Commit(ctx); err != nil {
+			err = &cellerr.Error{Err: err, Unknown: true}
+		}
 	}
 	return during(Write, err)
 }

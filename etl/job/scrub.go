@@ -41,9 +41,26 @@ func scrubError(err error) string {
 	text := err.Error()
 	if foreign, ok := errors.AsType[*cellerr.Error](err); ok {
 		cells := slices.DeleteFunc(slices.Clone(foreign.Cells), func(cell string) bool { return len(cell) < shortestCell })
-		text = strings.ReplaceAll(text, foreign.Error(), scrub(foreign.Error(), append(cells, foreign.Cell)))
+		clean := scrub(foreign.Error(), append(cells, foreign.Cell))
+		if foreign.Unknown {
+			clean = beforeQuotation(clean)
+		}
+		text = strings.ReplaceAll(text, foreign.Error(), clean)
 	}
 	return withoutSecrets(text)
+}
+
+// beforeQuotation cuts a text where it first quotes or brackets something, which is how
+// databases show a value. Where that ends cannot be told, since a value may hold any sign.
+func beforeQuotation(text string) string {
+	inWord := false
+	for i, r := range text {
+		if strings.ContainsRune("([{`", r) || unicode.Is(unicode.Quotation_Mark, r) && !inWord {
+			return text[:i] + "…"
+		}
+		inWord = unicode.IsLetter(r)
+	}
+	return text
 }
 
 // scrub puts … in place of each cell, in any letter case, bare or as Go quotes it.

@@ -7,6 +7,8 @@ type Error struct {
 	// Cell is the one that was being worked on, if any, and Cells all that were at hand.
 	Cell  string
 	Cells []string
+	// Unknown says that the cells are no longer at hand, as at a commit, which may complain of any row.
+	Unknown bool
 }
 
 // Error returns the text of Err.
