@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flatfeed/flatfeed/internal/atomicfile"
 	"github.com/flatfeed/flatfeed/internal/filename"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/source"
@@ -135,9 +136,12 @@ func (x *execution) removeRejects(ctx context.Context, name string) {
 	}
 }
 
-// prune removes the job's reject files that are past their time. What it cannot, the next execution will.
+// prune removes the job's reject files that are past their time, and those that a killed
+// process left unfinished. What it cannot, a later execution will.
 func (x *execution) prune(ctx context.Context) {
-	if x.job.Rejects.Keep == 0 || ctx.Err() != nil {
+	// A job that has no rejects is spared a listing, and maybe a connection.
+	keep := x.job.Rejects.Keep
+	if keep == 0 && len(x.rejectFiles) == 0 || ctx.Err() != nil {
 		return
 	}
 	files, err := x.job.Rejects.location().List(ctx, filename.Distinct(x.job.Name))
@@ -145,7 +149,8 @@ func (x *execution) prune(ctx context.Context) {
 		x.warn(ctx, "listing the reject files failed", err)
 	}
 	for _, file := range files {
-		if reject.IsFileName(file.Name) && !x.rejectFiles[file.Name] && !file.ModTime.IsZero() && time.Since(file.ModTime) > x.job.Rejects.Keep {
+		expired := keep > 0 && !file.ModTime.IsZero() && time.Since(file.ModTime) > keep && reject.IsFileName(file.Name)
+		if expired && !x.rejectFiles[file.Name] || atomicfile.Abandoned(file.Name, file.ModTime) {
 			x.removeRejects(ctx, file.Name)
 		}
 	}

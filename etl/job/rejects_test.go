@@ -101,3 +101,14 @@ func TestOpenRejects(t *testing.T) {
 		assert.ErrorIs(t, err, job.ErrNotFound)
 	}
 }
+
+func TestOnlyTheJobsAbandonedFilesAreSwept(t *testing.T) {
+	r := newRig(t, upsert("t.csv"))
+	stay := []string{"crm/.flatfeed-NEW.tmp", "crm/mine.tmp", "crm/t.people.1111111111111111.reject.csv", "crm2/.flatfeed-OLD.tmp"}
+	for _, name := range append(stay, "crm/.flatfeed-OLD.tmp") {
+		r.rejects.Set(name, "x", noon)
+	}
+	r.rejects.Set(stay[0], "a push is writing this", time.Now())
+	written := loads(r.feed("t.csv", head+"1,Ada,x\n", job.Warning))[0].RejectFiles
+	assert.ElementsMatch(t, append(stay, written...), r.rejects.Names())
+}

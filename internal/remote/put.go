@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/flatfeed/flatfeed/internal/atomicfile"
 	"github.com/flatfeed/flatfeed/internal/filename"
 	"github.com/flatfeed/flatfeed/source"
 )
@@ -19,7 +19,7 @@ import (
 const TidyTime = 2 * time.Second
 
 func hiddenBeside(file string) string {
-	return path.Join(path.Dir(file), ".flatfeed-"+rand.Text()+".tmp")
+	return path.Join(path.Dir(file), atomicfile.HiddenName())
 }
 
 func (l *location) Put(ctx context.Context, name string, content *io.SectionReader) error {
