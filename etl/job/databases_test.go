@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -20,6 +21,7 @@ import (
 	"github.com/flatfeed/flatfeed/internal/pgtest"
 	"github.com/flatfeed/flatfeed/sink/postgres"
 	"github.com/flatfeed/flatfeed/sink/sqlite"
+	"github.com/flatfeed/flatfeed/source"
 )
 
 // A database is an empty one, with a way in beside the job's.
@@ -198,4 +200,20 @@ func TestNoWaitInADatabase(t *testing.T) {
 		r.feed("t.csv", head+"1,Ada,36\n", job.Success, job.Options{NoWait: true})
 		assert.ErrorIs(t, second, job.ErrBusy)
 	})
+}
+
+func TestTheHistoryMakesNoDatabase(t *testing.T) {
+	r, path := newRig(t, upsert("t.csv")), filepath.Join(t.TempDir(), "data.db")
+	r.Destination = sqlite.File(path)
+	assert.Empty(t, r.history())
+	_, err := r.Execution(t.Context(), "01a2cf6c-67a7-748b-a828-dcee59f5088e")
+	require.ErrorIs(t, err, job.ErrNotFound)
+	assert.NoFileExists(t, path)
+}
+
+func TestARegexNeverTakesTheJobsDatabase(t *testing.T) {
+	r, folder := newRig(t, job.File{Regex: `.*`, Loads: into("t", etl.Append)}), t.TempDir()
+	r.Location, r.Destination = source.Dir(folder), sqlite.File(filepath.Join(folder, "data"))
+	require.NoError(t, os.WriteFile(filepath.Join(folder, "data-1.csv"), []byte("a,b\n1,2\n"), 0o600))
+	assert.Equal(t, []string{"data-1.csv SUCCESS"}, statuses(r.run(job.Success)))
 }

@@ -45,6 +45,9 @@ func (j Job) History(ctx context.Context, before string, limit int) ([]Record, e
 	if limit <= 0 {
 		limit = math.MaxInt32
 	}
+	if err := j.checkIdentity(); err != nil || j.unmade() {
+		return records, err
+	}
 	err := shared(ctx, &j, func(h etl.History) (err error) {
 		records, err = readHistory(ctx, h, before, limit)
 		return err
@@ -69,7 +72,7 @@ func readHistory(ctx context.Context, h etl.History, before string, limit int) (
 // Execution returns the record with this ID, or [ErrNotFound].
 func (j Job) Execution(ctx context.Context, id string) (Record, error) {
 	var records []Record
-	if uuid.Validate(id) == nil {
+	if uuid.Validate(id) == nil && !j.unmade() {
 		err := shared(ctx, &j, func(h etl.History) (err error) {
 			// All IDs have one length, so none lies between id and this.
 			records, err = readHistory(ctx, h, id+"0", 1)

@@ -41,7 +41,7 @@ func (j Job) Look(ctx context.Context) ([]Delivery, error) {
 	if err != nil {
 		return nil, err
 	}
-	surveyor := &surveyor{location: j.Location, today: dayIn(time.Now().In(j.zone())), ahead: true}
+	surveyor := &surveyor{job: &j, today: dayIn(time.Now().In(j.zone())), ahead: true}
 	var found survey
 	if !slices.ContainsFunc(feeds, func(f *feed) bool { return f.probed().has(unit.isDate) }) {
 		if found, err = surveyor.survey(ctx, feeds); len(found) == 0 {

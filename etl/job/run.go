@@ -176,7 +176,7 @@ func (x *execution) rounds(ctx context.Context) (rounds []round, err error) {
 	if x.loaded, err = x.ledger.span(ctx, x.feeds, x.today); err != nil {
 		return nil, err
 	}
-	surveyor := surveyor{location: x.job.Location, today: x.today, loaded: x.loaded}
+	surveyor := surveyor{job: x.job, today: x.today, loaded: x.loaded}
 	if x.found, err = surveyor.survey(ctx, x.feeds); err != nil {
 		return nil, &etl.Error{Phase: etl.Retrieve, Err: err}
 	}

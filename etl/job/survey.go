@@ -53,9 +53,9 @@ func (v survey) plainOn(f *feed, day time.Time) (files []*sighting) {
 
 // A surveyor lists each folder once.
 type surveyor struct {
-	location source.Location
-	today    time.Time
-	loaded   span
+	job    *Job
+	today  time.Time
+	loaded span
 	// ahead says that any date is of interest, even one that has not come yet.
 	ahead  bool
 	listed map[string][]source.FileInfo
@@ -78,7 +78,7 @@ func (v *surveyor) survey(ctx context.Context, feeds []*feed) (survey, error) {
 			probed := f.probed().stampOn(f.shift(day))
 			for _, info := range files {
 				s := &sighting{FileInfo: info, feed: f}
-				if !taken[s.Name] && s.read(match) && v.date(s, probed) {
+				if !taken[s.Name] && s.read(match) && v.date(s, probed) && !v.job.isDestination(s.Name) {
 					seen, taken[s.Name] = append(seen, s), true
 				}
 			}
@@ -142,11 +142,11 @@ func (v *surveyor) list(ctx context.Context, f *feed, day time.Time) (files []so
 	case listed:
 	case f.fixed() && !f.CatchUp:
 		var info source.FileInfo
-		if info, err = v.location.Stat(ctx, f.pathOn(day)); err == nil {
+		if info, err = v.job.Location.Stat(ctx, f.pathOn(day)); err == nil {
 			files = []source.FileInfo{info}
 		}
 	default:
-		if files, err = v.location.List(ctx, folder); v.listed == nil {
+		if files, err = v.job.Location.List(ctx, folder); v.listed == nil {
 			v.listed = make(map[string][]source.FileInfo)
 		}
 		v.listed[folder] = files

@@ -21,6 +21,9 @@ func File(path string) etl.Destination { return file(path) }
 
 type file string
 
+// LocalFile tells a job which file is the database, without making it.
+func (f file) LocalFile() string { return string(f) }
+
 func (f file) Open(ctx context.Context, job string, access etl.Access) (etl.Conn, error) {
 	path, err := absolute(string(f))
 	if err != nil {

@@ -1,0 +1,41 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// A localFile is a destination that is one file of this machine, as a SQLite database is.
+type localFile interface{ LocalFile() string }
+
+// unmade reports whether the destination is a file that opening it would make.
+func (j *Job) unmade() bool {
+	file, ok := j.Destination.(localFile)
+	if !ok {
+		return false
+	}
+	_, err := os.Stat(file.LocalFile())
+	_, folderErr := os.Stat(filepath.Dir(file.LocalFile()))
+	return errors.Is(err, fs.ErrNotExist) && folderErr == nil
+}
+
+// isDestination reports whether a file of the location is the destination's own, or its journal or lock.
+func (j *Job) isDestination(name string) bool {
+	file, ok := j.Destination.(localFile)
+	if !ok {
+		return false
+	}
+	suffix, ok := strings.CutPrefix(path.Base(name), filepath.Base(file.LocalFile()))
+	location, named := j.Location.(fmt.Stringer)
+	if !ok || !named || suffix != "" && suffix != "-wal" && suffix != "-shm" && suffix != "-journal" && !strings.HasSuffix(suffix, ".lock") {
+		return false
+	}
+	ours, err := os.Stat(filepath.Dir(file.LocalFile()))
+	theirs, theirErr := os.Stat(filepath.Join(location.String(), path.Dir(name)))
+	return err == nil && theirErr == nil && os.SameFile(ours, theirs)
+}
