@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -177,7 +178,10 @@ func (x *execution) rounds(ctx context.Context) (rounds []round, err error) {
 		return nil, err
 	}
 	surveyor := surveyor{job: x.job, today: x.today, loaded: x.loaded}
-	if x.found, err = surveyor.survey(ctx, x.feeds); err != nil {
+	if x.found, err = surveyor.survey(ctx, x.feeds); err == nil && len(x.found) == 0 && !slices.ContainsFunc(x.feeds, x.requires) {
+		err = surveyor.checkRoot(ctx)
+	}
+	if err != nil {
 		return nil, &etl.Error{Phase: etl.Retrieve, Err: err}
 	}
 	x.wantEntries()
@@ -186,6 +190,8 @@ func (x *execution) rounds(ctx context.Context) (rounds []round, err error) {
 	}
 	return rounds, err
 }
+
+func (x *execution) requires(f *feed) bool { return !f.Optional && !x.CatchUp }
 
 // expect counts how often each file may be read, which decides whether it can be streamed.
 func (x *execution) expect(rounds []round) {

@@ -157,6 +157,17 @@ func (v *surveyor) list(ctx context.Context, f *feed, day time.Time) (files []so
 	return files, err
 }
 
+// checkRoot tells a location that has no files from one that is not there, as after a slip in its path or a lost mount.
+func (v *surveyor) checkRoot(ctx context.Context) error {
+	if len(v.listed["."]) > 0 {
+		return nil
+	}
+	if _, err := v.job.Location.List(ctx, "."); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("the location's folder is not there: %w", err)
+	}
+	return nil
+}
+
 // A matcher reports whether a name, without its folder, is that of a feed's plain file.
 type matcher func(name string) (stamp, bool)
 

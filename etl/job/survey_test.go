@@ -121,3 +121,11 @@ func TestAFilePastItsLimitIsNotFetched(t *testing.T) {
 	assert.False(t, record.Retryable())
 	assert.Empty(t, r.inbox.fetched())
 }
+
+func TestALocationThatIsNotThereFailsEvenOptionalFiles(t *testing.T) {
+	r, folder := newRig(t, job.File{Name: "t.csv", Folder: "sub", Optional: true, Loads: into("t", etl.Append)}), t.TempDir()
+	r.Location = source.Dir(folder)
+	r.run(job.Skipped)
+	r.Location = source.Dir(folder + "/gone")
+	assert.Equal(t, etl.Retrieve, r.run(job.Failed).Stage)
+}
