@@ -125,7 +125,14 @@ func settle(options []Option) (Settings, error) {
 	if min(l.Size, int64(min(l.Line, l.Columns, l.Depth, l.Entries, l.Expansion, s.SkipRows))) < 0 {
 		return s, errors.New("skip_rows and the limits cannot be negative")
 	}
-	*l = Limits{cmp.Or(l.Size, limits.DefaultSize), min(cmp.Or(l.Line, 8<<20), longestLine), min(cmp.Or(l.Columns, 16384), longestLine), min(cmp.Or(l.Depth, 100), deepest), cmp.Or(l.Entries, limits.DefaultEntries), cmp.Or(l.Expansion, 500)}
+	*l = Limits{
+		Size:      cmp.Or(l.Size, limits.DefaultSize),
+		Line:      min(cmp.Or(l.Line, limits.DefaultLine), longestLine),
+		Columns:   min(cmp.Or(l.Columns, limits.DefaultColumns), longestLine),
+		Depth:     min(cmp.Or(l.Depth, limits.DefaultDepth), deepest),
+		Entries:   cmp.Or(l.Entries, limits.DefaultEntries),
+		Expansion: cmp.Or(l.Expansion, limits.DefaultExpansion),
+	}
 	_, dialectErr := s.delimited()
 	_, encodingErr := charset.Named(s.Encoding)
 	return s, cmp.Or(s.checkFormat(), encodingErr, dialectErr)

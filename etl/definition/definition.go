@@ -68,7 +68,7 @@ type Options struct {
 	// Registry has the host's own places, which a definition names in place of a path or a URL.
 	Registry Registry
 	// Restricted is for a definition from someone who must not reach all that the
-	// process can: it may name only what is in Registry, and has no ${NAME}.
+	// process can: it may name only what is in Registry, has no ${NAME}, and raises no limit.
 	Restricted bool
 	// HistoryOnly reads the name and the destination and passes over the rest, with
 	// the variables and secrets that it would need. The job can then not run.

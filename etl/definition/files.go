@@ -8,6 +8,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/internal/limits"
 	"github.com/flatfeed/flatfeed/source"
 )
 
@@ -115,19 +116,31 @@ func character(v value) byte {
 }
 
 func (r *reader) limits(size, others value) (l source.Limits) {
-	l.Size = size.size(math.MaxInt64)
+	// What a restricted job may use of the process is for the host to say.
+	held := func(v value, n, usual int64) int64 {
+		if r.Restricted && n > usual {
+			v.fail("%s cannot be raised above its default here, which is %d", v.key, usual)
+		}
+		return n
+	}
 	others.object("limits", func(o *object) {
 		if inner := o.get("max_size"); inner.given() && size.given() {
 			inner.fail("max_size is given twice, also on line %d: keep one", size.line)
 		} else if inner.given() {
-			l.Size = inner.size(math.MaxInt64)
+			size = inner
 		}
-		l.Line = int(o.get("max_line").size(1 << 29))
-		l.Columns = o.get("max_columns").atLeast(1)
-		l.Depth = int(o.get("max_depth").between(1, 10_000))
-		l.Entries = o.get("max_entries").atLeast(1)
-		l.Expansion = o.get("max_expansion").atLeast(1)
+		count := func(key string, most, usual int64) int {
+			v := o.get(key)
+			return int(held(v, v.between(1, most), usual))
+		}
+		line := o.get("max_line")
+		l.Line = int(held(line, line.size(1<<29), limits.DefaultLine))
+		l.Columns = count("max_columns", math.MaxInt32, limits.DefaultColumns)
+		l.Depth = count("max_depth", 10_000, limits.DefaultDepth)
+		l.Entries = count("max_entries", math.MaxInt32, limits.DefaultEntries)
+		l.Expansion = count("max_expansion", math.MaxInt32, limits.DefaultExpansion)
 	})
+	l.Size = held(size, size.size(math.MaxInt64), limits.DefaultSize)
 	return l
 }
 

@@ -111,3 +111,17 @@ func TestRegistryDropsASpellingOfTwoPlaces(t *testing.T) {
 	assert.NotEqual(t, registry.Locations["a"], registry.Locations["b"])
 	assert.Contains(t, registry.Destinations, "postgres://h/db")
 }
+
+func TestRestrictedRaisesNoLimit(t *testing.T) {
+	for key, values := range map[string][2]string{
+		"max_size": {"20GiB", "21GiB"}, "max_line": {"8MiB", "9MiB"}, "max_columns": {"16384", "16385"},
+		"max_depth": {"100", "101"}, "max_entries": {"10000", "10001"}, "max_expansion": {"500", "501"},
+	} {
+		with := func(value string) string {
+			return over("location: crm\nfiles: [{name: t.csv, limits: {" + key + ": " + value + "}, loads: [{table: t, mode: APPEND}]}]")
+		}
+		h, _ := restricted(t)
+		h.parse(with(values[0]))
+		assert.Contains(t, fmt.Sprint(h.mistakes(with(values[1]))), key+" cannot be raised")
+	}
+}

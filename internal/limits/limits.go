@@ -6,10 +6,14 @@ import (
 	"fmt"
 )
 
-// The defaults of the limits that a job holds a file to before it reads it.
+// The defaults of the limits.
 const (
-	DefaultSize    = 20 << 30
-	DefaultEntries = 10_000
+	DefaultSize      = 20 << 30
+	DefaultLine      = 8 << 20
+	DefaultColumns   = 16384
+	DefaultDepth     = 100
+	DefaultEntries   = 10_000
+	DefaultExpansion = 500
 )
 
 // ErrExceeded is what every such error wraps.
