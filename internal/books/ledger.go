@@ -106,6 +106,12 @@ func (b Books) Begin(ctx context.Context, t Table) error {
 	return err
 }
 
+// Settled reports whether the table is there and is the one that the ledger speaks of, so that Begin has nothing to do.
+func (b Books) Settled(ctx context.Context, t Table) (bool, error) {
+	s, err := b.standing(ctx, t)
+	return s == same, err
+}
+
 // ReadLedger is [etl.Ledger]'s.
 func (b Books) ReadLedger(ctx context.Context, t Table, keys []string) (map[string]string, error) {
 	if dropped, err := b.dropped(ctx, t); dropped || err != nil {

@@ -42,12 +42,13 @@ type conn struct {
 	books.Books
 	session *session
 	schemas *sync.Map
+	pushes  bool
 	// lock is the key of the lock that is held, or "".
 	lock string
 }
 
 func (d *destination) Open(ctx context.Context, job string, access etl.Access) (etl.Conn, error) {
-	c := &conn{schemas: &d.schemas}
+	c := &conn{schemas: &d.schemas, pushes: access == etl.Shared}
 	for wait := 5 * time.Millisecond; ; wait = min(2*wait, 250*time.Millisecond) {
 		s, err := d.acquire(ctx)
 		if err != nil {
@@ -109,7 +110,7 @@ func (c *conn) prepare(ctx context.Context, access etl.Access) error {
 }
 
 func (c *conn) Table(name string) etl.Sink {
-	return &table{name: name, schemas: c.schemas, ledger: true, acquire: func(context.Context) (*session, error) {
+	return &table{name: name, schemas: c.schemas, ledger: true, pushes: c.pushes, acquire: func(context.Context) (*session, error) {
 		if c.session == nil {
 			return nil, errors.New("postgres: the connection is closed")
 		}

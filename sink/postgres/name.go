@@ -84,8 +84,13 @@ func (n name) locate(at *place) call {
 }
 
 // lock waits for the table's other loads, whether or not it exists yet, until the transaction ends.
-func (n name) lock() call {
-	return call{reused: true, args: n.args(), sql: `SELECT pg_advisory_xact_lock(hashtextextended('flatfeed table ' || lower(p.schema || '.' || p.name), 0))` + placeSQL}
+// Those that share the lock do not wait for one another.
+func (n name) lock(shared bool) call {
+	take := "pg_advisory_xact_lock"
+	if shared {
+		take += "_shared"
+	}
+	return call{reused: true, args: n.args(), sql: `SELECT ` + take + `(hashtextextended('flatfeed table ' || lower(p.schema || '.' || p.name), 0))` + placeSQL}
 }
 
 // withFreeNames adds a _ to the name of a header's column that PostgreSQL keeps

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -32,6 +33,8 @@ type table struct {
 	schemas *sync.Map
 	// ledger says that the table is a job's, whose books are there.
 	ledger bool
+	// pushes says that its loads are pushed rows, which come many at a time.
+	pushes bool
 }
 
 func (t *table) Describe(ctx context.Context) (*etl.Table, error) {
@@ -93,14 +96,44 @@ func (t *table) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
 		return nil, err
 	}
 	x := &tx{session: s, table: t, load: withFreeNames(load), nested: s.inTransaction()}
-	if err := x.start(ctx, name); err != nil {
+	shared := t.pushes && !x.nested && load.Mode == etl.Append && len(load.Key) == 0 && load.MaxRows == 0
+	if err = x.start(ctx, name, shared); errors.Is(err, errNotAlone) {
+		if _, err = s.Exec(ctx, "ROLLBACK"); err == nil {
+			err = x.start(ctx, name, false)
+		}
+	}
+	if err != nil {
 		return nil, errors.Join(err, x.Rollback(ctx))
 	}
 	return x, nil
 }
 
+// errNotAlone sends a load that shares the table's lock back to wait for a turn of its own.
+var errNotAlone = errors.New("the load needs the table to itself")
+
+// mayShare returns errNotAlone unless the load only adds rows, whose fate no other load's rows can change.
+func (x *tx) mayShare(ctx context.Context) error {
+	t := x.schema
+	if t == nil || t.Kind != "r" || t.Parts || t.Rules || t.Secured || len(t.Triggers)+len(t.Indexes) > 0 ||
+		slices.ContainsFunc(t.Links, func(l link) bool { return l.In }) ||
+		slices.ContainsFunc(x.load.Columns, func(c etl.TableColumn) bool {
+			at := slices.IndexFunc(t.Attributes, func(a attribute) bool { return a.Name == c.Name })
+			return at < 0 || t.Attributes[at].Sequence != ""
+		}) {
+		return errNotAlone
+	}
+	if added, err := sqltable.Additions(&x.load, &t.table); err != nil || len(added) > 0 {
+		return errNotAlone
+	}
+	settled, err := x.session.books("").Settled(ctx, t.place.Table)
+	if err == nil && !settled {
+		return errNotAlone
+	}
+	return err
+}
+
 // start waits for the table's turn, and makes, grows and clears it.
-func (x *tx) start(ctx context.Context, name name) (err error) {
+func (x *tx) start(ctx context.Context, name name, shared bool) (err error) {
 	s, load := x.session, &x.load
 	opening := []call{{sql: begin}, {sql: "SET CONSTRAINTS ALL IMMEDIATE"}}
 	if x.nested {
@@ -111,16 +144,21 @@ func (x *tx) start(ctx context.Context, name name) (err error) {
 	settings := call{sql: planSettings, row: func(v [][]byte) {
 		x.restore = fmt.Sprintf("SET LOCAL enable_seqscan = %s; SET LOCAL jit = %s; ", v[0], v[1])
 	}}
-	if _, err := s.send(ctx, append(opening, settings, name.lock(), name.locate(&at))); err != nil {
+	if _, err := s.send(ctx, append(opening, settings, name.lock(shared), name.locate(&at))); err != nil {
 		return err
 	}
-	if x.table.ledger {
+	if x.table.ledger && !shared {
 		if err := s.books("").Begin(ctx, at.Table); err != nil {
 			return err
 		}
 	}
 	if x.schema, err = x.table.schema(ctx, s, at); err != nil {
 		return err
+	}
+	if shared {
+		if err := x.mayShare(ctx); err != nil {
+			return err
+		}
 	}
 	added := load.Table.Columns
 	if x.schema == nil {
