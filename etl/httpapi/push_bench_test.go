@@ -35,11 +35,20 @@ const (
 // BenchmarkPush has 8 clients push 100 rows a request into PostgreSQL, through
 // the API and through a handler written by hand. An operation is one request.
 func BenchmarkPush(b *testing.B) {
-	b.Run("flatfeed", func(b *testing.B) { push(b, b.N, api) })
-	b.Run("pgx", func(b *testing.B) { push(b, b.N, byHand) })
+	for _, table := range tables {
+		b.Run(table.name+"/flatfeed", func(b *testing.B) { push(b, b.N, table.id, api) })
+		b.Run(table.name+"/pgx", func(b *testing.B) { push(b, b.N, table.id, byHand) })
+	}
 }
 
-func TestNoRowIsLostOrDoubledUnderRetries(t *testing.T) { push(t, 3*retryEvery, api) }
+// Without a key, a request that loaded twice shows in the table. With one, pushes take turns.
+var tables = []struct{ name, id string }{{"keyless", "bigint"}, {"keyed", "bigint primary key"}}
+
+func TestNoRowIsLostOrDoubledUnderRetries(t *testing.T) {
+	for _, table := range tables {
+		push(t, 3*retryEvery, table.id, api)
+	}
+}
 
 func api(t testing.TB, pool *pgxpool.Pool) http.Handler {
 	var runner schedule.Runner
@@ -91,16 +100,15 @@ func orders(request int) []byte {
 	return body
 }
 
-func push(t testing.TB, requests int, serve func(testing.TB, *pgxpool.Pool) http.Handler) {
+func push(t testing.TB, requests int, idType string, serve func(testing.TB, *pgxpool.Pool) http.Handler) {
 	config, err := pgxpool.ParseConfig(pgtest.SchemaURL(t))
 	require.NoError(t, err)
 	config.MaxConns = clients
 	pool, err := pgxpool.NewWithConfig(t.Context(), config)
 	require.NoError(t, err)
 	defer pool.Close()
-	// The table has no key, so a request that loaded twice would show.
 	_, err = pool.Exec(t.Context(), `create table keys (key text primary key);
-		create table orders (id bigint, email text, quantity integer, price double precision, placed timestamptz)`)
+		create table orders (id `+idType+`, email text, quantity integer, price double precision, placed timestamptz)`)
 	require.NoError(t, err)
 	server := httptest.NewServer(serve(t, pool))
 	defer server.Close()
