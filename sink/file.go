@@ -76,7 +76,7 @@ func (s streamSink) Begin(_ context.Context, load etl.Load) (etl.Tx, error) {
 }
 
 func (t *streamTx) Commit(context.Context) error {
-	defer t.held.Close() //nolint:errcheck // only a temporary copy is at stake
+	defer t.held.Close()
 	content, err := t.held.Reader()
 	if err != nil {
 		return err

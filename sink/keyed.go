@@ -194,8 +194,8 @@ func (t *keyedTx) Write(ctx context.Context, b *etl.Batch) error {
 	}
 	next := 0
 	err := t.Apply(ctx, func(yield func(Change) bool) {
-		for more := true; more && next < b.Len(); next++ {
-			more = t.change(b, next, yield)
+		for next < b.Len() && t.change(b, next, yield) {
+			next++
 		}
 	})
 	if err == nil && next < b.Len() {
