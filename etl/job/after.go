@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -102,13 +101,15 @@ func (x *execution) act(ctx context.Context, name string) (to string, err error)
 	return to, nil
 }
 
-func movedKey(f *feed, day time.Time) string { return key("moved", f.pathOn(day), f.part(day)) }
+func movedKey(f *feed, day time.Time) string {
+	return key("moved", formatDay(day), f.pathOn(day), f.part(day))
+}
 
 // noteMove records, before a plain file goes, that its date has had it.
 func (x *execution) noteMove(ctx context.Context, outcomes []outcome, noted map[string]bool) error {
 	for _, o := range outcomes {
 		if key := movedKey(o.feed, o.day); x.state != nil && o.number == plain && o.noEntry == nil && !noted[key] {
-			if err := x.state.SetState(ctx, key, formatDay(o.day)+" "+validText(o.Name)); err != nil {
+			if err := x.state.SetState(ctx, key, validText(o.Name)); err != nil {
 				return err
 			}
 			noted[key] = true
@@ -118,26 +119,21 @@ func (x *execution) noteMove(ctx context.Context, outcomes []outcome, noted map[
 }
 
 // movedAway returns the name of a file that the job has loaded for a date and then moved, or "".
-func (p *planner) movedAway(ctx context.Context, f *feed, day time.Time) (string, error) {
+func (p *planner) movedAway(ctx context.Context, f *feed, day time.Time) (name string, err error) {
 	if p.job.After.action == keep {
 		return "", nil
 	}
-	name, date := f.pathOn(day), ""
-	if p.state != nil {
-		note, err := p.state.State(ctx, movedKey(f, day))
-		if err != nil {
+	if name = f.pathOn(day); p.state != nil {
+		if name, err = p.state.State(ctx, movedKey(f, day)); err != nil {
 			return "", &etl.Error{Phase: etl.Write, Err: fmt.Errorf("reading the job's state: %w", err)}
 		}
-		if date, name, _ = strings.Cut(note, " "); date != formatDay(day) {
-			return "", nil
-		}
-		if !p.ledger.kept() {
+		if name == "" || !p.ledger.kept() {
 			return name, nil
 		}
 	}
 	// The ledger has the last word: a table that was dropped has not had the file.
 	for _, t := range f.targets {
-		if entry, err := p.ledger.file(ctx, t, name, day); entry == nil || date == "" && entry.Date != formatDay(day) {
+		if entry, err := p.ledger.file(ctx, t, name, day); entry == nil || p.state == nil && entry.Date != formatDay(day) {
 			return "", err
 		}
 	}

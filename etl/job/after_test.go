@@ -78,3 +78,14 @@ func TestAfterLeavesAFileThatHasChangedSince(t *testing.T) {
 	r.run(job.Success)
 	assert.Len(t, r.rows("people"), 3)
 }
+
+func TestAFileMovedAwayIsKnownForEachOfItsDates(t *testing.T) {
+	r := newRig(t, upsert("reference.csv"), upsert("d_$yyyyMMdd.csv"))
+	r.After = job.Rename()
+	for n, name := range []string{"1", "3"} {
+		r.put("reference.csv", head+name+",Ada,1\n")
+		r.feed("d_2024010"+name+".csv", head+name+",Ada,2\n", job.Success, day(2*n+1))
+	}
+	r.run(job.Skipped, day(1))
+	r.run(job.Failed, day(2))
+}

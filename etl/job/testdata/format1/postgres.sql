@@ -58,9 +58,9 @@ INSERT INTO flatfeed_ledger VALUES ('"' || current_schema() || '"."people"', 'fi
 INSERT INTO flatfeed_ledger VALUES ('"' || current_schema() || '"."people"', 'load|crm|d_$yyyy$MM$dd.csv||0', '{"first":"2024-01-01","last":"2024-01-03","newest":"2023-11-14T12:04:00Z"}');
 INSERT INTO flatfeed_ledger VALUES ('"' || current_schema() || '"."people"', 'header|crm|d_$yyyyMMdd.csv|||0', '{"names":["id","name","age"],"filled":{"age":"age","id":"id","name":"name"}}');
 INSERT INTO flatfeed_ledger VALUES ('"' || current_schema() || '"."people"', 'push|crm|k', '{"sha256":"2650c214cd694cfd098b3a4d21f02169fadd31992106af753a5b0789f4c1c9df","record":{"id":"01a2cf6c-6497-731e-b2d6-df2b6842dddc","job":"crm","status":"SUCCESS","date":"2027-01-01","started_at":"2027-01-01T04:05:17.079207Z","finished_at":"2027-01-01T04:05:17.086299Z","files":[{"name":"(pushed)","status":"SUCCESS","loads":[{"table":"people","mode":"CREATE_OR_UPDATE","status":"SUCCESS","stages":{"retrieve":"SUCCESS","validation":"SUCCESS","write":"SUCCESS"},"read":1,"created":1,"updated":0,"deleted":0,"unchanged":0,"rejected":0,"written":1,"cleared":0,"header_line":0,"transform_failures":{},"missing_columns":["name","age"],"ignored_columns":[],"reject_counts":[],"reject_samples":[],"reject_files":[]}]}]}}');
-INSERT INTO flatfeed_state VALUES ('crm', 'moved|d_20240101.csv|', '2024-01-01 d_20240101.csv');
-INSERT INTO flatfeed_state VALUES ('crm', 'moved|d_20240103.csv|', '2024-01-03 d_20240103.csv');
-INSERT INTO flatfeed_state VALUES ('crm', 'moved|s\|1.csv|', '2024-01-03 s|1.csv');
+INSERT INTO flatfeed_state VALUES ('crm', 'moved|2024-01-01|d_20240101.csv|', 'd_20240101.csv');
+INSERT INTO flatfeed_state VALUES ('crm', 'moved|2024-01-03|d_20240103.csv|', 'd_20240103.csv');
+INSERT INTO flatfeed_state VALUES ('crm', 'moved|2024-01-03|s\|1.csv|', 's|1.csv');
 INSERT INTO flatfeed_state VALUES ('crm', 'scheduled', '2024-01-03T00:00:00Z');
 INSERT INTO flatfeed_state VALUES ('crm', 'inactive', 'true');
 INSERT INTO log VALUES ('1', '2', 2, 's|1.csv', '2023-11-14 12:01:00+00');

@@ -24,9 +24,9 @@ INSERT INTO "flatfeed_ledger" VALUES('stock','load|crm|s\|1.csv||0','{"newest":"
 INSERT INTO "flatfeed_ledger" VALUES('stock','header|crm|s\|1.csv|||0','{"names":["a","b"],"filled":{"a":"a","b":"b"}}');
 CREATE TABLE flatfeed_state (job text not null, key text not null, value text not null, primary key (job, key)) without rowid;
 INSERT INTO "flatfeed_state" VALUES('crm','inactive','true');
-INSERT INTO "flatfeed_state" VALUES('crm','moved|d_20240101.csv|','2024-01-01 d_20240101.csv');
-INSERT INTO "flatfeed_state" VALUES('crm','moved|d_20240103.csv|','2024-01-03 d_20240103.csv');
-INSERT INTO "flatfeed_state" VALUES('crm','moved|s\|1.csv|','2024-01-03 s|1.csv');
+INSERT INTO "flatfeed_state" VALUES('crm','moved|2024-01-01|d_20240101.csv|','d_20240101.csv');
+INSERT INTO "flatfeed_state" VALUES('crm','moved|2024-01-03|d_20240103.csv|','d_20240103.csv');
+INSERT INTO "flatfeed_state" VALUES('crm','moved|2024-01-03|s\|1.csv|','s|1.csv');
 INSERT INTO "flatfeed_state" VALUES('crm','scheduled','2024-01-03T00:00:00Z');
 CREATE TABLE "log" ( /* flatfeed 6WCU7EXKX6BFHTRPT7DAAASYGN */
   "a" TEXT,
