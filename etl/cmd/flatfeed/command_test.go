@@ -199,6 +199,17 @@ func (s stall) Read(p []byte) (int, error) {
 	return n, err
 }
 
+func TestLoadTakesTheSameFileByAnotherMode(t *testing.T) {
+	s := newShell(t)
+	s.put("a.csv", "id,name\n1,Ada\n")
+	const line = "load a.csv --to sqlite:data.db --table t --key id --mode "
+	for range 2 {
+		assert.Equal(t, "read 1, created 1", s.counters(0, line+"CREATE_ONLY"))
+		assert.Equal(t, job.Skipped, s.record(0, line+"CREATE_ONLY").Status)
+		assert.Equal(t, "read 1, deleted 1", s.counters(0, line+"DELETE"))
+	}
+}
+
 func TestAnInterruptRollsBack(t *testing.T) {
 	s := newShell(t)
 	s.put("job.yaml", peopleJob)

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/definition"
+	"github.com/flatfeed/flatfeed/etl/job"
 )
 
 // readFlags say how a file is written, where its name and its header do not.
@@ -77,7 +79,23 @@ func (c *loadCmd) Run(ctx context.Context, a *app) error {
 	if info, err := os.Stat(c.File); input.Content != nil || err == nil && !info.Mode().IsRegular() {
 		options.Input, options.Force = input, c.Force || mode.Clears()
 	}
+	options.Force = options.Force || mode.Keyed() && hadOtherMode(ctx, d.Job, filepath.Base(input.Path), mode)
 	return a.run(ctx, d, options, c.JSON, summary{reload: c.reload, flagsFor: flagsFor})
+}
+
+// hadOtherMode reports whether a file last went in by another mode. The ledger would skip
+// it, though to delete the rows that it has created is plainly another request.
+func hadOtherMode(ctx context.Context, j job.Job, name string, mode etl.Mode) bool {
+	const recent = 100
+	records, _ := j.History(ctx, "", recent) // the run tells what is wrong with the destination
+	for _, record := range records {
+		for _, file := range record.Files {
+			if file.Name == name && len(file.Loads) > 0 && (file.Status == job.Success || file.Status == job.Warning) {
+				return file.Loads[0].Mode != mode
+			}
+		}
+	}
+	return false
 }
 
 func (c *loadCmd) reload(rejects string) string {
