@@ -3,6 +3,7 @@ package etl
 import (
 	"context"
 	"io"
+	"runtime"
 	"sync"
 )
 
@@ -101,5 +102,7 @@ func (w *worker) serve(work <-chan *Batch) {
 	for b := range work {
 		b.err = w.process(b)
 		b.ready <- struct{}{}
+		// The writer takes the batch while it is in this core's cache, and the reader keeps up.
+		runtime.Gosched()
 	}
 }

@@ -52,45 +52,116 @@ func (c *workerColumn) init(pl *plan, index int, prepared stages) {
 	}
 }
 
-// fill takes a column of the tile from its text as sent to its typed values.
+// fill takes a column of the tile from its text as sent to its typed values. Each
+// pass is a loop of its own, since a call in a loop makes it reload all that it uses.
 func (w *worker) fill(c *workerColumn, from, to int) error {
-	b, cell, width := w.batch, &w.cell, len(w.columns)
-	cell.column = c
-	sent, sentWidth, values := b.sent.cells, b.sent.width, b.values
-	unusual := c.field == noField || len(w.noted) > 0 || len(w.nullValues) > 0 || !b.sent.sound
-	for row := from; row < to; row++ {
-		value := &values[row*width+c.index]
-		var text string
-		if !unusual {
-			text = sent[row*sentWidth+c.field]
-		} else if text = w.text(c, row, from); text != "" && text[0] == 0 {
-			*value = w.unset(c, row, Value(text))
-			continue
+	b, width := w.batch, len(w.columns)
+	w.cell.column = c
+	values := strided[Value]{b.values[from*width+c.index:], width}
+	if c.field == noField || len(w.noted) > 0 || len(w.nullValues) > 0 || !b.sent.sound {
+		for row := from; row < to; row++ {
+			values.cells[(row-from)*width] = Value(w.text(c, row, from))
 		}
-		if c.transform != nil {
-			cell.text, cell.row = text, row
+		return judge(w, c, values, values, from, to)
+	}
+	return judge(w, c, values, strided[string]{b.sent.cells[from*b.sent.width+c.field:], b.sent.width}, from, to)
+}
+
+// A strided is one column of a tile, from its first row.
+type strided[S ~string] struct {
+	cells  []S
+	stride int
+}
+
+func judge[S ~string](w *worker, c *workerColumn, values strided[Value], texts strided[S], from, to int) (err error) {
+	if c.transform == nil {
+		screen(w, c, values, texts, from, to)
+	} else {
+		err = transform(w, c, values, texts, from, to)
+	}
+	if err == nil && (c.convert != nil || c.narrow != nil) {
+		w.convert(c, values, from, to)
+	}
+	return err
+}
+
+// transform is screen for a column that has a transformer.
+func transform[S ~string](w *worker, c *workerColumn, values strided[Value], texts strided[S], from, to int) error {
+	cell := &w.cell
+	for i := range to - from {
+		v := Value(texts.cells[i*texts.stride])
+		if !isMark(v) {
+			cell.text, cell.row = string(v), from+i
 			if err := c.transform.Transform(cell); err != nil {
-				if err := cell.failed(text, err); err != nil {
+				if err := cell.failed(string(texts.cells[i*texts.stride]), err); err != nil {
 					return err
 				}
 			}
-			text = cell.text
+			if v = Value(cell.text); isMark(v) {
+				v = w.fault(cell.row, c.index, reject.Loading, reject.InvalidFieldValue, detailNUL)
+			}
 		}
-		switch {
-		case text == "":
-			*value = w.required(c, row, c.empty)
-		case text[0] == 0:
-			*value = w.fault(row, c.index, reject.Loading, reject.InvalidFieldValue, detailNUL)
-		case len(text) > c.maxLength && utf8.RuneCountInString(text) > c.maxLength:
-			*value = w.fault(row, c.index, reject.CheckSchema, reject.InvalidFieldValue, c.tooLong)
-		case c.convert == nil && c.narrow == nil:
-			*value = Value(text)
-		default:
-			cell.row = row
-			*value = w.typed(c, row, text)
+		if !v.IsSet() || len(v) > c.maxLength {
+			v = w.screened(c, from+i, v)
 		}
+		values.cells[i*values.stride] = v
 	}
 	return nil
+}
+
+// isMark reports whether a cell is Keep or faulty, and goes no further.
+func isMark(v Value) bool { return v != "" && v[0] == 0 }
+
+// screen holds cells to being there and to their length.
+func screen[S ~string](w *worker, c *workerColumn, values strided[Value], texts strided[S], from, to int) {
+	for i, longest := 0, c.maxLength; i < to-from; i++ {
+		v := Value(texts.cells[i*texts.stride])
+		if !v.IsSet() || len(v) > longest {
+			v = w.screened(c, from+i, v)
+		}
+		values.cells[i*values.stride] = v
+	}
+}
+
+func (w *worker) screened(c *workerColumn, row int, v Value) Value {
+	switch {
+	case v == faulty:
+		return v
+	case v == Null:
+		v = c.empty
+	case v == Keep:
+		v = c.absent
+	case utf8.RuneCountInString(string(v)) > c.maxLength:
+		return w.fault(row, c.index, reject.CheckSchema, reject.InvalidFieldValue, c.tooLong)
+	}
+	if v == faulty {
+		w.fault(row, c.index, reject.CheckSchema, reject.MissingFieldValue, detailRequired)
+	}
+	return v
+}
+
+func (w *worker) convert(c *workerColumn, values strided[Value], from, to int) {
+	for i := range to - from {
+		value := &values.cells[i*values.stride]
+		v := *value
+		if !v.IsSet() {
+			continue
+		}
+		var err error
+		if c.convert != nil {
+			var text string
+			text, err = c.convert(string(v), &w.cell.arena)
+			v = Value(text)
+		}
+		if c.narrow != nil && err == nil {
+			w.cell.row = from + i // for the place of a panic
+			v, err = c.narrow(v)
+		}
+		if err != nil {
+			v = w.fault(from+i, c.index, reject.Convert, reject.InvalidFieldValue, err.Error())
+		}
+		*value = v
+	}
 }
 
 // text returns what a cell starts as, where that may not be simply its field.
@@ -99,7 +170,7 @@ func (w *worker) text(c *workerColumn, row, from int) string {
 	sent := &w.batch.sent
 	switch {
 	case c.isLine:
-		return w.arena.String(strconv.AppendInt(w.arena.Buffer(), sent.lines[row], 10))
+		return w.cell.arena.String(strconv.AppendInt(w.cell.arena.Buffer(), sent.lines[row], 10))
 	case c.field == noField:
 		return c.constant
 	case len(w.noted) > 0 && w.noted[(row-from)*len(w.columns)+c.index] != "":
@@ -117,43 +188,13 @@ func (w *worker) text(c *workerColumn, row, from int) string {
 	return string(w.fault(row, c.index, reject.Loading, reject.InvalidFieldValue, detailBytes))
 }
 
-// unset returns the value of a cell that is absent, or already at fault.
-func (w *worker) unset(c *workerColumn, row int, mark Value) Value {
-	if mark == Keep {
-		return w.required(c, row, c.absent)
-	}
-	return faulty
-}
-
-func (w *worker) required(c *workerColumn, row int, v Value) Value {
-	if v == faulty {
-		w.fault(row, c.index, reject.CheckSchema, reject.MissingFieldValue, detailRequired)
-	}
-	return v
-}
-
-func (w *worker) typed(c *workerColumn, row int, text string) Value {
-	var err error
-	if c.convert != nil {
-		text, err = c.convert(text, &w.arena)
-	}
-	v := Value(text)
-	if c.narrow != nil && err == nil {
-		v, err = c.narrow(v)
-	}
-	if err != nil {
-		return w.fault(row, c.index, reject.Convert, reject.InvalidFieldValue, err.Error())
-	}
-	return v
-}
-
 // validate leaves the values as they are, so that no validator depends on another's verdict.
 func (w *worker) validate(c *workerColumn, from, to int) error {
 	cell, width, values := &w.cell, len(w.columns), w.batch.values
 	cell.column = c
 	for row := from; row < to; row++ {
 		v := values[row*width+c.index]
-		if v != "" && v[0] == 0 {
+		if isMark(v) {
 			if v == faulty {
 				continue
 			}

@@ -73,6 +73,6 @@ type Pipeline struct {
 	// Workers is the most goroutines that transform and validate. The default is GOMAXPROCS.
 	Workers int
 	// ChunkSize is about how many bytes of input make a batch. The default is the
-	// sink's choice, or else 256 KiB. Neither setting changes the result.
+	// sink's choice, or else 64 KiB. Neither setting changes the result.
 	ChunkSize int
 }

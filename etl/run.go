@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	defaultChunkSize = 256 << 10
+	defaultChunkSize = 64 << 10
 	// fewRows is how many rows may all be invalid by chance, and not because the file is the wrong one.
 	fewRows = 9
 )

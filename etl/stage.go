@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/flatfeed/flatfeed/internal/arena"
 )
 
 // A Transformer changes the text of a cell. It is called from several
@@ -73,9 +75,10 @@ func (e fatalError) Unwrap() error { return e.error }
 
 // A Cell is one value on its way through a stage. The pointer expires when the
 // stage returns. Strings taken from it stay valid, but each holds on to some
-// 256 KiB of the file: use [strings.Clone] on those kept for long.
+// 64 KiB of the file: use [strings.Clone] on those kept for long.
 type Cell struct {
 	text   string
+	arena  arena.Arena
 	row    int
 	column *workerColumn
 	worker *worker
@@ -92,10 +95,10 @@ func (c *Cell) SetText(text string) { c.text = text }
 
 // Buffer returns an empty slice in which to build new text without allocating,
 // for [Cell.SetBytes]. It must not be used after that, or after another call of Buffer.
-func (c *Cell) Buffer() []byte { return c.worker.arena.Buffer() }
+func (c *Cell) Buffer() []byte { return c.arena.Buffer() }
 
 // SetBytes is [Cell.SetText] for bytes, usually those appended to [Cell.Buffer].
-func (c *Cell) SetBytes(text []byte) { c.text = c.worker.arena.String(text) }
+func (c *Cell) SetBytes(text []byte) { c.text = c.arena.String(text) }
 
 // Apply runs one step of several on the cell. If the step fails, the cell is
 // left as it was and the failure is counted. Only a [Fatal] error is returned.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/flatfeed/flatfeed/internal/arena"
 	"github.com/flatfeed/flatfeed/internal/cellerr"
 	"github.com/flatfeed/flatfeed/reject"
 )
@@ -26,7 +25,6 @@ type worker struct {
 	columns    []workerColumn
 	// loadedBy has the columns that each field fills.
 	loadedBy [][]int
-	arena    arena.Arena
 
 	batch      *Batch
 	cell       Cell

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/flatfeed/flatfeed/internal/arena"
 	"github.com/flatfeed/flatfeed/internal/csvout"
 	"github.com/flatfeed/flatfeed/internal/jsonout"
 	"github.com/flatfeed/flatfeed/internal/rejectfile"
@@ -14,13 +15,15 @@ import (
 // An encoder writes the rows of a reject file: delimited text, or JSON Lines for JSON input.
 type encoder struct {
 	Feed
-	added  []string
-	quoter csvout.Quoter
+	added   []string
+	style   csvout.Style
+	guarded []string
+	lines   arena.Arena
 }
 
 func newEncoder(feed Feed) *encoder {
 	feed.Separator = cmp.Or(feed.Separator, ",")
-	return &encoder{Feed: feed, added: rejectfile.Columns(feed.Table != ""), quoter: csvout.New(feed.Separator)}
+	return &encoder{Feed: feed, added: rejectfile.Columns(feed.Table != ""), style: csvout.Style{Separator: feed.Separator}}
 }
 
 func (e *encoder) header() []byte {
@@ -39,16 +42,16 @@ func (e *encoder) appendRow(b []byte, r *Reject) []byte {
 	for range len(e.Header) - len(r.Cells) {
 		b = append(b, e.Separator...)
 	}
-	var line [20]byte
-	added := [...]string{r.Column, string(r.Code), string(strconv.AppendInt(line[:0], r.Line, 10)), r.Detail, e.Table}
+	added := [...]string{r.Column, string(r.Code), e.lines.String(strconv.AppendInt(e.lines.Buffer(), r.Line, 10)), r.Detail, e.Table}
 	return e.endLine(e.appendCells(b, added[:len(e.added)]))
 }
 
 func (e *encoder) appendCells(b []byte, cells []string) []byte {
+	e.guarded = e.guarded[:0]
 	for _, cell := range cells {
-		b = append(e.quoter.Append(b, rejectfile.Guard(cell)), e.Separator...)
+		e.guarded = append(e.guarded, rejectfile.Guard(cell))
 	}
-	return b
+	return csvout.Append(b, &e.style, e.guarded)
 }
 
 func (e *encoder) endLine(b []byte) []byte { return append(b[:len(b)-len(e.Separator)], '\n') }

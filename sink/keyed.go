@@ -186,6 +186,9 @@ func (t *keyedTx) start(ctx context.Context) (err error) {
 	return err
 }
 
+// BatchSize is large, since each batch may cost the store two round trips.
+func (*keyedTx) BatchSize() int { return 256 << 10 }
+
 func (t *keyedTx) Cleared() int64 { return t.cleared }
 
 func (t *keyedTx) Write(ctx context.Context, b *etl.Batch) error {

@@ -16,36 +16,42 @@ type textFormat interface {
 }
 
 type csvFormat struct {
-	names  []string
-	places []int
-	quoter csvout.Quoter
+	names []string
+	style csvout.Style
+	// runs cover the table's columns. There is one, unless the input lacks some.
+	runs []csvRun
 }
 
+// A csvRun is so many of a row's values, and then so many columns that it lacks.
+type csvRun struct{ values, lacking int }
+
 func newCSV(load *etl.Load) textFormat {
-	f := &csvFormat{places: places(load), quoter: csvout.New(",")}
-	for _, column := range load.Table.Columns {
-		f.names = append(f.names, column.Name)
+	f := &csvFormat{style: csvout.Style{Separator: ",", Blank: string(etl.Keep)}, runs: []csvRun{{}}}
+	for i, place := range places(load) {
+		f.names = append(f.names, load.Table.Columns[i].Name)
+		switch run := &f.runs[len(f.runs)-1]; {
+		case place < 0:
+			run.lacking++
+		case run.lacking == 0:
+			run.values++
+		default:
+			f.runs = append(f.runs, csvRun{values: 1})
+		}
 	}
 	return f
 }
 
 func (f *csvFormat) quote() byte { return '"' }
 
-func (f *csvFormat) header() (b []byte) {
-	for _, name := range f.names {
-		b = append(f.quoter.Append(b, name), ',')
-	}
-	b[len(b)-1] = '\n'
-	return b
-}
+func (f *csvFormat) header() []byte { return []byte(csvout.Join(f.names) + "\n") }
 
 func (f *csvFormat) AppendRow(b []byte, row []etl.Value) []byte {
 	start := len(b)
-	for _, place := range f.places {
-		if place >= 0 && row[place].IsSet() {
-			b = f.quoter.Append(b, string(row[place]))
+	for _, run := range f.runs {
+		b, row = csvout.Append(b, &f.style, row[:run.values]), row[run.values:]
+		for range run.lacking {
+			b = append(b, ',')
 		}
-		b = append(b, ',')
 	}
 	if len(b) == start+1 { // readers would skip an empty line
 		return append(b[:start], "\"\"\n"...)

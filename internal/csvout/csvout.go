@@ -3,89 +3,120 @@ package csvout
 
 import (
 	"encoding/binary"
-	"slices"
 	"strings"
+	"unicode/utf8"
+	"unsafe"
 
 	"github.com/flatfeed/flatfeed/internal/swar"
 )
 
-// A Quoter knows which cells need quotes under one separator.
-type Quoter struct {
-	separators uint64 // the separator in each byte
+// A Style is how cells are written.
+type Style struct {
+	Separator string
+	// Blank, if set, is a cell to write as an empty one. It must have a control character.
+	Blank string
 }
 
-// New returns the Quoter for a separator. Of a longer one, any cell with its first byte is quoted.
-func New(separator string) Quoter { return Quoter{uint64(separator[0]) * swar.Ones} }
-
-// Append appends a cell, in quotes only where a reader would otherwise split or trim it.
-//
-// It copies and checks in one go, a word at a time, since most cells are too
-// short to repay the calls of a search and a copy.
-func (q Quoter) Append(b []byte, cell string) []byte {
-	n := len(cell)
-	if n == 0 {
+// Append appends each cell and a separator. A cell is in quotes only where a
+// reader would otherwise split or trim it.
+func Append[S ~string](b []byte, style *Style, cells []S) []byte {
+	if len(style.Separator) > 1 || style.Separator[0] >= utf8.RuneSelf {
+		for _, cell := range cells {
+			b = style.appendCarefully(b, string(cell))
+		}
 		return b
 	}
-	b = slices.Grow(b, n)
-	to := b[len(b) : len(b)+n]
-	var ordinary uint64
+	for len(cells) > 0 {
+		var done int
+		b, done = appendPlain(b, style.Separator[0], cells)
+		if cells = cells[done:]; len(cells) > 0 {
+			b = style.appendCarefully(b, string(cells[0]))
+			cells = cells[1:]
+		}
+	}
+	return b
+}
+
+// appendPlain stops at a cell that may need quotes, or for which b has no room.
+//
+// Most cells are too short to repay the calls of a search and a copy, so it does
+// both at once, a word at a time, with one bounds check a cell.
+func appendPlain[S ~string](b []byte, separator byte, cells []S) (_ []byte, done int) {
+	separators, end := uint64(separator)*swar.Ones, len(b)
+	// Some byte's top bit is set if one of them is the separator, a quote, or at most CR.
+	special := func(word uint64) uint64 {
+		return (((word ^ separators) - swar.Ones) | ((word ^ '"'*swar.Ones) - swar.Ones) | (word - ('\r'+1)*swar.Ones)) &^ word
+	}
+	for ; done < len(cells); done++ {
+		n := len(cells[done])
+		if n >= cap(b)-end {
+			break
+		}
+		from, to := unsafe.Pointer(unsafe.StringData(string(cells[done]))), unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), end)
+		if n > 0 {
+			var found uint64
+			switch {
+			case n > 16:
+				found = special(move8(to, from, n-8))
+				for i := 0; i < n-8; i += 8 {
+					found |= special(move8(to, from, i))
+				}
+			case n >= 4:
+				d := swar.Stride(n)
+				found = special(move4(to, from, 0)|move4(to, from, d)<<32) | special(move4(to, from, n-4-d)|move4(to, from, n-4)<<32)
+			default:
+				found = special(move1(to, from, 0) | move1(to, from, n>>1)<<8 | move1(to, from, n-1)<<16 | 0xff*swar.Ones&^0xffffff)
+			}
+			if found&swar.High != 0 || *(*byte)(from) == ' ' || *(*byte)(unsafe.Add(from, n-1)) == ' ' {
+				break
+			}
+		}
+		*(*byte)(unsafe.Add(to, n)) = separator
+		end += n + 1
+	}
+	return b[:end], done
+}
+
+// Each move copies so many bytes at an offset, and returns them.
+
+func move8(to, from unsafe.Pointer, i int) uint64 {
+	word := binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(from, i))[:])
+	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(to, i))[:], word)
+	return word
+}
+
+func move4(to, from unsafe.Pointer, i int) uint64 {
+	word := binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(from, i))[:])
+	binary.LittleEndian.PutUint32((*[4]byte)(unsafe.Add(to, i))[:], word)
+	return uint64(word)
+}
+
+func move1(to, from unsafe.Pointer, i int) uint64 {
+	c := *(*byte)(unsafe.Add(from, i))
+	*(*byte)(unsafe.Add(to, i)) = c
+	return uint64(c)
+}
+
+// appendCarefully quotes a cell that has as much as the first byte of a longer separator.
+func (s *Style) appendCarefully(b []byte, cell string) []byte {
+	has := func(c byte) bool { return strings.IndexByte(cell, c) >= 0 }
 	switch {
-	case n > 16:
-		last := swar.Load(cell, n-8)
-		ordinary = q.ordinary(last)
-		for i := 0; i < n-8; i += 8 {
-			word := swar.Load(cell, i)
-			binary.LittleEndian.PutUint64(to[i:i+8], word)
-			ordinary &= q.ordinary(word)
+	case cell == s.Blank || cell == "":
+	case has(s.Separator[0]) || has('"') || has('\n') || has('\r') || isSpace(cell[0]) || isSpace(cell[len(cell)-1]):
+		b = append(b, '"')
+		for i := strings.IndexByte(cell, '"'); i >= 0; i = strings.IndexByte(cell, '"') {
+			b, cell = append(append(b, cell[:i+1]...), '"'), cell[i+1:]
 		}
-		binary.LittleEndian.PutUint64(to[n-8:], last)
-	case n >= 4:
-		d := swar.Stride(n)
-		w0, w1, w2, w3 := swar.Load4(cell, 0), swar.Load4(cell, d), swar.Load4(cell, n-4-d), swar.Load4(cell, n-4)
-		binary.LittleEndian.PutUint32(to, uint32(w0))
-		binary.LittleEndian.PutUint32(to[d:d+4], uint32(w1))
-		binary.LittleEndian.PutUint32(to[n-4-d:n-d], uint32(w2))
-		binary.LittleEndian.PutUint32(to[n-4:], uint32(w3))
-		ordinary = q.ordinary(w0|w1<<32) & q.ordinary(w2|w3<<32)
+		b = append(append(b, cell...), '"')
 	default:
-		to[0], to[n/2], to[n-1] = cell[0], cell[n/2], cell[n-1]
-		ordinary = q.ordinary(uint64(cell[0])*(swar.Ones&^0xffff) | uint64(cell[n/2])<<8 | uint64(cell[n-1]))
+		b = append(b, cell...)
 	}
-	if ordinary&swar.High != swar.High || cell[0] == ' ' || cell[n-1] == ' ' {
-		return q.appendCarefully(b, cell)
-	}
-	return b[:len(b)+n]
+	return append(b, s.Separator...)
 }
 
-// ordinary leaves the high bit clear in each byte that is the separator, a quote, or at most CR.
-func (q Quoter) ordinary(word uint64) uint64 {
-	return swar.Above(word^q.separators, 0) & swar.Above(word^('"'*swar.Ones), 0) & swar.Above(word, '\r')
-}
-
-func (q Quoter) appendCarefully(b []byte, cell string) []byte {
-	if strings.IndexByte(cell, byte(q.separators)) < 0 && !strings.ContainsAny(cell, "\"\r\n") && strings.Trim(cell, " \t") == cell {
-		return append(b, cell...)
-	}
-	b = append(b, '"')
-	for {
-		i := strings.IndexByte(cell, '"')
-		if i < 0 {
-			return append(append(b, cell...), '"')
-		}
-		b = append(append(b, cell[:i+1]...), '"')
-		cell = cell[i+1:]
-	}
-}
+func isSpace(c byte) bool { return c == ' ' || c == '\t' }
 
 // Join returns cells as one line with commas, without its line end.
 func Join(cells []string) string {
-	var b []byte
-	quoter := New(",")
-	for i, cell := range cells {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = quoter.Append(b, cell)
-	}
-	return string(b)
+	return strings.TrimSuffix(string(Append(nil, &Style{Separator: ","}, cells)), ",")
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestEveryByteAtEveryPlace(t *testing.T) {
-	q := New(";")
+	style := &Style{Separator: ";", Blank: "\x00"}
 	for length := 1; length <= 26; length++ {
 		for at := range length {
 			for c := range 256 {
@@ -17,10 +17,19 @@ func TestEveryByteAtEveryPlace(t *testing.T) {
 				if strings.ContainsAny(cell, ";\"\r\n") || strings.Trim(cell, " \t") != cell {
 					want = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
 				}
-				if got := string(q.Append([]byte("x"), cell)); got != "x"+want {
-					require.Equal(t, "x"+want, got)
+				if cell == style.Blank {
+					want = ""
+				}
+				// Room for none of the cells, for some and for all.
+				start := append(make([]byte, 0, 1+c%64), 'x')
+				if got, want := string(Append(start, style, []string{cell, "", cell})), "x"+want+";;"+want+";"; got != want {
+					require.Equal(t, want, got)
 				}
 			}
 		}
 	}
+}
+
+func TestLongSeparator(t *testing.T) {
+	require.Equal(t, `a,b§"§"§§`, string(Append(nil, &Style{Separator: "§"}, []string{"a,b", "§", ""})))
 }

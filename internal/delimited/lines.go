@@ -29,7 +29,8 @@ func firstLine(text string) (end, next int) {
 
 // lastLineStart returns the position after the last line end in text, or 0.
 func lastLineStart(text string) int {
-	return max(lastIndexByte(text, '\n'), lastIndexByte(text, '\r')) + 1
+	start := lastIndexByte(text, '\n') + 1
+	return start + lastIndexByte(text[start:], '\r') + 1
 }
 
 // lastIndexByte goes back in blocks, since only the forward search of package strings is vectorised.

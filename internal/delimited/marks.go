@@ -1,32 +1,42 @@
 package delimited
 
 import (
+	"encoding/binary"
 	"slices"
+	"unicode/utf8"
+	"unsafe"
 
 	"github.com/flatfeed/flatfeed/internal/swar"
 )
 
 // mark returns a bit for each byte of text, set where a cell may end: at the
-// first byte of the separator, and at the control characters up to CR. The bit
-// after the last byte is set too, and eight bytes can be read at any bit.
+// first byte of the separator, and at the control characters up to CR. A mark
+// is only a place to look: some other bytes get one too, as do all past the last
+// whole word, so that eight bytes can be read at any bit.
 //
 // Finding these in one pass without branches spares a search for the end of
 // each cell, whose length no processor can predict.
 func mark(marks []byte, text string, separator byte) []byte {
-	words := len(text) / 32 * 4
+	words := len(text) / 8
 	marks = slices.Grow(marks[:0], words+16)[:words+16]
-	separators := uint64(separator) * swar.Ones
-	bits := func(word uint64) byte {
-		ends := ^(swar.Above(word^separators, 0) & swar.Above(word, '\r')) & swar.High
-		return byte(ends * 0x0002040810204081 >> 56)
+	keep := ^uint64(0)
+	if separator >= utf8.RuneSelf {
+		keep &^= swar.High // so that the separator is ASCII, as the test below needs
 	}
-	rest := marks
-	for ; len(text) >= 32 && len(rest) >= 4; text, rest = text[32:], rest[4:] {
-		rest[0], rest[1], rest[2], rest[3] = bits(swar.Load(text, 0)), bits(swar.Load(text, 8)), bits(swar.Load(text, 16)), bits(swar.Load(text, 24))
-	}
-	// The last few bytes are all marked: a mark is only ever a place to look.
-	for i := range rest {
-		rest[i] = 0xff
+	markWords(marks[:words], text, keep, keep&(uint64(separator)*swar.Ones), swar.Ones, ('\r'+1)*swar.Ones, swar.High, 0x0002040810204081)
+	for i := words; i < len(marks); i++ {
+		marks[i] = 0xff
 	}
 	return marks
+}
+
+// markWords takes its constants as arguments, which keeps them in registers.
+//
+//go:noinline
+func markWords(marks []byte, text string, keep, separators, ones, controls, high, gather uint64) {
+	words := unsafe.Slice((*[8]byte)(unsafe.Pointer(unsafe.StringData(text))), len(text)/8)[:len(marks)]
+	for i := range marks {
+		word := binary.LittleEndian.Uint64(words[i][:]) & keep
+		marks[i] = byte((((word ^ separators) - ones) | (word - controls)) &^ word & high * gather >> 56)
+	}
 }

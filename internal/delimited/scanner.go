@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"strings"
+	"unsafe"
 
 	"github.com/flatfeed/flatfeed/internal/arena"
 )
@@ -75,6 +76,9 @@ func (s *scanner) cells(cells []string) (found kind, quoted bool) {
 	text, marks, class, pos := s.text, s.marks, &s.class, s.pos
 	separator, separatorLen, picky := s.Separator[0], len(s.Separator), s.Strict || s.Escape != 0
 	for n := 0; ; n++ {
+		if separatorLen == 1 && !picky && pos > 0 && n < len(cells) {
+			n, pos = s.bare(cells, n, pos)
+		}
 		var cell string
 		if pos < len(text) && class[text[pos]]&(trimmed|opens) != 0 {
 			if pos = s.skipSpaces(pos); pos < len(text) && class[text[pos]]&opens != 0 {
@@ -120,6 +124,32 @@ func (s *scanner) cells(cells []string) (found kind, quoted bool) {
 			return s.endRow(pos), quoted
 		}
 		pos += separatorLen
+	}
+}
+
+// bare takes the cells from the nth on for as long as there is nothing to them: a separator
+// ends each, with no space or quote at either end. That is most cells, and this loop
+// has the registers to itself. It returns the next cell and its position, which must not be 0.
+func (s *scanner) bare(cells []string, n, pos int) (int, int) {
+	text, class, separator := s.text, &s.class, s.Separator[0]
+	for {
+		// Each window serves several cells: to load one for each would make it wait for the one before.
+		base := pos
+		window := binary.LittleEndian.Uint64(s.marks[base>>3:]) >> (base & 7)
+		for ; window != 0; window &= window - 1 {
+			end := base + bits.TrailingZeros64(window)
+			if uint(n) >= uint(len(cells)) || uint(end) >= uint(len(text)) || text[end] != separator {
+				return n, pos
+			}
+			first := unsafe.Add(unsafe.Pointer(unsafe.StringData(text)), pos)
+			if (class[*(*byte)(first)]|class[*(*byte)(unsafe.Add(first, end-pos-1))])&(trimmed|opens) != 0 {
+				return n, pos
+			}
+			cells[n], n, pos = unsafe.String((*byte)(first), end-pos), n+1, end+1
+		}
+		if pos == base {
+			return n, pos
+		}
 	}
 }
 

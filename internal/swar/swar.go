@@ -33,9 +33,6 @@ func Between(word uint64, lo, hi byte) uint64 {
 	return (low + (0x80-uint64(lo))*Ones) &^ (low + (0x7f-uint64(hi))*Ones) &^ word & High
 }
 
-// Above sets the top bit of each byte that is greater than c, which is ASCII. The other bits mean nothing.
-func Above(word uint64, c byte) uint64 { return word&^High + (0x7f-uint64(c))*Ones | word }
-
 // IsASCII reports whether every byte is below 0x80.
 func IsASCII(s string) bool {
 	var all uint64

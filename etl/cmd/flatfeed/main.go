@@ -72,18 +72,14 @@ type app struct {
 }
 
 func main() {
-	delayFirstCollection()
+	// A load keeps only a few MiB alive, so the collector would run every few MiB of
+	// the file. Memory that counts as alive, and is never touched, spaces that out.
+	ballast := make([]byte, 14<<20)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // the first signal rolls back, and a second one kills
-	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
-}
-
-// delayFirstCollection lets the heap reach 16 MiB rather than 4 before it is first
-// collected. The SDKs' tables take much of those 4, and a small job then never collects.
-func delayFirstCollection() {
-	if os.Getenv("GOGC") == "" {
-		runtime.AddCleanup(new(*int), func(usual int) { debug.SetGCPercent(usual) }, debug.SetGCPercent(400))
-	}
+	status := execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
 }
 
 // execute runs a command line, and returns its exit status.
