@@ -45,6 +45,21 @@ func Tables(t *testing.T, open func(testing.TB) DB) {
 		Want:   "updated 1; unchanged 1; 2 CONSTRAINT_VIOLATION",
 		Rows:   []string{"1|a", "2|c"},
 	}, {
+		Name:   "a small integer",
+		Schema: `create table t (id bigint primary key, n smallint)`,
+		Text:   "id,n\n1,32767\n2,32768\n",
+		Want:   "created 1; 3 INVALID_FIELD_VALUE n", Rows: []string{"1|32767"},
+	}, {
+		Name:   "clearing counts the rows that it would cascade to",
+		Schema: `create table t (id bigint primary key, up bigint references t on delete cascade); insert into t values (1, null), (2, 1), (3, 2)`,
+		Mode:   etl.Replace, Text: "id,up\n5,\n",
+		Want: "created 1; cleared 3", Rows: []string{"5|"},
+	}, {
+		Name:   "clearing takes a parent along with its children",
+		Schema: `create table t (id bigint primary key, up bigint references t on delete restrict); insert into t values (1, null), (2, 1)`,
+		Mode:   etl.Replace, Text: "id,up\n5,\n6,1\n7,5\n",
+		Want: "created 2; cleared 2; 3 UNKNOWN_REFERENCE up", Again: "created 2; cleared 2; 3 UNKNOWN_REFERENCE up", Rows: []string{"5|", "7|5"},
+	}, {
 		Name:   "a generated column",
 		Schema: `create table t (id bigint primary key, n integer, twice integer generated always as (2 * n) stored unique)`,
 		Text:   "id,n,twice\n1,2,7\n2,2,8\n",

@@ -49,10 +49,17 @@ func Open(path string) (*Conn, error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	// Otherwise the quoted name of a column that is not there would be taken for text.
-	arguments := libc.NewVaList(int32(0), uintptr(0))
-	defer libc.Xfree(c.tls, arguments)
-	lib.Xsqlite3_db_config(c.tls, c.db, lib.SQLITE_DBCONFIG_DQS_DML, arguments)
+	c.configure(lib.SQLITE_DBCONFIG_DQS_DML, false)
 	return c, nil
+}
+
+// UseTriggers says whether the file's triggers fire. Temporary ones always do.
+func (c *Conn) UseTriggers(on bool) { c.configure(lib.SQLITE_DBCONFIG_ENABLE_TRIGGER, on) }
+
+func (c *Conn) configure(option int32, on bool) {
+	arguments := libc.NewVaList(libc.Bool32(on), uintptr(0))
+	defer libc.Xfree(c.tls, arguments)
+	lib.Xsqlite3_db_config(c.tls, c.db, option, arguments)
 }
 
 // Close rolls back any transaction, and frees the connection.

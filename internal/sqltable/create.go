@@ -133,6 +133,18 @@ const (
 	AnyScale     = 1000
 )
 
+// NarrowInteger returns the [etl.TableColumn.Narrow] of a signed integer that has so many bits.
+func NarrowInteger(bits int) func(etl.Value) (etl.Value, error) {
+	limit := int64(1) << (bits - 1)
+	err := fmt.Errorf("expected a whole number from %d to %d", -limit, limit-1)
+	return func(v etl.Value) (etl.Value, error) {
+		if n := v.Int(); n < -limit || n >= limit {
+			return v, err
+		}
+		return v, nil
+	}
+}
+
 // AddUnique records a set of columns whose values no two rows share.
 func AddUnique(table *etl.Table, names []string, primary bool) {
 	switch {

@@ -61,6 +61,7 @@ func Violation(column, detail string) Refusal {
 // The details of a [Violation] that both databases have.
 const (
 	StillReferenced = "other rows still refer to this one"
+	FunctionFailed  = "an expression in a constraint, an index or a trigger cannot take the row's values"
 	TriggerRefused  = "a trigger refused the row"
 	TriggerSkipped  = "a trigger or a policy kept the row from being written"
 )

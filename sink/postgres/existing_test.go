@@ -35,6 +35,19 @@ func TestColumnTypes(t *testing.T) {
 		{"", "numeric(3,1)[]", "{1}", "{1.0}", "{1.25}"},
 		{"", "date[]", "{2024-01-01}", "{2024-01-01}", "{2024-01-01T10:00}"},
 		{"", "real[]", "{0.5}", "{0.5}", "{0.123456789}"},
+		{"", "time", "9:30 PM", "21:30:00", "09:30+02"},
+		{"", "time", "24:00", "24:00:00", "2024-01-01 09:30"},
+		{"", "timetz[]", `"{09:30+02,NULL}"`, "{09:30:00+02,NULL}", "{now}"},
+		{"", "date[]", "{infinity}", "{infinity}", "{01/02/2024}"},
+		{"", "timestamp[]", "{2024-01-01 10:00+02}", `{"2024-01-01 08:00:00"}`, "{now}"},
+		{"", "daterange", `"[2024-01-01, 2024-01-31]"`, "[2024-01-01,2024-02-01)", `"[2024-01-01 10:00,)"`},
+		{"", "tstzrange", `"[""2024-01-01 10:00:00+00"",)"`, `["2024-01-01 10:00:00+00",)`, `"[2024-01-01 10:00:00.1234567,)"`},
+		{"", "money[]", "{1.5}", "{$1.50}", "{1.234}"},
+		{"", "name[]", "{a}", "{a}", "{secret-secret-secret-secret-secret-secret-secret-secret-secret-secret}"},
+		{"", "jsonb[]", "{1e2}", "{100}", `"{""{\""a\"":1,\""a\"":1}""}"`},
+		{"create type pair as (n numeric(3,1), ok boolean);", "pair", `"(02,true)"`, "(2.0,t)", `"(1.25,true)"`},
+		{"create type day as (d date);", "day", "(2024-01-01)", "(2024-01-01)", "(2024-01-01 10:00)"},
+		{"create type at as (t timestamptz(0));", "at", "(2024-01-01 10:00+02)", `("2024-01-01 08:00:00+00")`, "(2024-01-01 10:00:00.5)"},
 		{"create type mood as enum ('ok', 'sad');", "mood", "sad", "sad", "secret"},
 		{"create type mood as enum ('ok', 'sad');", "mood[]", "{sad}", "{sad}", "{secret}"},
 		{"create domain a as varchar(2); create domain b as a;", "b", "ab", "ab", "secret"},
@@ -72,7 +85,7 @@ func TestExistingTables(t *testing.T) {
 		Name:   "a check that cannot be worked out",
 		Schema: `create table t (id bigint primary key, v text check (v::integer > 0)); insert into t values (1, '1')`,
 		Mode:   etl.CreateOnly, Text: "id,v\n1,secret\n2,secret\n3,3\n",
-		Want: "created 1; 2 DATA_ALREADY_EXISTS id; 3 INVALID_FIELD_VALUE", Rows: []string{"1|1", "3|3"},
+		Want: "created 1; 2 DATA_ALREADY_EXISTS id; 3 CONSTRAINT_VIOLATION", Rows: []string{"1|1", "3|3"},
 	}, {
 		Name:   "deferred uniqueness goes by file order",
 		Schema: `create table t (id bigint primary key deferrable initially deferred, v numeric unique deferrable initially deferred); insert into t values (1, 1), (2, 2)`,
@@ -101,6 +114,18 @@ func TestExistingTables(t *testing.T) {
 			new.v = lower(new.v); return new; end $$; create trigger f before insert on t for each row execute function f()`,
 		Text: "id,v\n1,A\n2,secret\n3,secret\n4,secret\n1,a\n",
 		Want: "created 1; unchanged 1; 3 CONSTRAINT_VIOLATION; 4 CONSTRAINT_VIOLATION; 5 CONSTRAINT_VIOLATION", Rows: []string{"1|a"},
+	}, {
+		Name: "a trigger fails on a row",
+		Schema: `create table t (id bigint primary key, v text);` + function + `
+			perform new.v::integer, (select generate_series(3, new.id)); return new; end $$; create trigger f before insert on t for each row execute function f()`,
+		Text: "id,v\n1,1\n2,secret\n4,1\n",
+		Want: "created 1; 3 CONSTRAINT_VIOLATION; 4 CONSTRAINT_VIOLATION", Rows: []string{"1|1"},
+	}, {
+		Name: "a trigger mends one key again and again",
+		Schema: `create table t (id bigint primary key, v text);` + function + `
+			new.v = lower(new.v); return new; end $$; create trigger f before insert or update on t for each row execute function f()`,
+		Text: "id,v\n1,a\n1,a\n1,B\n1,B\n1,b\n",
+		Want: "created 1; updated 2; unchanged 2", Rows: []string{"1|b"},
 	}, {
 		Name: "a trigger changes another row",
 		Schema: `create table t (id bigint primary key, main boolean); insert into t values (1, false), (2, true);` + function + `

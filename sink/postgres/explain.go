@@ -3,7 +3,6 @@ package postgres
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -20,6 +19,8 @@ const (
 	checkViolation      = "23514"
 	deadlockDetected    = "40P01"
 	valueTooLarge       = "54000"
+	untranslatable      = "22P05"
+	internalError       = "XX000"
 )
 
 func isDeadlock(err error) bool {
@@ -37,8 +38,10 @@ func isRowFault(err error) bool {
 	switch class := e.Code[:2]; {
 	case e.Code == "42501", e.Code == "2200H": // a missing right, and a sequence that has run out
 		return false
-	case slices.Contains([]string{"22", "23", "27", "44", "P0"}, class), e.Code == valueTooLarge:
+	case slices.Contains([]string{"20", "21", "22", "23", "27", "44", "P0"}, class), e.Code == valueTooLarge:
 		return true
+	case e.Code == internalError: // this is how some extensions refuse text
+		return unread
 	case slices.Contains([]string{"08", "25", "40", "53", "55", "57", "58", "XX"}, class):
 		return false
 	}
@@ -98,8 +101,12 @@ func (x *tx) explain(failure error, b *etl.Batch, row int) sqltable.Refusal {
 		return sqltable.Violation("", sqltable.StillReferenced)
 	case isRaised(e), !own && e.TableName != "":
 		return sqltable.Violation("", sqltable.TriggerRefused)
-	case strings.HasPrefix(e.Code, "22"), e.Code == valueTooLarge:
+	case e.Code == untranslatable:
+		return sqltable.Invalid("", "the database's encoding")
+	case e.Code == valueTooLarge:
 		return sqltable.Invalid("", "the table")
+	case e.Code < "23":
+		return sqltable.Violation("", sqltable.FunctionFailed)
 	case e.ConstraintName == "":
 		return sqltable.Violation("", "the table has no place for the row, as when no partition takes it")
 	}

@@ -83,6 +83,8 @@ func (n name) locate(at *place) call {
 		}}
 }
 
+const lockKey = `hashtextextended('flatfeed table ' || lower(p.schema || '.' || p.name), 0)`
+
 // lock waits for the table's other loads, whether or not it exists yet, until the transaction ends.
 // Those that share the lock do not wait for one another.
 func (n name) lock(shared bool) call {
@@ -90,7 +92,14 @@ func (n name) lock(shared bool) call {
 	if shared {
 		take += "_shared"
 	}
-	return call{reused: true, args: n.args(), sql: `SELECT ` + take + `(hashtextextended('flatfeed table ' || lower(p.schema || '.' || p.name), 0))` + placeSQL}
+	return call{reused: true, args: n.args(), sql: `SELECT ` + take + `(` + lockKey + `)` + placeSQL}
+}
+
+// lockReferrers waits for the loads of the tables that refer to this one, and holds off later ones.
+// They lock parents in their own order, and would deadlock with a load that deletes those.
+func (p place) lockReferrers() call {
+	return call{args: [][]byte{[]byte(p.oid)}, sql: `SELECT pg_advisory_xact_lock(` + lockKey + `) FROM (SELECT DISTINCT nspname::text AS schema, relname::text AS name
+		FROM pg_constraint JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = relnamespace WHERE confrelid = $1::text::oid ORDER BY 1, 2) p`}
 }
 
 // withFreeNames adds a _ to the name of a header's column that PostgreSQL keeps

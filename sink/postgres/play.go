@@ -77,7 +77,8 @@ func (p *play) row(i int) bool {
 	}
 	last := p.versions[string(p.key)]
 	if last != nil {
-		if stored = last.cells; p.reactive && p.load.Mode.Updates() || slices.ContainsFunc(stored, cell.isKeep) {
+		// Until a trigger is seen to change rows, one is taken to be as it was written. That is made sure of below.
+		if stored = last.cells; p.reactive && p.surprised && p.load.Mode.Updates() || slices.ContainsFunc(stored, cell.isKeep) {
 			return false
 		}
 	}

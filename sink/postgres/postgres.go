@@ -75,6 +75,7 @@ func URL(url string) (etl.Destination, error) {
 	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") && isSplit(url) {
 		return nil, errors.New("postgres: the URL cannot be read, or names a file that cannot be; it is written postgres://user:password@host:port/database, with any of @ : / ? # % in the password escaped, as %40 is")
 	}
+	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
 	pool := &idlePool{config: config}
 	return &destination{own: pool, acquire: pool.acquire}, nil
 }

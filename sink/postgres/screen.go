@@ -154,15 +154,17 @@ func (x *tx) findStored(calls []call) []call {
 // normalise replaces a column's values by the server's spelling of them, and notes those that it would change.
 func (x *tx) normalise(at int) call {
 	w, c := &x.window, &x.columns[at]
-	held := c.sent("s.c1") + "::" + c.Full
+	held, foreign := c.sent("s.c1")+"::"+c.Full, c.isForeign()
 	var exact string
 	switch {
 	case c.wire == "numeric":
 		exact = held + "::numeric = s.c1"
+	case (c.Base == "name" || c.Base == "char") && c.Listed:
+		exact = held + "::text[] = s.c1::text[]"
 	case c.Base == "name" || c.Base == "char":
-		exact = c.stored(held) + " = s.c1 OR " + fmt.Sprint(c.Listed)
-	case c.Base == "date" && c.Listed:
-		exact = held + "::timestamp[] = s.c1::timestamp[]"
+		exact = c.stored(held) + " = s.c1"
+	case c.Base == "money":
+		exact = held + "::numeric[] = s.c1::numeric[]"
 	case c.Base == "float4" && c.Listed:
 		exact = held + "::text::numeric[] = s.c1::numeric[]"
 	case c.Base == "bpchar":
@@ -175,7 +177,8 @@ func (x *tx) normalise(at int) call {
 	return call{args: x.arrays([]int{at}, w.rows), sql: "SELECT s.n, " + c.stored(held) + ", " + exact + " FROM " + x.unnest([]int{at}) + " WHERE s.c1 IS NOT NULL",
 		row: func(v [][]byte) {
 			i := number(v[0])
-			if f := &w.facts[i]; v[2] != nil && v[2][0] == 0 && f.inexact == 0 {
+			changed := v[2] != nil && v[2][0] == 0 || foreign && !survives(string(w.rows[i][at].value()), string(v[1]))
+			if f := &w.facts[i]; changed && f.inexact == 0 {
 				f.inexact = at + 1
 			}
 			w.rows[i][at] = w.keep(v[1:2])[0]

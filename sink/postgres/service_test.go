@@ -164,3 +164,18 @@ func TestURL(t *testing.T) {
 	require.NoError(t, dbtest.DB{Destination: destination}.Connect(t, etl.Exclusive).Close())
 	require.NoError(t, destination.(interface{ Close() error }).Close())
 }
+
+func TestDeletingWaitsForTheChildsLoad(t *testing.T) {
+	db := open(t)
+	db.Exec(t, "create table t (id bigint primary key); insert into t values (1), (2); create table c (p bigint references t)")
+	child := db.Pipeline(etl.Append, "p\n2\n")
+	child.Sink, child.BeforeCommit = db.Table("c"), func(ctx context.Context, _ etl.Tx, _ etl.Result) error {
+		ctx, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+		defer cancel()
+		_, err := db.Pipeline(etl.Delete, "id\n1\n").Run(ctx)
+		assert.ErrorIs(t, err, context.DeadlineExceeded, "it would hold a parent that the child may come to")
+		return nil
+	}
+	require.Equal(t, "created 1", dbtest.Summary(t, child))
+	require.Equal(t, "deleted 1", db.Load(t, etl.Delete, "id\n1\n"))
+}

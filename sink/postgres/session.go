@@ -46,6 +46,10 @@ func (s *session) do(ctx context.Context, exchange func(context.Context) error) 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	// The server would take each byte of a character for a character of its own.
+	if e := s.conn.PgConn().ParameterStatus("client_encoding"); e != "UTF8" && e != "SQL_ASCII" && e != "" {
+		return fmt.Errorf("postgres: the connection's client_encoding is %s, and text is sent in UTF-8: add client_encoding=UTF8 to the connection string", e)
+	}
 	if ctx.Done() == nil {
 		return withoutValues(exchange(ctx))
 	}

@@ -160,6 +160,11 @@ func (x *tx) start(ctx context.Context, name name, shared bool) (err error) {
 			return err
 		}
 	}
+	if x.schema != nil && (load.Mode == etl.Delete || load.Mode.Clears()) {
+		if _, err := s.send(ctx, []call{at.lockReferrers()}); err != nil {
+			return err
+		}
+	}
 	added := load.Table.Columns
 	if x.schema == nil {
 		err = x.create(ctx, at)

@@ -43,6 +43,8 @@ type tx struct {
 	wary, setbacks  int
 	// saved says that a window's savepoint is still there.
 	saved, created bool
+	// surprised says that a row has turned out not to be as expected.
+	surprised bool
 	// stride is how many rows the next window may have. Zero sets no limit.
 	stride int
 	window window

@@ -55,19 +55,22 @@ func (a *attribute) digits() (precision, scale int, plain bool) {
 // describe says what a column takes. What only the server can judge is left to it.
 func (a *attribute) describe() etl.TableColumn {
 	c := etl.TableColumn{Column: etl.Column{Name: a.Name, Type: etl.String, Required: a.Required}, HasDefault: a.Defaulted}
+	switch a.Base {
+	case "time", "timetz":
+		c.Narrow = narrowClock(a.Base == "timetz", a.Listed)
+	case "interval":
+		c.Narrow = narrowMicros
+	}
 	if a.Listed {
-		if strings.HasPrefix(a.Base, "time") || a.Base == "interval" {
-			c.Narrow = narrowMicros
-		}
 		return c
 	}
 	switch a.Base {
 	case "text", "varchar", "bpchar":
 		c.MaxLength, c.Holds = max(a.Modifier-4, 0), etl.Types()
 	case "int2":
-		c.Type, c.Narrow = etl.Integer, narrowInteger(16)
+		c.Type, c.Narrow = etl.Integer, sqltable.NarrowInteger(16)
 	case "int4":
-		c.Type, c.Narrow = etl.Integer, narrowInteger(32)
+		c.Type, c.Narrow = etl.Integer, sqltable.NarrowInteger(32)
 	case "int8":
 		c.Type = etl.Integer
 	case "numeric", "money":
@@ -87,8 +90,6 @@ func (a *attribute) describe() etl.TableColumn {
 		if c.Type = etl.DateTime; a.Modifier >= 0 && a.Modifier < 6 {
 			c.Narrow = narrowFraction(a.Modifier)
 		}
-	case "time", "timetz", "interval":
-		c.Narrow = narrowMicros
 	case "uuid":
 		c.Narrow = narrowUUID
 	case "json":
@@ -108,15 +109,6 @@ func unless(ok bool, v etl.Value, err error) (etl.Value, error) {
 		return v, nil
 	}
 	return v, err
-}
-
-func narrowInteger(bits int) narrower {
-	limit := int64(1) << (bits - 1)
-	err := fmt.Errorf("expected a whole number from %d to %d", -limit, limit-1)
-	return func(v etl.Value) (etl.Value, error) {
-		n := v.Int()
-		return unless(-limit <= n && n < limit, v, err)
-	}
 }
 
 func narrowReal(v etl.Value) (etl.Value, error) {

@@ -136,7 +136,7 @@ func newColumn(a *attribute, quoted string, declared etl.Type, zone *time.Locati
 			return append(b, id[:]...)
 		}
 	default:
-		c.wire, c.oid, c.opaque, c.exact = "text", pgtype.TextOID, true, false
+		c.wire, c.oid, c.opaque, c.exact, c.encode = "text", pgtype.TextOID, true, false, encodeSpelled(a.Base, zone)
 	}
 	return c
 }

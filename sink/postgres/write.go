@@ -116,6 +116,7 @@ func (x *tx) writeRows(ctx context.Context, b *etl.Batch, rows []int) error {
 		if err := x.retreat(ctx, failure); err != nil {
 			return err
 		}
+		x.surprised = x.surprised || errors.Is(failure, errMissed)
 		hinted := slices.ContainsFunc(x.hints, func(h sqltable.Hint) bool { return h != sqltable.Unknown })
 		switch x.hints = nil; {
 		case hinted:

@@ -83,6 +83,18 @@ func TestExistingTables(t *testing.T) {
 		Want:  "created 1999; 701 CONSTRAINT_VIOLATION",
 		Query: "select count(*) from t", Rows: []string{"1999"},
 	}, {
+		Name:   "a generated value of the wrong type among many new rows",
+		Schema: `create table t (id integer primary key, v text, g integer as (v) stored) strict`,
+		Text:   dbtest.Lines("id,v", 2000, func(i int) string { return fmt.Sprint(i, ",", map[bool]string{true: "secret", false: "1"}[i == 700]) }),
+		Want:   "created 1999; 701 INVALID_FIELD_VALUE",
+		Query:  "select count(*) from t", Rows: []string{"1999"},
+	}, {
+		Name: "a child's trigger refuses a cascade",
+		Schema: `create table t (id integer primary key); insert into t values (1), (2), (3); create table c (p references t on delete cascade); insert into c values (1), (2);
+			create trigger r before delete on c begin select raise(fail, 'no') where old.p = 1; select raise(rollback, 'no'); end`,
+		Mode: etl.Delete, Text: "id\n1\n2\n3\n",
+		Want: "deleted 1; 2 CONSTRAINT_VIOLATION; 3 CONSTRAINT_VIOLATION", Rows: []string{"1", "2"},
+	}, {
 		Name:   "a deferred child",
 		Schema: `create table t (id integer primary key); insert into t values (1), (2); create table c (p references t deferrable initially deferred); insert into c values (1)`,
 		Mode:   etl.Delete, Text: "id\n1\n2\n",
@@ -92,16 +104,29 @@ func TestExistingTables(t *testing.T) {
 
 func TestTriggerThatRollsBack(t *testing.T) {
 	db := open(t)
-	db.Exec(t, `create table t (v text); create trigger r before insert on t when new.v = 'secret' begin select raise(rollback, new.v); end`)
-	_, err := db.Pipeline(etl.Append, "v\na\nsecret\nb\n").Run(t.Context())
-	require.ErrorContains(t, err, "line 3: a trigger stopped")
-	require.NotContains(t, err.Error(), "secret")
+	db.Exec(t, `create table t (v text); create table log (v text unique on conflict rollback);
+		create trigger a after insert on t begin insert into log (v) values ('raise(rollback ' || new.v); end;
+		create trigger b after insert on t begin insert into log (v) values ('b ' || new.v); end;
+		CREATE TRIGGER IF NOT EXISTS main."r r" before insert on t when new.v = 'secret' begin select RAISE ( Rollback, new.v); end`)
+	const schema = "select sql from sqlite_schema union all select schema_version from pragma_schema_version"
+	before := db.Rows(t, schema)
+	require.Equal(t, "created 2; 3 CONSTRAINT_VIOLATION", db.Load(t, etl.Append, "v\na\nsecret\nb\n"))
+	db.Exec(t, "insert into t values ('c')")
+	require.Equal(t, []string{"b a", "raise(rollback a", "b b", "raise(rollback b", "b c", "raise(rollback c"}, db.Rows(t, "select v from log order by rowid"))
+	require.Equal(t, before, db.Rows(t, schema))
 
+	// The connection has the file's own triggers again, and no others.
+	db.Exec(t, `drop trigger "r r"; drop trigger b; delete from log; delete from t`)
+	require.Equal(t, "created 1", db.Load(t, etl.Append, "v\nsecret\n"))
+	require.Equal(t, []string{"raise(rollback secret"}, db.Rows(t, "select v from log"))
+
+	// What another table's own ON CONFLICT ROLLBACK undoes is lost, and a dry run must not go on outside its transaction.
+	db.Exec(t, "delete from t")
 	dry := db.Connect(t, etl.DryRun)
 	for _, text := range []string{"v\nsecret\n", "v\na\n"} {
 		p := db.Pipeline(etl.Append, text)
 		p.Sink = dry.Table("t")
-		_, err = p.Run(t.Context())
+		_, err := p.Run(t.Context())
 		require.Error(t, err)
 	}
 	require.Empty(t, db.Rows(t, "select * from t"))

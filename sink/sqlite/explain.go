@@ -47,7 +47,7 @@ func countsRows(err error) bool {
 // withoutValues drops the message of a trigger, which may be made from a row.
 func withoutValues(err error) error {
 	if codeOf(err) == lib.SQLITE_CONSTRAINT_TRIGGER {
-		return errors.New("a trigger stopped the whole load; one that is to reject only a row that is written must use RAISE(ABORT), not RAISE(ROLLBACK)")
+		return errors.New("a trigger raised an error")
 	}
 	return err
 }
@@ -88,7 +88,7 @@ func (x *tx) explain(failure error, i int) (sqltable.Refusal, error) {
 	case lib.SQLITE_IGNORE:
 		return sqltable.Violation("", sqltable.TriggerSkipped), nil
 	case lib.SQLITE_ERROR:
-		return sqltable.Violation("", "a function in a constraint, an index or a trigger cannot take the row's values"), nil
+		return sqltable.Violation("", sqltable.FunctionFailed), nil
 	default:
 		return sqltable.Invalid("", "the table"), nil
 	}

@@ -25,6 +25,10 @@ type schema struct {
 	references, referrers []sqltable.Link
 	// triggers says that writing a row may do anything else as well.
 	triggers bool
+	// setsOff says that it may fire a trigger, if only of a table that a change cascades to, and rollsBack that one of the file's may end the transaction.
+	setsOff, rollsBack bool
+	// mistypes says that SQLite may refuse a generated value for its type.
+	mistypes bool
 	// deferred says that some foreign key in the file is checked only at the commit.
 	deferred bool
 	// resolves says that a constraint may replace or ignore a row in place of refusing it.
@@ -64,10 +68,11 @@ func (s *session) schema(ctx context.Context, name string) (*schema, error) {
 }
 
 func (s *session) readSchema(ctx context.Context, name string) (*schema, error) {
-	found, err := s.rows(ctx, 7, `SELECT t.name, t.sql, l.type, l.strict,
+	found, err := s.rows(ctx, 8, `SELECT t.name, t.sql, l.type, l.strict,
 			EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = t.name COLLATE NOCASE),
 			EXISTS (SELECT 1 FROM sqlite_schema WHERE sql LIKE '%INITIALLY%DEFERRED%'),
-			EXISTS (SELECT 1 FROM sqlite_schema WHERE name = '`+sqltable.HeaderTables+`')
+			EXISTS (SELECT 1 FROM sqlite_schema WHERE name = '`+sqltable.HeaderTables+`'),
+			l.strict AND EXISTS (SELECT 1 FROM pragma_table_xinfo(t.name) WHERE hidden > 0)
 		FROM sqlite_schema t, pragma_table_list(t.name) l WHERE t.name = $1 COLLATE NOCASE AND t.type IN ('table', 'view')`, name)
 	if err != nil || len(found) == 0 {
 		return nil, err
@@ -77,7 +82,7 @@ func (s *session) readSchema(ctx context.Context, name string) (*schema, error) 
 	if kind != "table" {
 		return nil, fmt.Errorf("sqlite: %s is a %s, and rows load only into an ordinary table", sqltable.Quote(name), strings.Replace(kind, "virtual", "virtual table", 1))
 	}
-	t := &schema{name: row[0], triggers: row[4] == "1", deferred: row[5] == "1", resolves: strings.Contains(strings.ToUpper(sql), "CONFLICT")}
+	t := &schema{name: row[0], triggers: row[4] == "1", deferred: row[5] == "1", mistypes: row[7] == "1", resolves: strings.Contains(strings.ToUpper(sql), "CONFLICT")}
 	if row[6] == "1" {
 		mark, err := sqltable.HeaderMark(ctx, s.books(""), t.name)
 		if err != nil {
@@ -91,7 +96,13 @@ func (s *session) readSchema(ctx context.Context, name string) (*schema, error) 
 	if err := s.readIndexes(ctx, t); err != nil {
 		return nil, err
 	}
-	return t, s.readLinks(ctx, t)
+	if err := s.readLinks(ctx, t); err != nil || !t.triggers && len(t.referrers) == 0 {
+		return t, err
+	}
+	triggers, err := s.rows(ctx, 1, "SELECT sql FROM sqlite_schema WHERE type = 'trigger'")
+	t.setsOff = len(triggers) > 0
+	t.rollsBack = slices.ContainsFunc(column(triggers, 0), func(sql string) bool { return aborting(sql) != sql })
+	return t, err
 }
 
 func (s *session) readColumns(ctx context.Context, t *schema, strict, ownKey bool) error {

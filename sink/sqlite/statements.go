@@ -57,9 +57,9 @@ func (x *tx) prepare() (err error) {
 	if t.resolves {
 		x.abort = "OR ABORT "
 	}
-	x.guarded = t.triggers || t.deferred && len(t.references)+len(t.referrers) > 0
+	x.guarded = t.setsOff || t.deferred && len(t.references)+len(t.referrers) > 0
 	x.scannable = load.Mode.Updates() && x.exactKey && !untyped && !t.triggers && len(t.references)*len(t.referrers) == 0
-	x.bulky = sqltable.Creates(load.Mode) && !untyped && !t.triggers && len(t.references) == 0
+	x.bulky = sqltable.Creates(load.Mode) && !untyped && !t.triggers && !t.mistypes && len(t.references) == 0
 
 	prepare := func(s **lite.Stmt, needed bool, sql string) {
 		if needed && err == nil {

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -83,18 +85,56 @@ func (x *tx) start(ctx context.Context) (err error) {
 	if x.schema, err = s.schema(ctx, x.table.name); err != nil {
 		return err
 	}
+	if err := x.standIn(ctx); err != nil {
+		return err
+	}
 	if load.Mode.Clears() {
-		if x.cleared, err = sqltable.Clear(ctx, s, load, x.schema.sql(), x.schema.referrers, ""); err == nil && x.schema.triggers {
-			err = sqltable.CheckCleared(ctx, s, load, x.schema.sql())
-		}
-		if err != nil {
-			return withoutValues(err)
+		if err := x.clear(ctx); err != nil {
+			return fmt.Errorf("clearing %s: %w", sqltable.Quote(x.schema.name), withoutValues(err))
 		}
 	}
 	if x.room, err = sqltable.Room(ctx, s, load, x.schema.sql()); err != nil {
 		return err
 	}
 	return x.prepare()
+}
+
+func (x *tx) clear(ctx context.Context) (err error) {
+	s, t := x.session, x.schema
+	recursive := slices.ContainsFunc(t.referrers, func(l sqltable.Link) bool { return l.Child == l.Parent })
+	var before int64
+	if recursive {
+		// SQLite does not count the rows that a delete cascades to, and RESTRICT would refuse a parent whose child is about to go too.
+		if before, err = sqltable.Count(ctx, s, t.sql(), math.MaxInt64); err != nil {
+			return err
+		}
+		if err := s.deferKeys("ON"); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, s.deferKeys("OFF")) }()
+	}
+	if x.cleared, err = sqltable.Clear(ctx, s, &x.load, t.sql(), t.referrers, ""); err == nil && t.triggers {
+		err = sqltable.CheckCleared(ctx, s, &x.load, t.sql())
+	}
+	if err != nil || !recursive {
+		return err
+	}
+	if s.HasOrphans() {
+		return errors.New("a trigger left rows with no parent")
+	}
+	after, err := sqltable.Count(ctx, s, t.sql(), math.MaxInt64)
+	x.cleared = before - after
+	return err
+}
+
+// deferKeys prepares its statement afresh, since that is when it takes effect.
+func (s *session) deferKeys(setting string) error {
+	pragma, err := s.Prepare("PRAGMA defer_foreign_keys = " + setting)
+	if err != nil {
+		return err
+	}
+	defer pragma.Close()
+	return pragma.Run()
 }
 
 func (x *tx) dialect(ctx context.Context) sqltable.Dialect {

@@ -43,6 +43,8 @@ type tx struct {
 	streak int
 	// cache is the size that the load has set, if any.
 	cache int
+	// standIns name the temporary triggers that the load has made.
+	standIns []string
 }
 
 func (x *tx) Cleared() int64 { return x.cleared }
@@ -149,9 +151,17 @@ func (x *tx) WriteLedger(ctx context.Context, entries []etl.LedgerEntry) error {
 	return x.session.books("").WriteLedger(ctx, books.Table{Name: x.table.name}, entries)
 }
 
-func (x *tx) Commit(ctx context.Context) error { return x.end(x.session.commit(ctx)) }
+func (x *tx) Commit(ctx context.Context) error {
+	if err := x.standDown(ctx); err != nil {
+		return errors.Join(err, x.Rollback(ctx))
+	}
+	return x.end(x.session.commit(ctx))
+}
 
-func (x *tx) Rollback(ctx context.Context) error { return x.end(x.session.rollback(ctx)) }
+func (x *tx) Rollback(ctx context.Context) error {
+	x.session.UseTriggers(true)
+	return x.end(x.session.rollback(ctx))
+}
 
 func (x *tx) end(err error) error {
 	x.snapshot.Close()

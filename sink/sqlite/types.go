@@ -101,7 +101,9 @@ func describeType(c *etl.TableColumn, declared string, strict bool) affinity {
 	case kind == realAffinity:
 		c.Type, c.Holds, c.Narrow = etl.Float, []etl.Type{etl.Integer, etl.Decimal}, narrowReal
 	case contains(name, "INT") && !contains(name, "POINT", "INTERVAL"):
-		c.Type, c.Holds = etl.Integer, []etl.Type{etl.Boolean}
+		if c.Type, c.Holds = etl.Integer, []etl.Type{etl.Boolean}; name == "SMALLINT" || name == "INT2" {
+			c.Narrow = sqltable.NarrowInteger(16)
+		}
 	case strings.HasPrefix(name, "BOOL"):
 		c.Type, c.Holds = etl.Boolean, []etl.Type{etl.Integer}
 	case name == "DATE":
