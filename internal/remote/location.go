@@ -19,6 +19,8 @@ type location struct {
 	life   context.Context
 	end    context.CancelCauseFunc
 
+	door doorman
+
 	mu   sync.Mutex
 	idle []*Line
 }

@@ -79,12 +79,9 @@ func (l *location) try(ctx context.Context, work step) (held *lease, stale bool,
 	reused := held.conn != nil
 	err = held.await(func() error {
 		if !reused {
-			conn, err := l.driver.Dial(held.ctx, held.Line)
-			if err != nil {
+			if err := l.door.admit(func() error { return l.dial(held) }); err != nil {
 				return err
 			}
-			held.conn = conn
-			held.Beat()
 		}
 		return work(held.ctx, held.conn, held.Line)
 	})
@@ -95,6 +92,15 @@ func (l *location) try(ctx context.Context, work step) (held *lease, stale bool,
 	err = l.explain(err)
 	l.give(held, errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist))
 	return nil, reused && !stalled, err
+}
+
+func (l *location) dial(held *lease) error {
+	conn, err := l.driver.Dial(held.ctx, held.Line)
+	if err == nil {
+		held.conn = conn
+		held.Beat()
+	}
+	return err
 }
 
 // persist tries a step until it succeeds, fails for good, or has used up the attempts, of which it keeps count in failed.

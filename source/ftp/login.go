@@ -62,7 +62,7 @@ func explainLogin(err error, last []byte) error {
 	case len(last) > 0 && last[0] == '4' && !strings.HasPrefix(string(last), "430"):
 		return remote.As(source.ErrUnreachable, err)
 	}
-	return remote.As(fs.ErrPermission, fmt.Errorf("the server refused the login: %w", err))
+	return remote.Refused("the server refused the login: "+err.Error(), err)
 }
 
 // greet opens the control connection and, given secure, turns to TLS before anything else is said.

@@ -145,7 +145,7 @@ func explainHandshake(err error) error {
 	// Package ssh has no type for a refusal, nor for a server that hangs up with one.
 	text := strings.ToLower(err.Error())
 	if errors.Is(err, errRefused) || strings.Contains(text, "authenticat") || strings.Contains(text, "unexpected message type 51") {
-		return remote.Worded(fs.ErrPermission, errRefused.Error()+" (authentication failed)", err)
+		return remote.Refused(errRefused.Error()+" (authentication failed)", err)
 	}
 	return remote.As(source.ErrUnreachable, err)
 }

@@ -110,6 +110,18 @@ func TestPasswordIsSentOnce(t *testing.T) {
 	}
 }
 
+func TestAWrongPasswordIsNotSentAgainByTheNextCall(t *testing.T) {
+	s := (&testserver.SFTP{}).Start(t)
+	location, err := sftp.Open("sftp://loader:wrong@"+s.Address, sftp.Config{HostKey: s.HostKey()})
+	require.NoError(t, err)
+	defer location.Close()
+	for range 3 {
+		_, err = location.List(t.Context(), ".")
+		assert.ErrorIs(t, err, fs.ErrPermission)
+	}
+	assert.EqualValues(t, 1, s.Passwords.Load())
+}
+
 func TestKeyFile(t *testing.T) {
 	key, signer := newKey(t)
 	block, err := ssh.MarshalPrivateKeyWithPassphrase(key, "", []byte("sesame"))
