@@ -64,6 +64,7 @@ func (pl *plan) settleColumns(reader Reader, result *Result) error {
 	const hint = "from takes one of another name"
 	switch {
 	case pl.resent != nil: // its rows may be there for lacking just that
+	case len(lacking) > 0 && pl.exempt: // each row has been rejected, as it would be beside one that had its key
 	case len(lacking) > 0:
 		return fmt.Errorf("%w: no row has %s; the rows have %s (%s)", ErrHeader, list(lacking), list(had), hint)
 	case len(taken) == 0:

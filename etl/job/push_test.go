@@ -47,3 +47,13 @@ func TestPush(t *testing.T) {
 	_, err = push(`[{"id":3}]`, "k2")
 	assert.NoError(t, err, "a push that failed has not used its key")
 }
+
+func TestAPushedRowWithNoKeyIsRejectedEvenAlone(t *testing.T) {
+	r := newRig(t, job.File{Name: "t.csv", Loads: []job.Load{{Table: "people", Mode: etl.CreateOrUpdate}}})
+	for _, rows := range []string{`[{"name":"Ada"}]`, `[{"other":1}]`} {
+		record, err := r.Push(t.Context(), "people", []byte(rows), "")
+		require.NoError(t, err)
+		assert.Equal(t, etl.Counters{Read: 1, Rejected: 1}, loads(record)[0].Counters())
+		assert.Equal(t, reject.MissingFieldValue, loads(record)[0].RejectSamples[0].Reason)
+	}
+}
