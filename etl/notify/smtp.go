@@ -92,7 +92,7 @@ func (e Email) options(ctx context.Context, server *url.URL) []mail.Option {
 	}
 	implicit := server.Scheme == "smtps"
 	port, policy := mail.DefaultPort, mail.TLSOpportunistic
-	options := []mail.Option{mail.WithTLSConfig(config), mail.WithTimeout(attemptTimeout + time.Second), mail.WithoutRset()}
+	options := []mail.Option{mail.WithTLSConfig(config), mail.WithTimeout(attemptTimeout + time.Second), mail.WithoutRset(), mail.WithoutNoop()}
 	if user := server.User.Username(); user != "" {
 		password, _ := server.User.Password()
 		options = append(options, mail.WithUsername(user), mail.WithPassword(password),

@@ -12,6 +12,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/mail"
+	"net/textproto"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -200,4 +202,34 @@ func TestASilentServerIsLeft(t *testing.T) {
 	require.NoError(t, err)
 	defer listener.Close()
 	assert.Error(t, mailed(t, 100*time.Millisecond, Email{SMTP: "smtp://" + listener.Addr().String()}, record(job.Success)))
+}
+
+func TestMailNeedsOnlyTheCommandsThatSendIt(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	heard := make(chan []string, 1)
+	go func() {
+		var verbs []string
+		defer func() { heard <- verbs }()
+		socket, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer socket.Close()
+		conn := textproto.NewConn(socket)
+		for reply := "220 hello"; conn.PrintfLine("%s", reply) == nil; {
+			line, err := conn.ReadLine()
+			if err != nil {
+				return
+			}
+			verb, _, _ := strings.Cut(line, " ")
+			if verbs, reply = append(verbs, verb), "250 ok"; verb == "DATA" {
+				_ = conn.PrintfLine("354 go on")
+				_, _ = conn.ReadDotBytes()
+			}
+		}
+	}()
+	require.NoError(t, mailed(t, time.Minute, Email{SMTP: "smtp://" + listener.Addr().String()}, job.Record{Job: "crm", Status: job.Success}))
+	assert.Equal(t, []string{"EHLO", "MAIL", "RCPT", "DATA", "QUIT"}, <-heard)
 }
