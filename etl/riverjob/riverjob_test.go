@@ -80,7 +80,7 @@ func (f fleet) work(role string) error {
 	for n := range jobs {
 		task := f.task(pool, n)
 		task.Job.Observe = func(_ context.Context, r job.Record) {
-			if r.Status == job.Running && role == "victim" {
+			if r.Status == job.Running && role != "steady" {
 				fmt.Println(r.Job)
 			} else if r.Status == job.Running {
 				time.Sleep(20 * time.Millisecond) // so that work is left for the victim's next life
@@ -93,7 +93,7 @@ func (f fleet) work(role string) error {
 	config := &river.Config{
 		Queues: map[string]river.QueueConfig{"flatfeed": {MaxWorkers: 2}}, FetchCooldown: 2 * time.Millisecond, FetchPollInterval: 50 * time.Millisecond,
 		Logger: slog.New(slog.DiscardHandler), TestOnly: true,
-		// River takes 15 seconds to replace a leader that was killed, which is more than this test has.
+		// River takes 15 seconds to replace a leader that was killed, so the victim leads in its first life only.
 		LeaderElectionDisabled: role == "victim",
 	}
 	if err := riverjob.Register(config, &runner, riverjob.Options{Recheck: 2 * time.Second}); err != nil {
@@ -167,7 +167,16 @@ func TestThreeWorkersWhileOneIsKilledAgainAndAgain(t *testing.T) {
 		}
 		return true
 	}
-	kill, started := f.spawn(t, "victim")
+	leader := func() (id string) {
+		require.NoError(t, pool.QueryRow(t.Context(), "select coalesce(max(leader_id), '') from river_leader").Scan(&id))
+		return id
+	}
+	kill, started := f.spawn(t, "leading victim")
+	var killedLeader string
+	for deadline := time.Now().Add(time.Minute); killedLeader == ""; killedLeader = leader() {
+		require.True(t, time.Now().Before(deadline), "the first worker did not become the leader")
+		time.Sleep(10 * time.Millisecond)
+	}
 	f.spawn(t, "steady")
 	f.spawn(t, "steady")
 	kills, moment := 0, rand.New(rand.NewPCG(7, 7))
@@ -184,6 +193,7 @@ func TestThreeWorkersWhileOneIsKilledAgainAndAgain(t *testing.T) {
 	}
 	t.Logf("%d kills", kills)
 	assert.GreaterOrEqual(t, kills, 3)
+	assert.NotContains(t, []string{"", killedLeader}, leader(), "another worker has taken the lead")
 
 	var rows, distinct int
 	require.NoError(t, pool.QueryRow(t.Context(), "select count(*), count(distinct (file, n)) from loaded").Scan(&rows, &distinct))
