@@ -51,6 +51,8 @@ type planner struct {
 	today  time.Time
 	loaded span
 	found  survey
+	// picked has the names of [Options.Only].
+	picked map[string]bool
 }
 
 func newPlanner(j *Job, feeds []*feed, conn etl.Conn, today time.Time) *planner {
@@ -181,7 +183,10 @@ func (p *planner) plan(ctx context.Context, catchUp, named bool) ([]round, error
 // place gives a plain file its role and its round, and reports whether the execution has anything to do with it.
 func (p *planner) place(t *task, days []time.Time, leads, named bool) bool {
 	if t.feed.dated() && t.day.Before(p.loaded.last()) && (t.role != due || !named) {
-		wanted := t.role == due || !t.day.Before(p.loaded.first())
+		if p.picked[t.Name] && p.onlyAdds() {
+			return true
+		}
+		wanted := t.role == due || p.picked[t.Name] || !t.day.Before(p.loaded.first())
 		t.role = outdated
 		return wanted
 	}
@@ -196,6 +201,18 @@ func (p *planner) place(t *task, days []time.Time, leads, named bool) bool {
 		}
 	}
 	return placed || t.role == due
+}
+
+// onlyAdds reports whether no load can change what another file wrote, so that an old file cannot undo a newer one.
+func (p *planner) onlyAdds() bool {
+	for _, f := range p.feeds {
+		for _, t := range f.targets {
+			if t.Mode != etl.Append && t.Mode != etl.CreateOnly && t.Mode != etl.ReplaceFile {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // restrict keeps the tasks of the files that a trigger has seen settle. If one of

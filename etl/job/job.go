@@ -180,7 +180,8 @@ type Options struct {
 	Quiet bool
 	// Only, unless nil, restricts the run to these files, as [Job.Look] found them. One that has
 	// changed since is left for later, and a date that is not complete is no failure.
-	// Date then lets no file load that was left behind.
+	// One that is dated before the last loaded date loads only if every load is an APPEND,
+	// a CREATE_ONLY or a REPLACE_FILE, whatever Date is. Otherwise it is a warning.
 	Only []source.FileInfo
 	// Scheduled is the time for which a schedule starts the run. Unless Date is
 	// set, its day in the job's zone is the run date. Run returns [ErrAlreadyRun] if

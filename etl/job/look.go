@@ -27,7 +27,8 @@ type Delivery struct {
 var errNoLocation = errors.New("a job needs a location to look for its files")
 
 // Look returns the dates whose required files are all there and that have
-// something new, oldest first, without those left behind. It reads no file, takes
+// something new, oldest first, without those left behind. Any that are before the
+// last loaded date come as one delivery, under the latest of them. It reads no file, takes
 // no lock and leaves no record. Unless a folder or a regex has a date in it, it opens
 // the destination only if it finds files.
 func (j Job) Look(ctx context.Context) ([]Delivery, error) {
@@ -89,6 +90,16 @@ func (p *planner) deliveries(ctx context.Context) (all []Delivery, err error) {
 		}
 		return nil
 	}
+	late, err := p.latecomers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// They go together, since to load the oldest alone would leave the others behind.
+	for _, s := range late {
+		if err := add(s, late[len(late)-1].day); err != nil {
+			return nil, err
+		}
+	}
 	for _, day := range p.openDays() {
 		complete, err := p.complete(ctx, day)
 		for _, f := range p.feeds {
@@ -113,6 +124,43 @@ func (p *planner) deliveries(ctx context.Context) (all []Delivery, err error) {
 	}
 	slices.SortStableFunc(all, func(a, b Delivery) int { return a.Date.Compare(b.Date) })
 	return all, nil
+}
+
+// latecomers returns, oldest first, the waiting files of complete dates before the last loaded
+// one that were not left behind: they are older than the first, or have come again.
+func (p *planner) latecomers(ctx context.Context) (late []*sighting, err error) {
+	for _, f := range p.feeds {
+		for _, s := range p.found[f] {
+			if s.number != plain || !f.dated() || !s.day.Before(p.loaded.last()) {
+				continue
+			}
+			wanted, err := p.waiting(ctx, s)
+			if wanted && !s.day.Before(p.loaded.first()) {
+				wanted, err = p.wasLoaded(ctx, s)
+			}
+			if wanted {
+				wanted, err = p.complete(ctx, s.day)
+			}
+			if err != nil {
+				return nil, err
+			}
+			if wanted {
+				late = append(late, s)
+			}
+		}
+	}
+	slices.SortStableFunc(late, func(a, b *sighting) int { return a.day.Compare(b.day) })
+	return late, nil
+}
+
+// wasLoaded reports whether each of the feed's loads has had a file of this name.
+func (p *planner) wasLoaded(ctx context.Context, s *sighting) (bool, error) {
+	for _, t := range s.feed.targets {
+		if entry, err := p.ledger.file(ctx, t, s.Name, s.day); err != nil || entry == nil {
+			return false, err
+		}
+	}
+	return true, nil
 }
 
 // waiting reports whether a run may have something to do with a file.

@@ -133,6 +133,9 @@ func (x *execution) review(ctx context.Context, t *task, file *FileRecord) {
 	case err != nil:
 		file.Status, file.Failure = Failed, failure(ctx, err)
 	case problem != "":
+		if x.picked[t.Name] {
+			x.start(ctx) // it is what the run is for, so even a quiet one tells of it
+		}
 		file.Status = Warning
 		file.Error = fmt.Sprintf("%s %s, and would put old data over that of %s: load it with --date %s, or remove it to end this warning",
 			t.Name, problem, x.loaded.Last, formatDay(t.day))

@@ -185,6 +185,10 @@ func (x *execution) rounds(ctx context.Context) (rounds []round, err error) {
 		return nil, &etl.Error{Phase: etl.Retrieve, Err: err}
 	}
 	x.wantEntries()
+	x.picked = make(map[string]bool, len(x.Only))
+	for _, file := range x.Only {
+		x.picked[file.Name] = true
+	}
 	if rounds, err = x.plan(ctx, x.CatchUp, !x.Date.IsZero() && x.Only == nil && x.Scheduled.IsZero()); x.Only != nil {
 		restrict(rounds, x.Only)
 	}

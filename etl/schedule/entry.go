@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"slices"
 	"sync"
@@ -140,7 +141,9 @@ func (e *entry) backOff(ctx context.Context, err error) {
 	}
 	e.log.Warn("the job will be tried again", "in", o.retry.Sub(now).String(), "error", err)
 
-	if o.reported = o.reported || errors.Is(err, errRecorded); !o.reported && now.Sub(o.since) >= patience {
+	// A missing right or a wrong password will not pass by itself.
+	overdue := now.Sub(o.since) >= patience || errors.Is(err, fs.ErrPermission)
+	if o.reported = o.reported || errors.Is(err, errRecorded); !o.reported && overdue {
 		// A run that takes no file meets the same fault, and so tells those who are to be told.
 		o.reported = true
 		defer survive(new(error))

@@ -193,11 +193,12 @@ func worthRetrying(record job.Record) bool {
 
 // judge notes which files have had their run, and reports whether any of them did not load.
 func (w *watcher) judge(files []source.FileInfo, record job.Record, moves bool) (lasting bool) {
-	failed, transient, loaded := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	failed, transient, loaded, heldBack := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, file := range record.Files {
 		failed[file.Name] = failed[file.Name] || file.Status == job.Failed
 		transient[file.Name] = transient[file.Name] || file.Transient
 		loaded[file.Name] = file.Status == job.Success || file.Status == job.Warning && file.Error == ""
+		heldBack[file.Name] = file.Status == job.Warning && len(file.Loads) == 0
 	}
 	retryable := worthRetrying(record)
 	for _, file := range files {
@@ -206,7 +207,7 @@ func (w *watcher) judge(files []source.FileInfo, record job.Record, moves bool) 
 			// It has been taken away, so a file of that name is a new one, even with the same size and time.
 			delete(w.seen, file.Name)
 		} else if t.Failed || !retryable {
-			t.Lasting = t.Failed || record.Status == job.Failed && !loaded[file.Name]
+			t.Lasting = t.Failed || heldBack[file.Name] || record.Status == job.Failed && !loaded[file.Name]
 			w.tried[file.Name], lasting = t, lasting || t.Lasting
 		}
 	}

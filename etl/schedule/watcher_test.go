@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/etl/schedule"
 	"github.com/flatfeed/flatfeed/source"
@@ -70,6 +71,59 @@ func TestDatesKeepTheirOrder(t *testing.T) {
 		w.pass(time.Hour)
 		assert.Equal(w, []string{"1.9", "3"}, w.ids())
 		assert.Len(w, w.history(), 2)
+	})
+}
+
+func TestEarlierDatesThatWereNotLeftBehindFire(t *testing.T) {
+	for name, c := range map[string]struct {
+		mode   etl.Mode
+		files  []string
+		ids    []string
+		status string
+	}{
+		"older than the first":       {etl.Append, []string{"01", "02"}, []string{"05", "07", "late 01", "late 02"}, "01-02 SUCCESS"},
+		"corrected":                  {etl.ReplaceFile, []string{"05"}, []string{"07", "late 05"}, "01-05 SUCCESS"},
+		"older, over newer data":     {etl.Replace, []string{"01", "02"}, []string{"07"}, "01-02 WARNING"},
+		"corrected, over newer data": {etl.Replace, []string{"05"}, []string{"07"}, "01-05 WARNING"},
+	} {
+		for how, after := range map[string]job.After{"kept": {}, "renamed": job.Rename()} {
+			t.Run(name+", "+how, func(t *testing.T) {
+				simulate(t, func(w *world) {
+					w.job.Files[0].Loads[0].Mode, w.job.After = c.mode, after
+					w.put("t_19990105.csv", "05")
+					w.put("t_19990107.csv", "07")
+					_, stop := w.start(triggered)
+					w.pass(time.Hour)
+					for _, day := range c.files {
+						w.put("t_199901"+day+".csv", "late "+day)
+					}
+					w.pass(time.Hour)
+					stop()
+					w.start(triggered)
+					w.pass(time.Hour)
+					assert.Equal(w, c.ids, w.ids())
+					require.Equal(w, []string{"01-05 SUCCESS", "01-07 SUCCESS", c.status}, w.history())
+					assert.Len(w, w.told()[2].Files, len(c.files))
+				})
+			})
+		}
+	}
+}
+
+// A forbidden location lets no one in.
+type forbidden struct{ source.Location }
+
+func (forbidden) List(context.Context, string) ([]source.FileInfo, error) {
+	return nil, fs.ErrPermission
+}
+
+func TestALocationThatRefusesIsReportedAtOnce(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.job.Location = forbidden{&w.inbox}
+		w.start(triggered)
+		assert.Equal(w, []string{"01-01 FAILED"}, w.history())
+		w.pass(day)
+		assert.Len(w, w.history(), 1)
 	})
 }
 
