@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/flatfeed/flatfeed/internal/lockout"
 )
 
 const (
@@ -56,6 +58,7 @@ type Sender struct {
 type lane struct {
 	turns   chan struct{}
 	pending int
+	logins  lockout.Guard
 }
 
 // A delivery is one message for one target.
@@ -193,7 +196,7 @@ func (s *Sender) try(d delivery, l *lane) error {
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, attemptTimeout)
 	defer cancel()
-	err := d.attempt(ctx)
+	err := l.logins.Admit(func() error { return d.attempt(ctx) })
 	if err != nil && ctx.Err() != nil {
 		return errors.New("it did not answer in time")
 	}

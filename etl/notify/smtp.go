@@ -12,7 +12,12 @@ import (
 	"time"
 
 	"github.com/wneessen/go-mail"
+
+	"github.com/flatfeed/flatfeed/internal/lockout"
 )
+
+// wrongCredentials is the reply to a login that is refused, by RFC 4954.
+const wrongCredentials = 535
 
 // post returns the delivery of the letter that write gives.
 func (e Email) post(write func() (letter, error)) delivery {
@@ -71,6 +76,9 @@ func (e Email) submit(ctx context.Context, server *url.URL, message *mail.Msg, t
 	session, err := client.DialToSMTPClientWithContext(ctx)
 	if err != nil {
 		reply, ok := errors.AsType[*textproto.Error](err)
+		if ok && reply.Code == wrongCredentials {
+			err = lockout.Refused(err)
+		}
 		return refusal{error: err, final: ok && reply.Code >= 500}
 	}
 	// Once the server has taken the mail, a clumsy goodbye is no reason to send it again.

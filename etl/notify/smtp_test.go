@@ -233,3 +233,17 @@ func TestMailNeedsOnlyTheCommandsThatSendIt(t *testing.T) {
 	require.NoError(t, mailed(t, time.Minute, Email{SMTP: "smtp://" + listener.Addr().String()}, job.Record{Job: "crm", Status: job.Success}))
 	assert.Equal(t, []string{"EHLO", "MAIL", "RCPT", "DATA", "QUIT"}, <-heard)
 }
+
+func TestAWrongPasswordIsNotSentForEveryMail(t *testing.T) {
+	office := openOffice(t, "")
+	email := Email{SMTP: "smtp://etl:wrong@" + office.address, From: "etl@example.com", To: []string{"ops@example.com"}}
+	var sender Sender
+	for range 3 {
+		sender.send(email.post(func() (letter, error) { return letter{}, nil }))
+		sender.running.Wait()
+	}
+	assert.ErrorContains(t, sender.Close(t.Context()), "3 notifications were not delivered")
+	office.mu.Lock()
+	defer office.mu.Unlock()
+	assert.Equal(t, 1, office.logins)
+}

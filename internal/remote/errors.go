@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/flatfeed/flatfeed/internal/lockout"
 	"github.com/flatfeed/flatfeed/source"
 )
 
@@ -49,6 +50,11 @@ func As(kind, err error) error { return &failure{kind, err.Error(), err} }
 
 // Worded is [As] with a text of its own, for a library whose errors run to many lines.
 func Worded(kind error, text string, err error) error { return &failure{kind, text, err} }
+
+// Refused is the error of a login that the server turned down. The location then holds off the next.
+func Refused(text string, err error) error {
+	return Worded(fs.ErrPermission, text, lockout.Refused(err))
+}
 
 // StatusKind returns the kind of an HTTP status, or nil.
 func StatusKind(status int) error {

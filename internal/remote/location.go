@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/flatfeed/flatfeed/internal/filename"
+	"github.com/flatfeed/flatfeed/internal/lockout"
 	"github.com/flatfeed/flatfeed/source"
 )
 
@@ -19,7 +20,7 @@ type location struct {
 	life   context.Context
 	end    context.CancelCauseFunc
 
-	door doorman
+	logins lockout.Guard
 
 	mu   sync.Mutex
 	idle []*Line

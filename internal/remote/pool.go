@@ -79,7 +79,7 @@ func (l *location) try(ctx context.Context, work step) (held *lease, stale bool,
 	reused := held.conn != nil
 	err = held.await(func() error {
 		if !reused {
-			if err := l.door.admit(func() error { return l.dial(held) }); err != nil {
+			if err := l.logins.Admit(func() error { return l.dial(held) }); err != nil {
 				return err
 			}
 		}

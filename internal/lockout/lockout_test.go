@@ -1,8 +1,7 @@
-package remote
+package lockout
 
 import (
 	"errors"
-	"io/fs"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +11,7 @@ import (
 )
 
 func TestARefusedLoginIsHeldOff(t *testing.T) {
+	wrong := errors.New("wrong password")
 	for name, c := range map[string]struct {
 		worked  bool
 		minutes []int
@@ -21,18 +21,18 @@ func TestARefusedLoginIsHeldOff(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				var door doorman
+				var guard Guard
 				if c.worked {
-					require.NoError(t, door.admit(func() error { return nil }))
+					require.NoError(t, guard.Admit(func() error { return nil }))
 				}
 				var minutes []int
 				var err error
 				for minute := range 6 * 60 {
-					err = door.admit(func() error {
+					err = guard.Admit(func() error {
 						minutes = append(minutes, minute)
-						return Refused("wrong password", errors.New("530"))
+						return Refused(wrong)
 					})
-					require.ErrorIs(t, err, fs.ErrPermission)
+					require.ErrorIs(t, err, wrong)
 					time.Sleep(time.Minute)
 				}
 				assert.Equal(t, c.minutes, minutes)

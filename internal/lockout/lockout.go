@@ -1,9 +1,9 @@
-package remote
+// Package lockout keeps a wrong password from being sent so often that the server locks the account.
+package lockout
 
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"sync"
 	"time"
 )
@@ -18,11 +18,11 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
 
-// Refused is the error of a login that the server turned down. The location then holds off the next.
-func Refused(text string, err error) error { return Worded(fs.ErrPermission, text, refusal{err}) }
+// Refused marks the error of a login that the server turned down.
+func Refused(err error) error { return refusal{err} }
 
-// A doorman keeps a wrong password from being sent again by every poll, run and push.
-type doorman struct {
+// A Guard paces the logins to one account. The zero value is ready, for several goroutines.
+type Guard struct {
 	mu      sync.Mutex
 	refused error
 	hold    time.Duration
@@ -31,25 +31,25 @@ type doorman struct {
 	worked bool
 }
 
-// admit logs in, unless the last attempt was refused too short a time ago.
-func (d *doorman) admit(login func() error) error {
-	d.mu.Lock()
-	refused, until := d.refused, d.until
-	d.mu.Unlock()
+// Admit calls login, unless it was [Refused] too short a time ago: the error then wraps that refusal.
+func (g *Guard) Admit(login func() error) error {
+	g.mu.Lock()
+	refused, until := g.refused, g.until
+	g.mu.Unlock()
 	if time.Now().Before(until) {
 		return fmt.Errorf("%w; so that the account is not locked, the next login waits until %s, or a restart", refused, until.UTC().Format("15:04 MST"))
 	}
 	err := login()
-	d.mu.Lock()
-	defer d.mu.Unlock()
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	switch _, wasRefused := errors.AsType[refusal](err); {
 	case err == nil:
-		d.hold, d.worked = 0, true
-	case wasRefused && d.worked:
-		d.worked = false
+		g.hold, g.worked = 0, true
+	case wasRefused && g.worked:
+		g.worked = false
 	case wasRefused:
-		d.refused, d.hold = err, min(max(2*d.hold, minHold), maxHold)
-		d.until = time.Now().Add(d.hold)
+		g.refused, g.hold = err, min(max(2*g.hold, minHold), maxHold)
+		g.until = time.Now().Add(g.hold)
 	}
 	return err
 }
