@@ -56,7 +56,7 @@ func (emptyStore) Find(context.Context, []sink.Key) (map[sink.Key][]etl.Value, e
 }
 
 func (emptyStore) Apply(_ context.Context, changes iter.Seq[sink.Change]) error {
-	for range changes { //nolint:revive // taking a change is all that this store does with it
+	for range changes {
 	}
 	return nil
 }
