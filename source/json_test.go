@@ -109,7 +109,8 @@ func TestJSONColumnsAreReportedForTheWholeFile(t *testing.T) {
 	for want, columns := range map[string][]string{
 		`no row has "nr"; the rows have`: {"nr*", "name"}, "no row has any of": {"x", "y"}, "fits several columns": {"i_d", "I-D"},
 	} {
-		err := read(t, named("t.jsonl", content), columns...).Err
+		// Not as a catch-up file, whose rows would each be rejected for a missing key.
+		_, err := etl.Pipeline{Source: named("t.jsonl", content), Columns: readtest.Columns(columns...), Mode: etl.Append, Sink: new(sink.Memory)}.Run(t.Context())
 		require.ErrorIs(t, err, etl.ErrHeader)
 		assert.ErrorContains(t, err, want)
 	}
