@@ -37,8 +37,18 @@ type Snapshot struct {
 	seen, tooFew int64
 	others       []int
 	hints        []Hint
-	touched      uint32
+	// probes are rows that have been hashed. Their slots are fetched together, since each is a wait for memory.
+	probes  []probe
+	touched uint32
 }
+
+// A probe is a row's entry, and where the search for it starts.
+type probe struct {
+	at   int
+	want slot
+}
+
+const probesAtOnce = 64
 
 // A slot is free while its tag is 0. It is made of 32-bit words so as to take 12 bytes.
 type slot struct {
@@ -90,8 +100,8 @@ func (s *Snapshot) Due(b *etl.Batch, unchanged int, count func(most int64) (int6
 	return true, nil
 }
 
-// Taken reports whether the snapshot has rows.
-func (s *Snapshot) Taken() bool { return s.slots != nil }
+// Size returns the bytes that the snapshot takes.
+func (s *Snapshot) Size() int { return len(s.slots) * int(unsafe.Sizeof(slot{})) }
 
 // Close frees the snapshot.
 func (s *Snapshot) Close() {
@@ -99,10 +109,20 @@ func (s *Snapshot) Close() {
 	_ = s.memory.Close() // it fails only for memory that is not mapped
 }
 
-func (s *Snapshot) hash(row []byte, keyLength int) (at int, want slot) {
+func (s *Snapshot) hash(row []byte, keyLength int) {
 	key, all := maphash.Bytes(s.seed, row[:keyLength]), maphash.Bytes(s.seed, row)
 	place, _ := bits.Mul64(key, uint64(len(s.slots)))
-	return int(place), slot{uint32(key) | 1, [2]uint32{uint32(all), uint32(all >> 32)}}
+	s.probes = append(s.probes, probe{int(place), slot{uint32(key) | 1, [2]uint32{uint32(all), uint32(all >> 32)}}})
+}
+
+// fetch returns the probes and forgets them. Read in a tight loop, their slots come from memory side by side.
+func (s *Snapshot) fetch() []probe {
+	probes := s.probes
+	for i := range probes {
+		s.touched |= s.slots[probes[i].at].tag
+	}
+	s.probes = probes[:0]
+	return probes
 }
 
 func (s *Snapshot) next(at int) int {
@@ -117,13 +137,20 @@ func (s *Snapshot) Add(row []byte, keyLength int) bool {
 	if s.room == 0 {
 		return false
 	}
-	at, entry := s.hash(row, keyLength)
-	for s.slots[at].tag != 0 {
-		at = s.next(at)
+	if s.hash(row, keyLength); len(s.probes) == probesAtOnce {
+		s.store()
 	}
-	s.slots[at] = entry
 	s.room--
 	return true
+}
+
+func (s *Snapshot) store() {
+	for _, p := range s.fetch() {
+		for s.slots[p.at].tag != 0 {
+			p.at = s.next(p.at)
+		}
+		s.slots[p.at] = p.want
+	}
 }
 
 // Sift gives their outcome to the rows that the table holds exactly, and returns
@@ -131,27 +158,19 @@ func (s *Snapshot) Add(row []byte, keyLength int) bool {
 // Row returns a row as [Snapshot.Add] takes it.
 func (s *Snapshot) Sift(b *etl.Batch, row func(i int) (row []byte, keyLength int)) ([]int, []Hint) {
 	s.others, s.hints = s.others[:0], s.hints[:0]
-	var probes [64]struct {
-		at   int
-		want slot
-	}
-	for from := 0; from < b.Len(); from += len(probes) {
-		run := probes[:min(len(probes), b.Len()-from)]
-		if s.slots != nil {
-			for i := range run {
-				run[i].at, run[i].want = s.hash(row(from + i))
-			}
-			// Read in a tight loop, the slots come from memory side by side.
-			for i := range run {
-				s.touched |= s.slots[run[i].at].tag
-			}
+	if s.slots == nil {
+		for i := range b.Len() {
+			s.others, s.hints = append(s.others, i), append(s.hints, Unknown)
 		}
-		for i := range run {
-			unchanged, hint := false, Unknown
-			if s.slots != nil {
-				unchanged, hint = s.take(run[i].at, run[i].want)
-			}
-			if unchanged {
+		return s.others, s.hints
+	}
+	s.store()
+	for from := 0; from < b.Len(); from += probesAtOnce {
+		for i := from; i < min(from+probesAtOnce, b.Len()); i++ {
+			s.hash(row(i))
+		}
+		for i, p := range s.fetch() {
+			if unchanged, hint := s.take(p.at, p.want); unchanged {
 				b.Decide(from+i, etl.Same)
 			} else {
 				s.others, s.hints = append(s.others, from+i), append(s.hints, hint)

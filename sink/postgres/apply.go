@@ -16,9 +16,9 @@ import (
 
 const (
 	savepoint = "SAVEPOINT flatfeed_rows"
-	// These are how many rows are worth a COPY, which cannot share a round trip.
-	copyRows, copyRowsAmongOthers = 200, 1000
-	copyHeader                    = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+	// copyRows is how many rows are worth a COPY, which cannot share a round trip.
+	copyRows   = 200
+	copyHeader = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"
 	// anyRow stands in for the row at fault where the server does not tell.
 	anyRow = -1
 )
@@ -78,11 +78,7 @@ func (x *tx) apply(ctx context.Context, steps []step) (row int, err error) {
 		}
 		run := steps[:n]
 		steps = steps[n:]
-		least := copyRows
-		if len(s.calls)+len(steps) > 0 {
-			least = copyRowsAmongOthers
-		}
-		if run[0].outcome != etl.Created || n < least || !x.copies || slices.ContainsFunc(run[0].cells, cell.isKeep) {
+		if run[0].outcome != etl.Created || n < copyRows || !x.copies || slices.ContainsFunc(run[0].cells, cell.isKeep) {
 			s.add(run)
 			continue
 		}
@@ -205,7 +201,12 @@ func (x *tx) statement(outcome etl.Outcome, rows [][]cell) (c call) {
 func (x *tx) spell(outcome etl.Outcome, places, kept []int, single bool) string {
 	table, from, set := x.schema.place.sql(), fromRow, ""
 	if !single && len(places) > 0 {
-		from, set = fromSet, x.unnest(places)
+		// In a FROM, each array would first be stored as a table of its own.
+		from, set = fromSet, "(SELECT "+x.list(places, ", ", func(n int, c *column) string { return fmt.Sprintf("unnest($%d::%s[]) AS c%[1]d", n, c.wire) })
+		if len(kept) > 0 {
+			set += fmt.Sprintf(", unnest($%d::text[]) AS kept", len(places)+1)
+		}
+		set += ") AS s"
 	}
 	switch outcome {
 	case etl.Created:
@@ -235,9 +236,6 @@ func (x *tx) spell(outcome etl.Outcome, places, kept []int, single bool) string 
 				// The server has to be able to tell each parameter's type.
 				unused = append(unused, " AND (true OR "+value+" IS NULL)")
 			}
-		}
-		if len(kept) > 0 {
-			set = strings.Replace(strings.TrimSuffix(set, ", n)"), ") WITH ORDINALITY", fmt.Sprintf(", $%d::text[])", len(places)+1), 1) + ", kept)"
 		}
 		if !single {
 			set = " FROM " + set

@@ -95,6 +95,13 @@ func TestExistingTables(t *testing.T) {
 		Mode: etl.Delete, Text: "id\n1\n2\n3\n",
 		Want: "deleted 1; 2 CONSTRAINT_VIOLATION; 3 CONSTRAINT_VIOLATION", Rows: []string{"1", "2"},
 	}, {
+		Name: "a key that is stored as a number, late in a file that repeats the table",
+		Schema: `create table t (id uuid primary key, v text); insert into t values (7, 'a');
+			with recursive n (i) as (select 1 union all select i + 1 from n limit 60000) insert into t select 'k' || i, 'unchanged' from n`,
+		Text:  dbtest.Lines("id,v", 60_000, func(i int) string { return fmt.Sprint("k", i, ",unchanged") }) + "7,b\n8,c\n",
+		Want:  "created 1; updated 1; unchanged 60000",
+		Query: "select * from t where id < 9", Rows: []string{"7|b", "8|c"},
+	}, {
 		Name:   "a deferred child",
 		Schema: `create table t (id integer primary key); insert into t values (1), (2); create table c (p references t deferrable initially deferred); insert into c values (1)`,
 		Mode:   etl.Delete, Text: "id\n1\n2\n",

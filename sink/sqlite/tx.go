@@ -14,8 +14,8 @@ import (
 
 const (
 	// Cache sizes are in KiB of pages, each of which takes twice its size in memory.
-	smallCache, cacheStep = 2_000, 18_000
-	manyMisses            = 500
+	smallCache, leastLargeCache, largeCache = 2_000, 18_000, 38_000
+	manyMisses                              = 500
 )
 
 // A tx is one load. It holds the file's write lock, so no other writer is to be reckoned with.
@@ -77,7 +77,7 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 	if x.cells, err = x.session.Pin(b.Encoded(0, b.Len())); err != nil {
 		return err
 	}
-	rows, _ := x.snapshot.Sift(b, func(i int) ([]byte, int) { return x.compared(b.Encoded(i, i+1)) })
+	rows, hints := x.snapshot.Sift(b, func(i int) ([]byte, int) { return x.compared(b.Encoded(i, i+1)) })
 	unchanged := 0
 	for k := 0; k < len(rows); k++ {
 		if x.streak >= bulkAfter && len(rows) == b.Len() {
@@ -90,7 +90,12 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 			return ctx.Err()
 		}
 		i := rows[k]
-		if err = x.writeOne(i); err != nil {
+		// Should the key be there after all, its constraint refuses the row.
+		likelyNew := hints[k] == sqltable.New
+		if err = x.writeOne(i, likelyNew); err == nil && likelyNew && b.Outcome(i) == etl.Rejected {
+			err = x.writeOne(i, false)
+		}
+		if err != nil {
 			break
 		}
 		switch x.streak++; b.Outcome(i) {
@@ -117,12 +122,13 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 
 // growCache gives a larger cache to a load that has had to read many pages. One that only appends is quicker without.
 func (x *tx) growCache(ctx context.Context) error {
-	// A snapshot takes the memory of the second step.
-	if x.session.Misses() < manyMisses || x.cache == 2*cacheStep || x.cache > 0 && x.snapshot.Taken() {
+	// A snapshot takes some of the cache's memory.
+	size := max(largeCache-x.snapshot.Size()>>11, leastLargeCache)
+	if x.cache == size || x.cache == 0 && x.session.Misses() < manyMisses {
 		return nil
 	}
-	x.cache += cacheStep
-	return x.setCache(ctx, x.cache)
+	x.cache = size
+	return x.setCache(ctx, size)
 }
 
 func (x *tx) setCache(ctx context.Context, size int) error {

@@ -47,12 +47,13 @@ func (x *tx) insertMany(i int) (_ int, err error) {
 	return i, nil
 }
 
-// writeOne gives a row its outcome, and carries that out.
-func (x *tx) writeOne(i int) (err error) {
-	b, cells := x.batch, x.rows(i, i+1)
-	match, err := x.lookUp(cells, b.Row(i))
-	if err != nil {
-		return err
+// writeOne gives a row its outcome, and carries that out. One that is taken to be new is not looked up.
+func (x *tx) writeOne(i int, isNew bool) (err error) {
+	b, cells, match := x.batch, x.rows(i, i+1), etl.Absent
+	if !isNew {
+		if match, err = x.lookUp(cells, b.Row(i)); err != nil {
+			return err
+		}
 	}
 	outcome, keeps := b.Decide(i, match), x.keeps.Load() && slices.Contains(b.Row(i), etl.Keep)
 	var s *lite.Stmt
