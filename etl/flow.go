@@ -8,14 +8,13 @@ import (
 )
 
 // A flow takes chunks from a reader through workers, and gives them back in
-// order. Workers and batches are made only as chunks come, so a small input
-// costs one of each.
+// order. Goroutines, workers and batches are made only as chunks come.
 type flow struct {
 	reader    Reader
 	plan      *plan
 	chunkSize int
 	workers   int
-	// newWorker is called from the reading goroutine alone.
+	// newWorker is called by one goroutine at a time.
 	newWorker func(ctx context.Context) (*worker, error)
 	// stop ends the context of the reader and the workers.
 	stop context.CancelFunc
@@ -24,10 +23,40 @@ type flow struct {
 // run calls write for each batch, on the caller's goroutine. It returns the
 // error that comes first in the file, and only once its goroutines have ended.
 func (f *flow) run(ctx context.Context, write func(*Batch) error) error {
+	w, err := f.newWorker(ctx)
+	var b *Batch
+	if err == nil {
+		b, err = f.next(nil)
+	}
+	// To wake two goroutines takes longer than to load ten rows, so the first chunk, unless it may be large, is done here.
+	if err == nil && f.chunkSize <= 4*defaultChunkSize {
+		if err := w.process(b); err != nil {
+			return err
+		}
+		if err := write(b); err != nil {
+			return err
+		}
+		b, err = f.next(b)
+	}
+	if err == nil {
+		return f.spread(ctx, w, b, write)
+	}
+	return unlessEnd(err)
+}
+
+func unlessEnd(err error) error {
+	if err == io.EOF { //nolint:errorlint // an error that wraps io.EOF is a cut file, not its end
+		return nil
+	}
+	return err
+}
+
+// spread does the rest of the input in parallel, from a worker and a batch that has its chunk.
+func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*Batch) error) error {
 	// One batch a worker, one being read, one being written, and one so that none of them waits.
 	inFlight := f.workers + 3
 	work, ordered, free := make(chan *Batch, inFlight), make(chan *Batch, inFlight), make(chan *Batch, inFlight)
-	for range inFlight {
+	for range inFlight - 1 {
 		free <- nil
 	}
 
@@ -37,23 +66,25 @@ func (f *flow) run(ctx context.Context, write func(*Batch) error) error {
 	defer f.stop()
 
 	var readErr error
+	running.Go(func() { w.serve(work) })
 	running.Go(func() {
 		defer close(ordered)
 		defer close(work)
-		for started := 0; ; started++ {
-			var b *Batch
-			if b, readErr = f.next(ctx, free); readErr != nil {
-				return
-			}
-			if started < f.workers {
-				var w *worker
-				if w, readErr = f.newWorker(ctx); readErr != nil {
-					return
-				}
-				running.Go(func() { w.serve(work) })
-			}
+		for b, started := first, 1; readErr == nil; started++ {
 			work <- b
 			ordered <- b
+			select {
+			case b = <-free:
+				b, readErr = f.next(b)
+			case <-ctx.Done():
+				readErr = ctx.Err()
+			}
+			if readErr == nil && started < f.workers {
+				var another *worker
+				if another, readErr = f.newWorker(ctx); readErr == nil {
+					running.Go(func() { another.serve(work) })
+				}
+			}
 		}
 	})
 
@@ -66,24 +97,16 @@ func (f *flow) run(ctx context.Context, write func(*Batch) error) error {
 		}
 		free <- b
 	}
-	if readErr == io.EOF { //nolint:errorlint // an error that wraps io.EOF is a cut file, not its end
-		return nil
-	}
-	return readErr
+	return unlessEnd(readErr)
 }
 
-// next waits for a free batch, and gives it the next chunk.
-func (f *flow) next(ctx context.Context, free <-chan *Batch) (b *Batch, err error) {
+// next gives the following chunk to a batch, which it makes if that is nil.
+func (f *flow) next(b *Batch) (_ *Batch, err error) {
 	defer func() {
 		if recovered := recover(); recovered != nil {
 			err = panicError(recovered)
 		}
 	}()
-	select {
-	case b = <-free:
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 	chunk, err := f.reader.Next(f.chunkSize)
 	if err != nil {
 		return nil, err
