@@ -79,6 +79,12 @@ func Tables(t *testing.T, open func(testing.TB) DB) {
 		Want:   "created 1498; updated 2", Again: "unchanged 1500",
 		Query: "select count(*), sum(n) from t", Rows: []string{"1500|1500"},
 	}, {
+		Name:   "many new rows in no order",
+		Schema: `create table t (id integer primary key, n integer check (n <> 1500))`,
+		Text:   Lines("id,n", 2000, func(i int) string { return fmt.Sprint(i*773%1999, ",", i) }),
+		Want:   "created 1998; updated 1; 1501 CONSTRAINT_VIOLATION",
+		Query:  "select count(*), sum(n) from t", Rows: []string{fmt.Sprint("1998|", 2000*2001/2-1500-1)},
+	}, {
 		Name:   "faults among many new rows",
 		Schema: `create table t (id bigint primary key, tag text unique, n integer check (n <> 1500))`,
 		Mode:   etl.Append,

@@ -35,8 +35,15 @@ func (x *tx) save() []call {
 	return calls
 }
 
-// copy inserts rows that are encoded one after the other. Before is run first, in the same round trip.
-func (x *tx) copy(ctx context.Context, before string, encoded []byte, rows int) error {
+// copy inserts rows that are encoded one after the other. It can start a window first, in the same round trip.
+func (x *tx) copy(ctx context.Context, starts bool, encoded []byte, rows int) error {
+	before := ""
+	if starts {
+		for _, c := range x.save() {
+			before += c.sql + "; "
+		}
+		x.saved = true
+	}
 	return x.session.do(ctx, func(ctx context.Context) error {
 		data := io.MultiReader(strings.NewReader(copyHeader), bytes.NewReader(encoded), strings.NewReader("\xff\xff"))
 		tag, err := x.session.conn.PgConn().CopyFrom(ctx, data, before+"COPY "+x.schema.place.sql()+" ("+x.names(x.all)+") FROM STDIN (FORMAT binary)")
@@ -71,7 +78,7 @@ func (x *tx) apply(ctx context.Context, steps []step) (row int, err error) {
 	if !x.reactive && !x.recursive && !slices.ContainsFunc(steps, func(s step) bool { return s.trial }) {
 		slices.SortStableFunc(steps, func(a, b step) int { return (a.round-b.round)*int(etl.Rejected) + int(a.outcome) - int(b.outcome) })
 	}
-	for len(steps) > 0 {
+	for starts := x.window.unsent != nil; len(steps) > 0; starts = false {
 		n := 1
 		for n < len(steps) && x.together(&steps[0], &steps[n]) {
 			n++
@@ -82,14 +89,16 @@ func (x *tx) apply(ctx context.Context, steps []step) (row int, err error) {
 			s.add(run)
 			continue
 		}
-		if row, err := s.flush(ctx); err != nil {
+		if starts {
+			s.calls, s.rows = nil, nil
+		} else if row, err := s.flush(ctx); err != nil {
 			return row, err
 		}
 		x.buffer = x.buffer[:0]
 		for i := range run {
 			x.buffer = join(wireOrder.AppendUint16(x.buffer, uint16(len(x.all))), run[i].cells, x.all)
 		}
-		if err := x.copy(ctx, "", x.buffer, n); err != nil {
+		if err := x.copy(ctx, starts, x.buffer, n); err != nil {
 			return anyRow, err
 		}
 	}

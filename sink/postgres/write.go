@@ -65,12 +65,7 @@ func (x *tx) copyAll(ctx context.Context, b *etl.Batch) (bool, error) {
 	if x.probed = true; !x.hopeful {
 		return false, nil
 	}
-	before := ""
-	for _, c := range x.save() {
-		before += c.sql + "; "
-	}
-	x.saved = true
-	if err := x.copy(ctx, before, b.Encoded(0, b.Len()), b.Len()); err != nil {
+	if err := x.copy(ctx, true, b.Encoded(0, b.Len()), b.Len()); err != nil {
 		x.setbacks++
 		x.hopeful, x.wary = false, 1<<min(x.setbacks, 10)
 		return false, x.retreat(ctx, err)

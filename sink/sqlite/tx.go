@@ -78,9 +78,10 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 		return err
 	}
 	rows, hints := x.snapshot.Sift(b, func(i int) ([]byte, int) { return x.compared(b.Encoded(i, i+1)) })
-	unchanged := 0
+	unchanged, together := 0, len(rows) == b.Len() && !x.isScattered()
 	for k := 0; k < len(rows); k++ {
-		if x.streak >= bulkAfter && len(rows) == b.Len() {
+		hopeful := x.bulky && x.streak >= bulkAfter
+		if hopeful && together {
 			if k, err = x.insertMany(k); err != nil || k == len(rows) {
 				break
 			}
@@ -91,7 +92,7 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 		}
 		i := rows[k]
 		// Should the key be there after all, its constraint refuses the row.
-		likelyNew := hints[k] == sqltable.New
+		likelyNew := hints[k] == sqltable.New || hopeful && !together
 		if err = x.writeOne(i, likelyNew); err == nil && likelyNew && b.Outcome(i) == etl.Rejected {
 			err = x.writeOne(i, false)
 		}

@@ -23,7 +23,7 @@ const (
 // keeps those before it.
 func (x *tx) insertMany(i int) (_ int, err error) {
 	b, n := x.batch, max(bulkCells/len(x.Order), 1)
-	for x.bulky && !x.keeps.Load() && b.Len()-i >= n && (x.room < 0 || x.room >= int64(n)) {
+	for !x.keeps.Load() && b.Len()-i >= n && (x.room < 0 || x.room >= int64(n)) {
 		if x.bulk == nil {
 			row := "(?" + strings.Repeat(", ?", len(x.names)-1) + ")"
 			sql := "INSERT OR FAIL INTO " + x.schema.sql() + " (" + strings.Join(x.names, ", ") + ") VALUES " + row + strings.Repeat(", "+row, n-1)
@@ -45,6 +45,22 @@ func (x *tx) insertMany(i int) (_ int, err error) {
 		}
 	}
 	return i, nil
+}
+
+// isScattered reports whether the batch gives rowids that are mostly out of order. A statement that gives
+// several saves a copy of each page that it changes, which for these costs more than a statement a row.
+func (x *tx) isScattered() bool {
+	if x.Keys != 1 || x.schema.keyIndex(x.load.Table.Key) != nil {
+		return false
+	}
+	const sample = 64
+	back := 0
+	for i := 1; i < min(x.batch.Len(), sample); i++ {
+		if x.batch.Row(i)[x.Order[0]].Int() < x.batch.Row(i - 1)[x.Order[0]].Int() {
+			back++
+		}
+	}
+	return back > sample/4 && back < sample*3/4
 }
 
 // writeOne gives a row its outcome, and carries that out. One that is taken to be new is not looked up.
