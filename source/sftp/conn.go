@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"sync/atomic"
+	"time"
 
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
@@ -31,6 +32,8 @@ type conn struct {
 	channel func() (io.ReadWriteCloser, error)
 	// wary is set when a download over several channels has failed, which may be for that very reason.
 	wary *atomic.Bool
+	// roundTrip is how long the last Stat took, and there is one before each download.
+	roundTrip atomic.Int64
 }
 
 func newConn(line *remote.Line, over *ssh.Client, wary *atomic.Bool, channel func() (io.ReadWriteCloser, error)) (remote.Tree, error) {
@@ -92,7 +95,9 @@ func (c *conn) List(ctx context.Context, folder string) ([]remote.File, error) {
 }
 
 func (c *conn) Stat(_ context.Context, path string) (remote.File, error) {
+	began := time.Now()
 	info, err := c.client.Stat(path)
+	c.roundTrip.Store(int64(time.Since(began)))
 	if err != nil {
 		return remote.File{}, err
 	}

@@ -27,15 +27,16 @@ type download struct {
 	conn      *conn
 	next, end int64 // what is still to be asked for
 
-	todo     chan *block
-	queue    []*block // asked for, in file order
-	spare    []*block
-	unread   []byte // of queue[0], once it has come
-	started  bool   // queue[0] has come
-	channels atomic.Int32
-	wide     bool
-	running  sync.WaitGroup
-	closeErr error
+	todo      chan *block
+	askNoMore func()
+	queue     []*block // asked for, in file order
+	spare     []*block
+	unread    []byte // of queue[0], once it has come
+	started   bool   // queue[0] has come
+	channels  atomic.Int32
+	wide      bool
+	running   sync.WaitGroup
+	closeErr  error
 }
 
 type block struct {
@@ -46,18 +47,13 @@ type block struct {
 }
 
 func (c *conn) Read(_ context.Context, path string, info remote.File, offset int64) (io.ReadCloser, error) {
-	began := time.Now()
-	file, err := c.client.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	extra := min(int64(time.Since(began)/delayPerChannel), (info.Size-offset)/(2*window), maxChannels-1)
+	extra := min(c.roundTrip.Load()/int64(delayPerChannel), (info.Size-offset)/(2*window), maxChannels-1)
 	if c.wary.Swap(false) {
 		extra = 0
 	}
 	d := &download{conn: c, next: offset, end: info.Size, wide: extra > 0}
 	d.todo = make(chan *block, d.depth(maxChannels))
-	d.running.Go(func() { d.closeErr = d.serve(file) })
+	d.askNoMore = sync.OnceFunc(func() { close(d.todo) })
 	for range extra {
 		// A server may refuse another channel or another handle. The download is then only slower.
 		d.running.Go(func() {
@@ -71,6 +67,13 @@ func (c *conn) Read(_ context.Context, path string, info remote.File, offset int
 			}
 		})
 	}
+	file, err := c.client.Open(path)
+	if err != nil {
+		c.wary.Store(d.wide)
+		_ = d.Close()
+		return nil, err
+	}
+	d.running.Go(func() { d.closeErr = d.serve(file) })
 	d.ask()
 	return d, nil
 }
@@ -78,7 +81,7 @@ func (c *conn) Read(_ context.Context, path string, info remote.File, offset int
 // depth is how many blocks may be asked for and not yet read: a window for each channel, and half as much again in hand.
 func (d *download) depth(channels int) int { return channels * window * 3 / 2 / d.conn.packet }
 
-// serve fetches blocks through one handle until the download is closed.
+// serve fetches blocks through one handle until no more are asked for.
 func (d *download) serve(file *sftp.File) error {
 	d.channels.Add(1)
 	var requests sync.WaitGroup
@@ -110,6 +113,9 @@ func (d *download) ask() {
 		d.queue = append(d.queue, b)
 		d.todo <- b
 	}
+	if d.next == d.end {
+		d.askNoMore() // so that the handles close while the last blocks are being read
+	}
 }
 
 func (d *download) Read(p []byte) (int, error) {
@@ -134,7 +140,7 @@ func (d *download) Read(p []byte) (int, error) {
 }
 
 func (d *download) Close() error {
-	close(d.todo)
+	d.askNoMore()
 	d.running.Wait()
 	return d.closeErr
 }
