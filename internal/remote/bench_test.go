@@ -55,11 +55,18 @@ func BenchmarkLoad(b *testing.B) {
 			if name == "OpenSSH" {
 				far := testserver.NewProxy(b, s.address, 50*time.Millisecond)
 				contenders["delayed"] = func() { load(b, s.open(b, way{address: far.Address, folder: folder})) }
+				// Logging in takes nine round trips, which no number of requests in flight can hide.
+				for name, w := range map[string]way{"logged-in": {folder: folder}, "logged-in-delayed": {address: far.Address, folder: folder}} {
+					location := s.open(b, w)
+					load(b, location)
+					contenders[name] = func() { load(b, location) }
+				}
 			}
 			took := race(b, contenders)
 			b.ReportMetric(took["remote"]/max(took["local"], took["bare"]), "ratio")
 			if took["delayed"] > 0 {
 				b.ReportMetric(took["delayed"]/took["remote"], "delay-ratio")
+				b.ReportMetric(took["logged-in-delayed"]/took["logged-in"], "logged-in-delay-ratio")
 			}
 		})
 	}
