@@ -17,8 +17,10 @@ import (
 const (
 	savepoint = "SAVEPOINT flatfeed_rows"
 	// copyRows is how many rows are worth a COPY, which cannot share a round trip.
-	copyRows   = 200
-	copyHeader = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+	copyRows = 200
+	// largeSnapshot is the size of that of a table with many times a batch's rows.
+	largeSnapshot = 2 << 20
+	copyHeader    = "PGCOPY\n\xff\r\n\x00\x00\x00\x00\x00\x00\x00\x00\x00"
 	// anyRow stands in for the row at fault where the server does not tell.
 	anyRow = -1
 )
@@ -192,9 +194,9 @@ func (x *tx) statement(outcome etl.Outcome, rows [][]cell) (c call) {
 		}
 		c.args = append(c.args, (&column{oid: pgtype.TextOID}).array(marks, 0))
 	}
-	// A join's best plan depends on the size of the set, and rows that leave columns out come in too many shapes to prepare.
+	// A join's best plan depends on the size of the set unless the table is large, and rows that leave columns out come in too many shapes to prepare.
 	usual := len(kept) == 0 && (len(places) == len(x.all) || outcome == etl.Deleted || outcome == etl.Unchanged)
-	c.reused = usual && (single || outcome == etl.Created)
+	c.reused = usual && (single || outcome == etl.Created || x.snapshot.Size() > largeSnapshot)
 	name := outcome.String()
 	if single {
 		name += " one"

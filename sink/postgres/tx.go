@@ -13,7 +13,7 @@ import (
 )
 
 // batchSize is large enough to hide a round trip, and small enough for several batches to be in memory.
-const batchSize = 768 << 10
+const batchSize = 1 << 20
 
 // A tx is one load.
 //

@@ -15,7 +15,8 @@ import (
 const (
 	// Cache sizes are in KiB of pages, each of which takes twice its size in memory.
 	smallCache, leastLargeCache, largeCache = 2_000, 18_000, 38_000
-	manyMisses                              = 500
+	// manyMisses is how many pages one batch must read for the cache to be too small.
+	manyMisses = 100
 )
 
 // A tx is one load. It holds the file's write lock, so no other writer is to be reckoned with.
