@@ -5,15 +5,22 @@ import (
 	"io"
 	"runtime"
 	"sync"
+	"sync/atomic"
 )
+
+// inFlightBytes bounds the input that is in batches, however many workers there
+// are, unless two batches are larger. A batch takes some four times its input.
+const inFlightBytes = 5 << 20
 
 // A flow takes chunks from a reader through workers, and gives them back in
 // order. Goroutines, workers and batches are made only as chunks come.
 type flow struct {
-	reader    Reader
-	plan      *plan
-	chunkSize int
-	workers   int
+	reader  Reader
+	plan    *plan
+	workers int
+	// wantedSize is asked before the first batch is written and after each, and size has its last answer.
+	wantedSize func() int
+	size       atomic.Int64
 	// newWorker is called by one goroutine at a time.
 	newWorker func(ctx context.Context) (*worker, error)
 	// stop ends the context of the reader and the workers.
@@ -23,13 +30,15 @@ type flow struct {
 // run calls write for each batch, on the caller's goroutine. It returns the
 // error that comes first in the file, and only once its goroutines have ended.
 func (f *flow) run(ctx context.Context, write func(*Batch) error) error {
+	size := f.wantedSize()
+	f.size.Store(int64(size))
 	w, err := f.newWorker(ctx)
 	var b *Batch
 	if err == nil {
 		b, err = f.next(nil)
 	}
 	// To wake two goroutines takes longer than to load ten rows, so the first chunk, unless it may be large, is done here.
-	if err == nil && f.chunkSize <= 4*defaultChunkSize {
+	if err == nil && size <= 4*defaultChunkSize {
 		if err := w.process(b); err != nil {
 			return err
 		}
@@ -54,11 +63,18 @@ func unlessEnd(err error) error {
 // spread does the rest of the input in parallel, from a worker and a batch that has its chunk.
 func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*Batch) error) error {
 	// One batch a worker, one being read, one being written, and one so that none of them waits.
-	inFlight := f.workers + 3
-	work, ordered, free := make(chan *Batch, inFlight), make(chan *Batch, inFlight), make(chan *Batch, inFlight)
-	for range inFlight - 1 {
-		free <- nil
+	most, inFlight := f.workers+3, 1
+	work, ordered, free := make(chan *Batch, most), make(chan *Batch, most), make(chan *Batch, most)
+	// release lets the reader fill a written batch again, or as many new ones as there is room for.
+	release := func(b *Batch) {
+		size := f.wantedSize()
+		f.size.Store(int64(size))
+		for ; inFlight < min(most, max(2, inFlightBytes/size)); inFlight++ {
+			free <- b
+			b = nil
+		}
 	}
+	release(nil)
 
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -95,7 +111,8 @@ func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*
 		if err := write(b); err != nil {
 			return err
 		}
-		free <- b
+		inFlight--
+		release(b)
 	}
 	return unlessEnd(readErr)
 }
@@ -107,7 +124,7 @@ func (f *flow) next(b *Batch) (_ *Batch, err error) {
 			err = panicError(recovered)
 		}
 	}()
-	chunk, err := f.reader.Next(f.chunkSize)
+	chunk, err := f.reader.Next(int(f.size.Load()))
 	if err != nil {
 		return nil, err
 	}

@@ -286,6 +286,38 @@ func TestCancellingStopsAnEndlessSource(t *testing.T) {
 	})
 }
 
+// sizing asks for larger batches once it has had a few, and notes how far the reader is ahead.
+type sizing struct {
+	read                  *atomic.Int64
+	batches, written      int64
+	largest, largestAhead int64
+}
+
+func (s *sizing) Begin(context.Context, etl.Load) (etl.Tx, error) { return s, nil }
+func (s *sizing) BatchSize() int                                  { return 1000 + 3_000_000*int(min(s.batches/20, 1)) }
+func (*sizing) Commit(context.Context) error                      { return nil }
+func (*sizing) Rollback(context.Context) error                    { return nil }
+
+func (s *sizing) Write(_ context.Context, b *etl.Batch) error {
+	synctest.Wait() // until the reader has all that it may
+	s.largest, s.largestAhead = max(s.largest, int64(b.Len())), max(s.largestAhead, s.read.Load()-s.written)
+	s.batches, s.written = s.batches+1, s.written+int64(b.Len())
+	return nil
+}
+
+func TestLargeBatchesAreFewInFlight(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		to, row := &sizing{read: new(atomic.Int64)}, []string{strings.Repeat("x", 998)}
+		thousands := func(yield func([]string, error) bool) {
+			for to.read.Add(1) <= 30_000 && yield(row, nil) {
+			}
+		}
+		result, err := etl.Pipeline{Source: source.Seq([]string{"a"}, thousands), Mode: etl.Append, Sink: to, Workers: 8}.Run(t.Context())
+		require.NoError(t, err)
+		assert.EqualValues(t, []int64{30_000, 3001, 2 * 3001}, []int64{result.Created, to.largest, to.largestAhead})
+	})
+}
+
 func TestBadSettingsAreRefusedBeforeAnythingIsRead(t *testing.T) {
 	for want, p := range map[string]etl.Pipeline{
 		"CREATE_OR_UPDATE": {Mode: "UPSERT"},

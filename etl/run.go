@@ -94,7 +94,7 @@ func (r *run) load(ctx context.Context) error {
 		}
 	}
 
-	f := &flow{reader: reader, plan: pl, chunkSize: r.ChunkSize, workers: cmp.Or(r.Workers, runtime.GOMAXPROCS(0)), stop: stop}
+	f := &flow{reader: reader, plan: pl, workers: cmp.Or(r.Workers, runtime.GOMAXPROCS(0)), stop: stop}
 	f.newWorker = func(ctx context.Context) (w *worker, err error) {
 		prepared := first
 		if first = nil; prepared == nil {
@@ -163,10 +163,13 @@ func (r *run) transact(ctx, reading context.Context, f *flow) (err error) {
 		return during(Write, invalid("the sink cannot clear, which %s needs: use APPEND", load.Mode))
 	}
 	f.plan.encoder, _ = tx.(Encoder)
-	if sizer, ok := tx.(BatchSizer); ok && f.chunkSize == 0 {
-		f.chunkSize = max(sizer.BatchSize(), 0)
+	f.wantedSize = func() int {
+		size := r.ChunkSize
+		if sizer, ok := tx.(BatchSizer); ok && size == 0 {
+			size = max(sizer.BatchSize(), 0)
+		}
+		return cmp.Or(size, defaultChunkSize)
 	}
-	f.chunkSize = cmp.Or(f.chunkSize, defaultChunkSize)
 
 	if err := r.write(ctx, reading, f, tx); err != nil {
 		return err

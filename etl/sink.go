@@ -47,7 +47,8 @@ type Encoder interface {
 
 // A BatchSizer is a [Tx] that wants larger or smaller batches, as one with a round trip for each may.
 type BatchSizer interface {
-	// BatchSize returns about how many bytes of input make a batch.
+	// BatchSize returns about how many bytes of input make a batch. It is asked again
+	// after each Write, and its answer holds for the batches that have yet to be read.
 	BatchSize() int
 }
 

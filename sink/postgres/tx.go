@@ -55,7 +55,13 @@ type tx struct {
 
 func (x *tx) Cleared() int64 { return x.cleared }
 
-func (x *tx) BatchSize() int { return batchSize }
+// BatchSize is larger while rows are simply copied, since the server takes about a millisecond to start each COPY.
+func (x *tx) BatchSize() int {
+	if x.hopeful && x.setbacks == 0 {
+		return 3 * batchSize
+	}
+	return batchSize
+}
 
 func (x *tx) AppendRow(b []byte, row []etl.Value) []byte {
 	b = wireOrder.AppendUint16(b, uint16(len(x.Order)))
