@@ -3,6 +3,7 @@ package remote_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -20,6 +21,7 @@ import (
 	"github.com/flatfeed/flatfeed/internal/gen"
 	"github.com/flatfeed/flatfeed/internal/testserver"
 	"github.com/flatfeed/flatfeed/sink"
+	"github.com/flatfeed/flatfeed/sink/sqlite"
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/sftp"
 	"github.com/flatfeed/flatfeed/transform"
@@ -34,6 +36,18 @@ const (
 // BenchmarkLoad times, in turn, a load from a folder, a download by the usual tool, and a load from the
 // server, from connecting to the last row. It reports their medians, and ratio: the last over the longer of the others.
 func BenchmarkLoad(b *testing.B) {
+	b.Run("nowhere", func(b *testing.B) { benchmarkLoad(b, func() etl.Destination { return nowhere{} }) })
+	b.Run("sqlite", func(b *testing.B) {
+		folder := b.TempDir()
+		benchmarkLoad(b, func() etl.Destination {
+			require.NoError(b, errors.Join(os.RemoveAll(folder), os.Mkdir(folder, 0o700)))
+			return sqlite.File(filepath.Join(folder, "bench.db"))
+		})
+	})
+}
+
+// benchmarkLoad takes an empty destination from to for each load.
+func benchmarkLoad(b *testing.B, to func() etl.Destination) {
 	var export bytes.Buffer
 	require.NoError(b, gen.Export{Rows: benchRows}.WriteCSV(&export))
 	local := source.Dir(b.TempDir())
@@ -48,18 +62,18 @@ func BenchmarkLoad(b *testing.B) {
 			}
 			deliver(b, local, s.open(b, way{folder: folder}))
 			contenders := map[string]func(){
-				"local":  func() { load(b, local) },
+				"local":  func() { load(b, to(), local) },
 				"bare":   func() { download(b, name, s, folder) },
-				"remote": func() { load(b, s.open(b, way{folder: folder})) },
+				"remote": func() { load(b, to(), s.open(b, way{folder: folder})) },
 			}
 			if name == "OpenSSH" {
 				far := testserver.NewProxy(b, s.address, 50*time.Millisecond)
-				contenders["delayed"] = func() { load(b, s.open(b, way{address: far.Address, folder: folder})) }
+				contenders["delayed"] = func() { load(b, to(), s.open(b, way{address: far.Address, folder: folder})) }
 				// Logging in takes nine round trips, which no number of requests in flight can hide.
 				for name, w := range map[string]way{"logged-in": {folder: folder}, "logged-in-delayed": {address: far.Address, folder: folder}} {
 					location := s.open(b, w)
-					load(b, location)
-					contenders[name] = func() { load(b, location) }
+					load(b, to(), location)
+					contenders[name] = func() { load(b, to(), location) }
 				}
 			}
 			took := race(b, contenders)
@@ -89,7 +103,7 @@ func (nowhere) Table(string) etl.Sink                                        { r
 func (nowhere) Close() error                                                 { return nil }
 
 // load runs a job that cleans and checks every row.
-func load(b *testing.B, from source.Location) {
+func load(b *testing.B, to etl.Destination, from source.Location) {
 	header := gen.Header()
 	columns := make([]etl.Column, len(header))
 	for i, column := range map[int]etl.Column{
@@ -111,7 +125,7 @@ func load(b *testing.B, from source.Location) {
 		columns[i].Name = name
 	}
 	record, err := job.Job{
-		Name: "bench", Location: from, Destination: nowhere{}, Rejects: job.Rejects{Location: new(source.MemoryDir)},
+		Name: "bench", Location: from, Destination: to, Rejects: job.Rejects{Location: new(source.MemoryDir)},
 		Tables: map[string]job.Table{"customers": {Columns: columns}},
 		Files:  []job.File{{Name: benchFile, Loads: []job.Load{{Table: "customers", Mode: etl.Replace}}}},
 	}.Run(b.Context(), job.Options{})
