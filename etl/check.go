@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/flatfeed/flatfeed/internal/plain"
 )
 
 // Check returns what is wrong with the pipeline whatever its input and its
@@ -81,7 +83,7 @@ func (p *Pipeline) checkSettings() error {
 func (c *Column) check() error {
 	parent, parentColumn := c.Parent()
 	switch {
-	case c.Name == "" || !isSound(c.Name):
+	case c.Name == "" || !plain.IsText(c.Name):
 		return errors.New("it needs a name, in UTF-8 and with no NUL")
 	case c.IsProvenance():
 		return errors.New("it is a provenance column: list it under provenance")
@@ -89,7 +91,7 @@ func (c *Column) check() error {
 		return fmt.Errorf("the type is %q, and must be one of %s", c.Type, list(Types()))
 	case c.From != "" && c.Value != "":
 		return errors.New("it has both from and value")
-	case !isSound(c.Value):
+	case !plain.IsText(c.Value):
 		return errors.New("its value has invalid bytes or a NUL")
 	case c.MaxLength < 0:
 		return errors.New("max_length cannot be negative")

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/reject"
 )
 
@@ -180,7 +181,7 @@ func (w *worker) text(c *workerColumn, row, from int) string {
 	switch {
 	case slices.Contains(w.nullValues, text):
 		return ""
-	case sent.sound || isSound(text):
+	case sent.sound || plain.IsText(text):
 		return text
 	case utf8.ValidString(text):
 		return string(w.fault(row, c.index, reject.Loading, reject.InvalidFieldValue, detailNUL))

@@ -53,7 +53,7 @@ func (p *Pipeline) plan(t *target, header Header, absent []bool) (*plan, error) 
 
 	m := &matcher{headers: header.Names}
 	if t.FromHeader {
-		if i := slices.IndexFunc(header.Names, func(name string) bool { return !isSound(name) }); i >= 0 {
+		if i := slices.IndexFunc(header.Names, func(name string) bool { return !plain.IsText(name) }); i >= 0 {
 			return nil, fmt.Errorf("%w: field %d has bytes that are not UTF-8 text; name the file's encoding", ErrHeader, i+1)
 		}
 		m.cleaned = names.Columns(header.Names, header.JSON)
@@ -137,7 +137,7 @@ func (pl *plan) checkHeader(lacking []string, want Want) error {
 	}
 	hint := "from takes a header of another name"
 	switch {
-	case slices.ContainsFunc(header.Names, func(name string) bool { return !isSound(name) }):
+	case slices.ContainsFunc(header.Names, func(name string) bool { return !plain.IsText(name) }):
 		hint = "that is not UTF-8 text: name the file's encoding"
 	case header.Sheet != "":
 		hint = fmt.Sprintf("that is in the sheet %q: sheet names another, and %s", header.Sheet, hint)

@@ -2,8 +2,8 @@ package etl
 
 import (
 	"slices"
-	"strings"
-	"unicode/utf8"
+
+	"github.com/flatfeed/flatfeed/internal/plain"
 )
 
 // Rows collects the rows of a [Chunk], as they were sent. It expires when Split returns.
@@ -77,9 +77,7 @@ func (r *Rows) Malformed(line int64, text, detail string) {
 
 // CutFrom says that every cell of the chunk is made of whole characters of text.
 // That spares checking each cell for invalid bytes, which is slower than checking text once.
-func (r *Rows) CutFrom(text string) { r.sound = isSound(text) }
-
-func isSound(text string) bool { return strings.IndexByte(text, 0) < 0 && utf8.ValidString(text) }
+func (r *Rows) CutFrom(text string) { r.sound = plain.IsText(text) }
 
 func (r *Rows) row(i int) []string { return r.cells[i*r.width : (i+1)*r.width] }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/letters"
 	"github.com/flatfeed/flatfeed/internal/lookup"
+	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/internal/stage"
 )
 
@@ -30,11 +31,11 @@ func Map(values map[string]string, options ...MapOption) etl.Transformer {
 	for _, option := range options {
 		option(m)
 	}
-	if !stage.IsText(m.fallback) {
+	if !plain.IsText(m.fallback) {
 		return invalid(errors.New("map's default must be valid UTF-8 with no NUL"))
 	}
 	for key, value := range values {
-		if !stage.IsText(key) || !stage.IsText(value) {
+		if !plain.IsText(key) || !plain.IsText(value) {
 			return invalid(fmt.Errorf("map's key %q and its value must be valid UTF-8 with no NUL", key))
 		}
 		m.exact.Add(key, value)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/letters"
+	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/internal/stage"
 	"github.com/flatfeed/flatfeed/internal/swar"
 )
@@ -17,7 +18,7 @@ func Replace(old, with string) etl.Transformer {
 	switch {
 	case old == "":
 		return invalid(errors.New("replace needs the old text; the map step can fill an empty cell"))
-	case !stage.IsText(old) || !stage.IsText(with):
+	case !plain.IsText(old) || !plain.IsText(with):
 		return invalid(errors.New("replace takes valid UTF-8 with no NUL"))
 	}
 	return &replace{old, with}

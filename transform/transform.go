@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/internal/stage"
 )
 
@@ -35,7 +36,7 @@ func (f Func) Transform(c *etl.Cell) error {
 	if err != nil {
 		return err
 	}
-	if !stage.IsText(text) {
+	if !plain.IsText(text) {
 		return errNotText
 	}
 	c.SetText(text)

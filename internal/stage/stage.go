@@ -4,15 +4,10 @@ package stage
 
 import (
 	"errors"
-	"strings"
 	"sync"
-	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl"
 )
-
-// IsText reports whether s can be a cell's text: valid UTF-8, with no NUL.
-func IsText(s string) bool { return strings.IndexByte(s, 0) < 0 && utf8.ValidString(s) }
 
 // PerWorker returns a stage of which each goroutine has its own. S is
 // [etl.Transformer] or [etl.Validator].

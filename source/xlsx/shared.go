@@ -6,9 +6,9 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/internal/arena"
+	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/internal/spool"
 )
 
@@ -69,13 +69,11 @@ func (b *book) loadShared(name string) error {
 	case addErr != nil:
 		return addErr
 	}
-	t.unsound = t.unsound || !isSound(t.held.String())
+	t.unsound = t.unsound || !plain.IsText(t.held.String())
 	t.pages = append(t.pages, pageStart{t.count, t.spilled.Size()})
 	t.file, err = t.spilled.Reader()
 	return err
 }
-
-func isSound(text string) bool { return strings.IndexByte(text, 0) < 0 && utf8.ValidString(text) }
 
 func (t *sharedStrings) add(text string) error {
 	t.count, t.longest = t.count+1, max(t.longest, len(text))
@@ -87,7 +85,7 @@ func (t *sharedStrings) add(text string) error {
 	if size := t.spilled.Size(); len(t.pages) == 0 || size-t.pages[len(t.pages)-1].offset+int64(len(text)) > pageSize {
 		t.pages = append(t.pages, pageStart{t.count - 1, size})
 	}
-	t.unsound = t.unsound || !isSound(text)
+	t.unsound = t.unsound || !plain.IsText(text)
 	t.record = append(binary.AppendUvarint(t.record[:0], uint64(len(text))), text...)
 	_, err := t.spilled.Write(t.record)
 	return err
