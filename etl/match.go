@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flatfeed/flatfeed/internal/names"
+	"github.com/flatfeed/flatfeed/internal/colname"
 )
 
 // noField is the field of a column that no header fills.
@@ -36,7 +36,7 @@ func (m *matcher) candidates(tier int, name string) []int {
 		}
 		for field, spelling := range spellings {
 			if tier == foldTier {
-				spelling = names.Fold(spelling)
+				spelling = colname.Fold(spelling)
 			}
 			if spelling != "" {
 				m.tiers[tier][spelling] = append(m.tiers[tier][spelling], field)
@@ -44,7 +44,7 @@ func (m *matcher) candidates(tier int, name string) []int {
 		}
 	}
 	if tier == foldTier {
-		name = names.Fold(name)
+		name = colname.Fold(name)
 	}
 	return m.tiers[tier][name]
 }
@@ -131,7 +131,7 @@ func (t *target) positionalNames(width int, mode Mode) []string {
 	}
 	headers := make([]string, width)
 	for i := copy(headers, known); i < width; i++ {
-		headers[i] = names.Position(i)
+		headers[i] = colname.Position(i)
 	}
 	return headers
 }

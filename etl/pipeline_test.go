@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/gen"
+	"github.com/flatfeed/flatfeed/internal/test/sampledata"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/source"
@@ -84,7 +84,7 @@ func numbered(n int, format string) string {
 
 func TestSameResultForEveryChunkSizeAndWorkerCount(t *testing.T) {
 	var text strings.Builder
-	require.NoError(t, gen.Export{Rows: 1500}.WriteCSV(&text))
+	require.NoError(t, sampledata.Export{Rows: 1500}.WriteCSV(&text))
 	messy := strings.NewReplacer(",Dr,0", `,"Dr,0`, "Lane,$1", "Lane\n,$1", "Road, flat 1", "Road\r\nflat \xff").Replace(text.String())
 	columns := []etl.Column{
 		{Name: "postcode", Key: true, Transform: stage(func(c *etl.Cell) error { c.SetBytes(append(c.Buffer(), c.Text()[:3]...)); return nil })},

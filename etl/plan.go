@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flatfeed/flatfeed/internal/names"
+	"github.com/flatfeed/flatfeed/internal/colname"
 	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/internal/rejectfile"
 )
@@ -56,7 +56,7 @@ func (p *Pipeline) plan(t *target, header Header, absent []bool) (*plan, error) 
 		if i := slices.IndexFunc(header.Names, func(name string) bool { return !plain.IsText(name) }); i >= 0 {
 			return nil, fmt.Errorf("%w: field %d has bytes that are not UTF-8 text; name the file's encoding", ErrHeader, i+1)
 		}
-		m.cleaned = names.Columns(header.Names, header.JSON)
+		m.cleaned = colname.Columns(header.Names, header.JSON)
 	}
 	wanted := func(c *TableColumn) bool { return c.Key || p.Mode != Delete }
 	fields, err := m.match(t.Columns, wanted)
@@ -170,7 +170,7 @@ func (pl *plan) standBy(misfit error) bool {
 // looksLikeRow reports whether some cell is a number, a date or an address, and none is a wanted header.
 func looksLikeRow(cells []string, want Want) bool {
 	m := matcher{headers: cells}
-	isData := func(cell string) bool { return names.IsNumeric(cell) || strings.IndexByte(cell, '@') > 0 }
+	isData := func(cell string) bool { return colname.IsNumeric(cell) || strings.IndexByte(cell, '@') > 0 }
 	isThere := func(header string) bool { return len(m.candidates(foldTier, header)) > 0 }
 	return slices.ContainsFunc(cells, isData) && !slices.ContainsFunc(want.Headers, isThere)
 }

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/flatfeed/flatfeed/internal/cellerr"
+	"github.com/flatfeed/flatfeed/etl/internal/cellerr"
 	"github.com/flatfeed/flatfeed/reject"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/flatfeed/flatfeed/internal/arena"
+	"github.com/flatfeed/flatfeed/internal/text/arena"
 )
 
 // A Transformer changes the text of a cell. It is called from several

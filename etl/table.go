@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flatfeed/flatfeed/internal/names"
+	"github.com/flatfeed/flatfeed/internal/colname"
 )
 
 // A target is the table as far as it is known before the header is: the
@@ -76,7 +76,7 @@ func (t *target) add(column Column, stored *Table) error {
 	i := t.find(column.Name)
 	if i < 0 && t.FromHeader && !column.IsProvenance() {
 		i = slices.IndexFunc(t.Columns[:t.existing], func(c TableColumn) bool {
-			return !c.IsProvenance() && names.Fold(c.Name) == names.Fold(column.Name)
+			return !c.IsProvenance() && colname.Fold(c.Name) == colname.Fold(column.Name)
 		})
 	}
 	switch {

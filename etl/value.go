@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flatfeed/flatfeed/internal/arena"
 	"github.com/flatfeed/flatfeed/internal/plain"
+	"github.com/flatfeed/flatfeed/internal/text/arena"
 )
 
 // A Value is a typed cell, held as text in the one plain form that its [Type]

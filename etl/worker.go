@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/flatfeed/flatfeed/internal/cellerr"
+	"github.com/flatfeed/flatfeed/etl/internal/cellerr"
 	"github.com/flatfeed/flatfeed/reject"
 )
 

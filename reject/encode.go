@@ -6,24 +6,23 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/flatfeed/flatfeed/internal/arena"
-	"github.com/flatfeed/flatfeed/internal/csvout"
-	"github.com/flatfeed/flatfeed/internal/jsonout"
+	"github.com/flatfeed/flatfeed/internal/encode"
 	"github.com/flatfeed/flatfeed/internal/rejectfile"
+	"github.com/flatfeed/flatfeed/internal/text/arena"
 )
 
 // An encoder writes the rows of a reject file: delimited text, or JSON Lines for JSON input.
 type encoder struct {
 	Feed
 	added   []string
-	style   csvout.Style
+	style   encode.CSVStyle
 	guarded []string
 	lines   arena.Arena
 }
 
 func newEncoder(feed Feed) *encoder {
 	feed.Separator = cmp.Or(feed.Separator, ",")
-	return &encoder{Feed: feed, added: rejectfile.Columns(feed.Table != ""), style: csvout.Style{Separator: feed.Separator}}
+	return &encoder{Feed: feed, added: rejectfile.Columns(feed.Table != ""), style: encode.CSVStyle{Separator: feed.Separator}}
 }
 
 func (e *encoder) header() []byte {
@@ -51,7 +50,7 @@ func (e *encoder) appendCells(b []byte, cells []string) []byte {
 	for _, cell := range cells {
 		e.guarded = append(e.guarded, rejectfile.Guard(cell))
 	}
-	return csvout.Append(b, &e.style, e.guarded)
+	return encode.AppendCSV(b, &e.style, e.guarded)
 }
 
 func (e *encoder) endLine(b []byte) []byte { return append(b[:len(b)-len(e.Separator)], '\n') }
@@ -76,7 +75,7 @@ func (e *encoder) appendObject(b []byte, r *Reject) []byte {
 }
 
 func appendMember(b []byte, key, value string) []byte {
-	return append(jsonout.AppendString(append(jsonout.AppendString(b, key), ':'), value), ',')
+	return append(encode.AppendJSONString(append(encode.AppendJSONString(b, key), ':'), value), ',')
 }
 
 // objectMembers returns what stands between an object's braces, on one line.

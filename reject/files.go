@@ -14,8 +14,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/flatfeed/flatfeed/internal/atomicfile"
-	"github.com/flatfeed/flatfeed/internal/spool"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 )
 
 // A Store keeps reject files. Every location of package source is one.
@@ -60,7 +59,7 @@ func Dir(path string) Files { return Files{Store: folder(path)} }
 type folder string
 
 func (f folder) Put(_ context.Context, name string, content *io.SectionReader) error {
-	return atomicfile.Put(filepath.Join(string(f), filepath.FromSlash(name)), content)
+	return fsutil.Put(filepath.Join(string(f), filepath.FromSlash(name)), content)
 }
 
 const (
@@ -104,7 +103,7 @@ func (f Files) Begin(_ context.Context, feed Feed) (Writer, error) {
 type part struct {
 	kind    string
 	always  bool // written even with no rejects
-	content spool.Spool
+	content fsutil.Spool
 }
 
 type fileWriter struct {

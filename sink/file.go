@@ -10,8 +10,7 @@ import (
 	"os"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/atomicfile"
-	"github.com/flatfeed/flatfeed/internal/spool"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 )
 
 // CSVFile writes a table to a file for other programs: commas, a header, and values
@@ -61,7 +60,7 @@ type streamSink struct {
 type streamTx struct {
 	textTx
 	w    io.Writer
-	held spool.Spool
+	held fsutil.Spool
 }
 
 func (s streamSink) Begin(_ context.Context, load etl.Load) (etl.Tx, error) {
@@ -98,7 +97,7 @@ type fileSink struct {
 
 type fileTx struct {
 	textTx
-	file *atomicfile.File
+	file *fsutil.AtomicFile
 }
 
 func (s fileSink) Begin(_ context.Context, load etl.Load) (etl.Tx, error) {
@@ -107,7 +106,7 @@ func (s fileSink) Begin(_ context.Context, load etl.Load) (etl.Tx, error) {
 		return nil, err
 	}
 	tx := &fileTx{textTx: text}
-	if tx.file, err = atomicfile.Create(s.path); err != nil {
+	if tx.file, err = fsutil.CreateAtomic(s.path); err != nil {
 		return nil, err
 	}
 	tx.to = tx.file

@@ -11,9 +11,8 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/atomicfile"
-	"github.com/flatfeed/flatfeed/internal/filelock"
-	"github.com/flatfeed/flatfeed/internal/filename"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
+	"github.com/flatfeed/flatfeed/sink/internal/filelock"
 )
 
 // CSVFolder is a destination that writes each table to TABLE.csv in a folder, as
@@ -61,7 +60,7 @@ func (f folder) checkName(table string) error {
 // Open implements [etl.Destination].
 func (f folder) Open(ctx context.Context, job string, access etl.Access) (etl.Conn, error) {
 	root := filepath.Join(f.path, ".flatfeed")
-	c := &folderConn{folder: f, folderBooks: folderBooks{root, filepath.Join(root, "jobs", filename.Distinct(job))}, unlock: func() error { return nil }}
+	c := &folderConn{folder: f, folderBooks: folderBooks{root, filepath.Join(root, "jobs", fsutil.DistinctName(job))}, unlock: func() error { return nil }}
 	there, err := c.ready()
 	if err != nil || access == etl.Shared {
 		return c.unlessFailed(err)
@@ -75,7 +74,7 @@ func (f folder) Open(ctx context.Context, job string, access etl.Access) (etl.Co
 			return nil, err
 		}
 	}
-	c.unlock, err = filelock.ForJob(ctx, filepath.Join(root, filename.Distinct(job)+".lock"), access)
+	c.unlock, err = filelock.ForJob(ctx, filepath.Join(root, fsutil.DistinctName(job)+".lock"), access)
 	return c.unlessFailed(err)
 }
 
@@ -116,11 +115,11 @@ func (t folderTable) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
 	if err := c.create(); err != nil {
 		return nil, err
 	}
-	unlock, err := filelock.Lock(ctx, filepath.Join(c.root, filename.Distinct(t.name)+c.extension+".table.lock"))
+	unlock, err := filelock.Lock(ctx, filepath.Join(c.root, fsutil.DistinctName(t.name)+c.extension+".table.lock"))
 	if err != nil {
 		return nil, err
 	}
-	atomicfile.Sweep(c.path)
+	fsutil.Sweep(c.path)
 	tx, err := fileSink{path, c.format}.Begin(ctx, load)
 	if err != nil {
 		return nil, errors.Join(err, unlock())

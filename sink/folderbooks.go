@@ -13,8 +13,7 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/atomicfile"
-	"github.com/flatfeed/flatfeed/internal/filename"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 )
 
 // folderFormat is the version of the .flatfeed folder: see docs/stored-formats.md.
@@ -71,7 +70,7 @@ func (b folderBooks) AddExecution(_ context.Context, e etl.Execution) error {
 	if err := b.create(); err != nil {
 		return err
 	}
-	return putUnsynced(filepath.Join(b.job, "history", filename.Safe(e.ID)+".json"), e.Record)
+	return putUnsynced(filepath.Join(b.job, "history", fsutil.SafeName(e.ID)+".json"), e.Record)
 }
 
 func (b folderBooks) Executions(ctx context.Context, before string, limit int) (page []etl.Execution, err error) {
@@ -99,7 +98,7 @@ func (b folderBooks) Executions(ctx context.Context, before string, limit int) (
 }
 
 func (b folderBooks) statePath(key string) string {
-	return filepath.Join(b.job, "state", filename.Distinct(key))
+	return filepath.Join(b.job, "state", fsutil.DistinctName(key))
 }
 
 func (b folderBooks) State(_ context.Context, key string) (string, error) {
@@ -110,5 +109,5 @@ func (b folderBooks) SetState(_ context.Context, key, value string) error {
 	if err := b.create(); err != nil {
 		return err
 	}
-	return atomicfile.Put(b.statePath(key), strings.NewReader(value))
+	return fsutil.Put(b.statePath(key), strings.NewReader(value))
 }

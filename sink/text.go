@@ -2,8 +2,7 @@ package sink
 
 import (
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/csvout"
-	"github.com/flatfeed/flatfeed/internal/jsonout"
+	"github.com/flatfeed/flatfeed/internal/encode"
 )
 
 // A textFormat writes every column of a table, those that the input lacks too.
@@ -17,7 +16,7 @@ type textFormat interface {
 
 type csvFormat struct {
 	names []string
-	style csvout.Style
+	style encode.CSVStyle
 	// runs cover the table's columns. There is one, unless the input lacks some.
 	runs []csvRun
 }
@@ -26,7 +25,7 @@ type csvFormat struct {
 type csvRun struct{ values, lacking int }
 
 func newCSV(load *etl.Load) textFormat {
-	f := &csvFormat{style: csvout.Style{Separator: ",", Blank: string(etl.Keep)}, runs: []csvRun{{}}}
+	f := &csvFormat{style: encode.CSVStyle{Separator: ",", Blank: string(etl.Keep)}, runs: []csvRun{{}}}
 	for i, place := range places(load) {
 		f.names = append(f.names, load.Table.Columns[i].Name)
 		switch run := &f.runs[len(f.runs)-1]; {
@@ -43,12 +42,12 @@ func newCSV(load *etl.Load) textFormat {
 
 func (f *csvFormat) quote() byte { return '"' }
 
-func (f *csvFormat) header() []byte { return []byte(csvout.Join(f.names) + "\n") }
+func (f *csvFormat) header() []byte { return []byte(encode.JoinCSV(f.names) + "\n") }
 
 func (f *csvFormat) AppendRow(b []byte, row []etl.Value) []byte {
 	start := len(b)
 	for _, run := range f.runs {
-		b, row = csvout.Append(b, &f.style, row[:run.values]), row[run.values:]
+		b, row = encode.AppendCSV(b, &f.style, row[:run.values]), row[run.values:]
 		for range run.lacking {
 			b = append(b, ',')
 		}
@@ -74,7 +73,7 @@ func newJSONL(load *etl.Load) textFormat {
 	for i, place := range places(load) {
 		column := &load.Table.Columns[i]
 		bare := column.Type == etl.Integer || column.Type == etl.Decimal || column.Type == etl.Float || column.Type == etl.Boolean
-		f, before = append(f, jsonMember{append(jsonout.AppendString([]byte{before}, column.Name), ':'), place, bare}), ','
+		f, before = append(f, jsonMember{append(encode.AppendJSONString([]byte{before}, column.Name), ':'), place, bare}), ','
 	}
 	return f
 }
@@ -91,7 +90,7 @@ func (f jsonFormat) AppendRow(b []byte, row []etl.Value) []byte {
 		case member.bare:
 			b = append(b, row[member.place]...)
 		default:
-			b = jsonout.AppendString(b, string(row[member.place]))
+			b = encode.AppendJSONString(b, string(row[member.place]))
 		}
 	}
 	return append(b, "}\n"...)

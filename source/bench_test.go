@@ -12,9 +12,9 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/readtest"
 	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/readtest"
 	"github.com/flatfeed/flatfeed/source/xlsx"
 )
 

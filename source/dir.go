@@ -11,8 +11,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/flatfeed/flatfeed/internal/atomicfile"
-	"github.com/flatfeed/flatfeed/internal/filename"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 )
 
 // Dir is a local folder as a [Location]. No name leads out of it, but a symbolic
@@ -34,7 +33,7 @@ func (d dir) resolve(ctx context.Context, name string, check func(string) error)
 }
 
 func (d dir) local(ctx context.Context, name string) (string, error) {
-	return d.resolve(ctx, name, func(name string) error { return filename.Check(name) })
+	return d.resolve(ctx, name, func(name string) error { return fsutil.CheckNames(name) })
 }
 
 // regular finds a plain file. Opening anything else, such as a named pipe, could block for ever.
@@ -51,7 +50,7 @@ func (d dir) regular(ctx context.Context, op, name string) (string, fs.FileInfo,
 }
 
 func (d dir) List(ctx context.Context, folder string) ([]FileInfo, error) {
-	local, err := d.resolve(ctx, folder, filename.CheckFolder)
+	local, err := d.resolve(ctx, folder, fsutil.CheckFolder)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +142,7 @@ func (d dir) Put(ctx context.Context, name string, content *io.SectionReader) er
 	if err != nil {
 		return err
 	}
-	return atomicfile.Put(local, whole(ctx, content))
+	return fsutil.Put(local, whole(ctx, content))
 }
 
 func (d dir) Rename(ctx context.Context, from, to string) error {

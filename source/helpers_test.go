@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/readtest"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/readtest"
 	"github.com/flatfeed/flatfeed/source/xlsx"
 )
 

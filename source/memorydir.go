@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/flatfeed/flatfeed/internal/filename"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 )
 
 // A MemoryDir is a [Location] in memory, for tests. The zero value is empty and ready to use.
@@ -53,7 +53,7 @@ func (m *MemoryDir) Names() []string {
 
 // List implements [Location].
 func (m *MemoryDir) List(ctx context.Context, folder string) ([]FileInfo, error) {
-	if err := filename.CheckFolder(folder); err != nil {
+	if err := fsutil.CheckFolder(folder); err != nil {
 		return nil, err
 	}
 	if err := ctx.Err(); err != nil {
@@ -72,7 +72,7 @@ func (m *MemoryDir) List(ctx context.Context, folder string) ([]FileInfo, error)
 
 // with calls use, under the lock, if the file is there.
 func (m *MemoryDir) with(ctx context.Context, op, name string, use func(memoryDirFile) error) error {
-	if err := filename.Check(name); err != nil {
+	if err := fsutil.CheckNames(name); err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil {
@@ -107,7 +107,7 @@ func (m *MemoryDir) Open(ctx context.Context, name string) (reader io.ReadCloser
 
 // Put implements [Location].
 func (m *MemoryDir) Put(ctx context.Context, name string, content *io.SectionReader) error {
-	if err := filename.Check(name); err != nil {
+	if err := fsutil.CheckNames(name); err != nil {
 		return err
 	}
 	var text strings.Builder
@@ -120,7 +120,7 @@ func (m *MemoryDir) Put(ctx context.Context, name string, content *io.SectionRea
 
 // Rename implements [Location].
 func (m *MemoryDir) Rename(ctx context.Context, from, to string) error {
-	if err := filename.Check(to); err != nil {
+	if err := fsutil.CheckNames(to); err != nil {
 		return err
 	}
 	return m.with(ctx, "rename", from, func(file memoryDirFile) error {

@@ -10,9 +10,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/internal/archive"
-	"github.com/flatfeed/flatfeed/internal/charset"
-	"github.com/flatfeed/flatfeed/internal/delimited"
 	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/source/internal/charset"
+	"github.com/flatfeed/flatfeed/source/internal/delimited"
 )
 
 // An Option says how a file is written, where its name and its header do not.

@@ -10,7 +10,7 @@ import (
 	"iter"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/csvout"
+	"github.com/flatfeed/flatfeed/internal/encode"
 )
 
 // Rows gives rows from memory. The header counts as line 1.
@@ -94,7 +94,7 @@ func (c *rowChunk) Split(rows *etl.Rows) error {
 		if row, line := c.cells[start:end], c.line+int64(i); len(row) == c.width {
 			copy(rows.Add(line), row)
 		} else {
-			rows.Malformed(line, csvout.Join(row), fmt.Sprintf("the row has %d fields, not %d", len(row), c.width))
+			rows.Malformed(line, encode.JoinCSV(row), fmt.Sprintf("the row has %d fields, not %d", len(row), c.width))
 		}
 		start = end
 	}

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 	"github.com/flatfeed/flatfeed/internal/limits"
-	"github.com/flatfeed/flatfeed/internal/spool"
 )
 
 // A stream is one layer of a file, such as the archive or the text in it, whose start can be looked at before it is read.
@@ -93,7 +93,7 @@ func (s *stream) skip(n int) {
 // It makes a temporary copy if there is no other way.
 func (r *fileReader) section(s *stream) (*io.SectionReader, error) {
 	if s.whole == nil {
-		copied := new(spool.Spool)
+		copied := new(fsutil.Spool)
 		r.closers = append(r.closers, copied)
 		if _, err := io.Copy(copied, s); err != nil {
 			return nil, err

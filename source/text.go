@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/text/encoding"
 
-	"github.com/flatfeed/flatfeed/internal/charset"
-	"github.com/flatfeed/flatfeed/internal/delimited"
-	"github.com/flatfeed/flatfeed/internal/jsonin"
+	"github.com/flatfeed/flatfeed/source/internal/charset"
+	"github.com/flatfeed/flatfeed/source/internal/delimited"
+	"github.com/flatfeed/flatfeed/source/internal/jsonin"
 )
 
 var errTrailer = errors.New("trailer can be checked only in delimited text, which this file is not")

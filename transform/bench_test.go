@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/stagetest"
+	"github.com/flatfeed/flatfeed/internal/test/stagetest"
 	"github.com/flatfeed/flatfeed/transform"
 )
 

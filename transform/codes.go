@@ -5,8 +5,8 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/isocode"
-	"github.com/flatfeed/flatfeed/internal/lookup"
 	"github.com/flatfeed/flatfeed/internal/stage"
+	"github.com/flatfeed/flatfeed/internal/text/lookup"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/swar"
+	"github.com/flatfeed/flatfeed/internal/text/swar"
 )
 
 // KeepLeft keeps the first n characters. Like the other crops it counts Unicode

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/datepattern"
-	"github.com/flatfeed/flatfeed/internal/localnumber"
+	"github.com/flatfeed/flatfeed/internal/locale/datepattern"
+	"github.com/flatfeed/flatfeed/internal/locale/localnumber"
 	"github.com/flatfeed/flatfeed/internal/stage"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/letters"
-	"github.com/flatfeed/flatfeed/internal/lookup"
 	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/internal/stage"
+	"github.com/flatfeed/flatfeed/internal/text/lookup"
 )
 
 // A MapOption changes how [Map] matches.

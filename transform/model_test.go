@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/stagetest"
+	"github.com/flatfeed/flatfeed/internal/test/stagetest"
 	"github.com/flatfeed/flatfeed/transform"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/letters"
 	"github.com/flatfeed/flatfeed/internal/stage"
-	"github.com/flatfeed/flatfeed/internal/swar"
+	"github.com/flatfeed/flatfeed/internal/text/swar"
 )
 
 // Lower writes every letter in lower case, by the rules of no one language.

@@ -10,7 +10,7 @@ import (
 	"github.com/flatfeed/flatfeed/internal/letters"
 	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/internal/stage"
-	"github.com/flatfeed/flatfeed/internal/swar"
+	"github.com/flatfeed/flatfeed/internal/text/swar"
 )
 
 // Replace puts with in the place of every occurrence of old. Both are literal text.

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/stagetest"
+	"github.com/flatfeed/flatfeed/internal/test/stagetest"
 	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/transform"
 )

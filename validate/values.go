@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/fullmatch"
-	"github.com/flatfeed/flatfeed/internal/lookup"
 	"github.com/flatfeed/flatfeed/internal/stage"
+	"github.com/flatfeed/flatfeed/internal/text/lookup"
+	"github.com/flatfeed/flatfeed/validate/internal/fullmatch"
 )
 
 // Pattern demands that the whole value match a regular expression, in the syntax

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/definition/internal/yamltree"
 	"github.com/flatfeed/flatfeed/etl/job"
-	"github.com/flatfeed/flatfeed/internal/yamltree"
 	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/source"
 )

@@ -20,11 +20,11 @@ import (
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/definition/internal/yamltree"
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/etl/notify"
 	"github.com/flatfeed/flatfeed/etl/schedule"
 	"github.com/flatfeed/flatfeed/internal/limits"
-	"github.com/flatfeed/flatfeed/internal/yamltree"
 	"github.com/flatfeed/flatfeed/source"
 )
 

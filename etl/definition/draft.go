@@ -12,7 +12,7 @@ import (
 	"unicode"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/names"
+	"github.com/flatfeed/flatfeed/internal/colname"
 )
 
 // A Sample is one local file to make a definition for. Only Path is needed: the
@@ -87,11 +87,11 @@ func quoteAll(texts []string) string {
 
 // tableName makes a name for a table or a job that no database refuses.
 func tableName(text string) string {
-	name := cmp.Or(names.Clean(text), "data")
+	name := cmp.Or(colname.Clean(text), "data")
 	if strings.HasPrefix(name, "flatfeed_") || strings.HasPrefix(name, "sqlite_") || strings.HasPrefix(name, "pg_") {
 		name = "t_" + name
 	}
-	return names.Columns([]string{name}, false)[0]
+	return colname.Columns([]string{name}, false)[0]
 }
 
 // table leaves out the extensions, and the date that the next delivery will not have.
@@ -162,7 +162,7 @@ func (d *draft) file(s *Sample) {
 func ForFile(sample Sample, mode etl.Mode, key []string, options Options) (*Definition, error) {
 	var d draft
 	table := sample.table()
-	d.top("load_"+names.Clean(table), sample.folder(), cmp.Or(sample.Destination, "sqlite:"+tableName(table)+".db"))
+	d.top("load_"+colname.Clean(table), sample.folder(), cmp.Or(sample.Destination, "sqlite:"+tableName(table)+".db"))
 	if len(key) > 0 {
 		d.line("tables: {%s: {key: %s}}", quote(table), quoteAll(key))
 	}

@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/flatfeed/flatfeed/internal/yamltree"
+	"github.com/flatfeed/flatfeed/etl/definition/internal/yamltree"
 )
 
 // expanded returns text that may hold a secret, with each ${NAME} filled in, or ""

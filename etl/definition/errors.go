@@ -8,7 +8,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/flatfeed/flatfeed/internal/names"
+	"github.com/flatfeed/flatfeed/internal/colname"
 )
 
 // An Error lists all that is wrong with a definition. It never shows a secret.
@@ -92,13 +92,13 @@ func nearest(word string, choices []string) (near string) {
 	if len(word) > longest {
 		return ""
 	}
-	word = names.Fold(word)
+	word = colname.Fold(word)
 	best := min(len(word)/2, 2) + 1
 	for _, choice := range choices {
 		if len(choice) > longest {
 			continue
 		}
-		if distance := levenshtein.ComputeDistance(word, names.Fold(choice)); distance < best {
+		if distance := levenshtein.ComputeDistance(word, colname.Fold(choice)); distance < best {
 			best, near = distance, choice
 		} else if distance == best {
 			near = ""

@@ -10,8 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/names"
-	"github.com/flatfeed/flatfeed/internal/profile"
+	"github.com/flatfeed/flatfeed/etl/definition/internal/profile"
+	"github.com/flatfeed/flatfeed/internal/colname"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/source"
 )
@@ -193,12 +193,12 @@ func (w *inference) mode() {
 func (w *inference) loadColumns() {
 	fits := make(map[string]int, len(w.Columns))
 	for _, c := range w.Columns {
-		fits[names.Fold(c.Header)]++
+		fits[colname.Fold(c.Header)]++
 	}
 	heading := "        columns:\n"
 	for _, c := range w.Columns {
 		var keys []string
-		if folded := names.Fold(c.Header); !w.NoHeader && c.Header != "" && (folded != names.Fold(c.Name) || fits[folded] > 1) {
+		if folded := colname.Fold(c.Header); !w.NoHeader && c.Header != "" && (folded != colname.Fold(c.Name) || fits[folded] > 1) {
 			keys = append(keys, "from: "+quote(c.Header))
 		}
 		switch {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flatfeed/flatfeed/internal/yamltree"
+	"github.com/flatfeed/flatfeed/etl/definition/internal/yamltree"
 )
 
 // An object is a map of known keys: those that are asked for, by get and need.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/definition/internal/yamltree"
 	"github.com/flatfeed/flatfeed/etl/job"
-	"github.com/flatfeed/flatfeed/internal/yamltree"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/source"

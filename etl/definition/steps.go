@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/yamltree"
+	"github.com/flatfeed/flatfeed/etl/definition/internal/yamltree"
 	"github.com/flatfeed/flatfeed/transform"
 )
 

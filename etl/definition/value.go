@@ -10,7 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/flatfeed/flatfeed/internal/yamltree"
+	"github.com/flatfeed/flatfeed/etl/definition/internal/yamltree"
 )
 
 // A value is what a key holds, or would. Reading one that is absent gives the zero

@@ -15,7 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl/schedule"
-	"github.com/flatfeed/flatfeed/internal/atomicfile"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 )
 
 const changeVersion = 1
@@ -43,7 +43,7 @@ func (h *handler) keep(c change) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.Put(h.changePath(c.Job), bytes.NewReader(text))
+	return fsutil.Put(h.changePath(c.Job), bytes.NewReader(text))
 }
 
 // restore applies the kept changes. It stops at one that no longer applies,

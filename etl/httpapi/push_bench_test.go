@@ -21,7 +21,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl/httpapi"
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/etl/schedule"
-	"github.com/flatfeed/flatfeed/internal/pgtest"
+	"github.com/flatfeed/flatfeed/internal/test/pgtest"
 	"github.com/flatfeed/flatfeed/sink/postgres"
 	"github.com/flatfeed/flatfeed/source"
 )

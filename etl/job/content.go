@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/spool"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 	"github.com/flatfeed/flatfeed/source"
 )
 
@@ -33,7 +33,7 @@ type content struct {
 	stream  io.ReadCloser
 	abort   context.CancelFunc
 	at      io.ReaderAt
-	spool   spool.Spool
+	spool   fsutil.Spool
 	spooled bool
 	// steady says that the file did not change before it had all been fetched.
 	steady bool

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/filename"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/transform"
 	"github.com/flatfeed/flatfeed/validate"
@@ -107,7 +107,7 @@ func (f *feed) fill(s scope) (field string, err error) {
 	if f.name, err = s.parse(f.Name, inPath); err != nil {
 		return "name", err
 	}
-	if name := strings.TrimPrefix(f.name.String(), "./"); filename.Check(name) != nil {
+	if name := strings.TrimPrefix(f.name.String(), "./"); fsutil.CheckNames(name) != nil {
 		return "name", fmt.Errorf("%q is not the name of a file inside the location", name)
 	}
 	var inner template
@@ -128,7 +128,7 @@ func checkFolder(folder template) error {
 // cleanFolder returns a folder as a location takes it. A leading / is the location's root.
 func cleanFolder(folder string) (string, error) {
 	clean := path.Clean(strings.TrimLeft(folder, "/"))
-	if filename.CheckFolder(clean) != nil {
+	if fsutil.CheckFolder(clean) != nil {
 		return "", fmt.Errorf("%q leaves the location", folder)
 	}
 	return clean, nil

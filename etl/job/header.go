@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/names"
+	"github.com/flatfeed/flatfeed/internal/colname"
 )
 
 // hasHeader reports whether the file names its columns in a way that the next can be held to.
@@ -34,7 +34,7 @@ func (l *loading) renamed() error {
 	folded := func(headers []string) map[string]bool {
 		set := map[string]bool{"": true}
 		for _, header := range headers {
-			set[names.Fold(validText(header))] = true
+			set[colname.Fold(validText(header))] = true
 		}
 		return set
 	}
@@ -43,18 +43,18 @@ func (l *loading) renamed() error {
 	for _, column := range slices.Sorted(maps.Keys(l.header.Filled)) {
 		header := l.header.Filled[column]
 		isLoaded := slices.ContainsFunc(l.load.Columns, func(c etl.TableColumn) bool { return c.Name == column })
-		if !isLoaded && l.load.Table.Index(column) >= 0 && !now[names.Fold(header)] {
+		if !isLoaded && l.load.Table.Index(column) >= 0 && !now[colname.Fold(header)] {
 			gone = append(gone, strconv.Quote(header))
 		}
 	}
 	// A header that fills a column which the last file filled too has been dealt with, by From.
 	for column, header := range filled {
 		if _, was := l.header.Filled[column]; was {
-			before[names.Fold(header)] = true
+			before[colname.Fold(header)] = true
 		}
 	}
 	for _, header := range l.load.Header.Names {
-		if !before[names.Fold(validText(header))] {
+		if !before[colname.Fold(validText(header))] {
 			come = append(come, fmt.Sprintf("%.80q", header))
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/filename"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/source"
 )
@@ -109,7 +109,7 @@ func (x *execution) feedFor(feeds []*feed, base string) (*feed, error) {
 	for _, fits := range []func(*feed) bool{
 		func(f *feed) bool { return x.sightingOf(f, base) != nil },
 		func(f *feed) bool {
-			return isRejects && feedsTable(f, func(table string) bool { return filename.Safe(table) == named[1] })
+			return isRejects && feedsTable(f, func(table string) bool { return fsutil.SafeName(table) == named[1] })
 		},
 		func(f *feed) bool {
 			_, extension, _ := strings.Cut(f.name.String(), ".")

@@ -16,7 +16,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
-	"github.com/flatfeed/flatfeed/internal/pgtest"
+	"github.com/flatfeed/flatfeed/internal/test/pgtest"
 	"github.com/flatfeed/flatfeed/sink/postgres"
 	"github.com/flatfeed/flatfeed/sink/sqlite"
 	"github.com/flatfeed/flatfeed/source"

@@ -12,8 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flatfeed/flatfeed/internal/atomicfile"
-	"github.com/flatfeed/flatfeed/internal/filename"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/source"
 )
@@ -43,7 +42,7 @@ func (x *execution) newRejects(file, table string, id func() string) *rejectOutp
 	stem, _, _ := strings.Cut(path.Base(file), ".")
 	return &rejectOutput{files: reject.Files{
 		Store: rejectStore{x.job.Rejects.location()}, Layout: x.job.Rejects.Layout, ID: id,
-		Name: filename.Distinct(x.job.Name) + "/" + filename.Safe(stem) + "." + filename.Safe(table),
+		Name: fsutil.DistinctName(x.job.Name) + "/" + fsutil.SafeName(stem) + "." + fsutil.SafeName(table),
 	}}
 }
 
@@ -144,13 +143,13 @@ func (x *execution) prune(ctx context.Context) {
 	if keep == 0 && len(x.rejectFiles) == 0 || ctx.Err() != nil {
 		return
 	}
-	files, err := x.job.Rejects.location().List(ctx, filename.Distinct(x.job.Name))
+	files, err := x.job.Rejects.location().List(ctx, fsutil.DistinctName(x.job.Name))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		x.warn(ctx, "listing the reject files failed", err)
 	}
 	for _, file := range files {
 		expired := keep > 0 && !file.ModTime.IsZero() && time.Since(file.ModTime) > keep && reject.IsFileName(file.Name)
-		if expired && !x.rejectFiles[file.Name] || atomicfile.Abandoned(file.Name, file.ModTime) {
+		if expired && !x.rejectFiles[file.Name] || fsutil.Abandoned(file.Name, file.ModTime) {
 			x.removeRejects(ctx, file.Name)
 		}
 	}

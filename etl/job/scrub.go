@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/flatfeed/flatfeed/internal/cellerr"
+	"github.com/flatfeed/flatfeed/etl/internal/cellerr"
 	"github.com/flatfeed/flatfeed/reject"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/flatfeed/flatfeed/internal/filename"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 )
 
 // Whatever name a feed is given, it stays in the location, and its own file is recognised with a date that gives the same name.
@@ -24,7 +24,7 @@ func FuzzFeedNames(f *testing.F) {
 		}
 		day := time.Date(2024, 1, 1+int(days), 0, 0, 0, 0, time.UTC)
 		path := feed.pathOn(day)
-		require.NoError(t, filename.Check(path))
+		require.NoError(t, fsutil.CheckNames(path))
 
 		stamp, ok := feed.name.match(path[strings.LastIndexByte(path, '/')+1:])
 		require.True(t, ok)

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/flatfeed/flatfeed/internal/namekey"
-	"github.com/flatfeed/flatfeed/internal/swar"
+	"github.com/flatfeed/flatfeed/internal/isocode/namekey"
+	"github.com/flatfeed/flatfeed/internal/text/swar"
 )
 
 // Each line of a table is a code of two letters, a space and a key. They are in the order of their keys.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/text/cases"
 
-	"github.com/flatfeed/flatfeed/internal/swar"
+	"github.com/flatfeed/flatfeed/internal/text/swar"
 )
 
 // A Title starts each word with a capital, and writes the rest in lower case.

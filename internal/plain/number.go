@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/flatfeed/flatfeed/internal/arena"
+	"github.com/flatfeed/flatfeed/internal/text/arena"
 )
 
 const numberHint = "; the number step reads a local spelling such as 1.234,5, and remove_chars drops a currency sign"

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/flatfeed/flatfeed/internal/arena"
+	"github.com/flatfeed/flatfeed/internal/text/arena"
 )
 
 const refused = "refused"

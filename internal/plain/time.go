@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flatfeed/flatfeed/internal/arena"
+	"github.com/flatfeed/flatfeed/internal/text/arena"
 )
 
 const (

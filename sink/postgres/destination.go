@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/books"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
 )
 
 const (
@@ -39,7 +39,7 @@ func (d *destination) Close() error {
 
 // A conn is a job's connection. Its books make it an [etl.History] and an [etl.StateKeeper].
 type conn struct {
-	books.Books
+	jobstore.Books
 	session *session
 	schemas *sync.Map
 	pushes  bool

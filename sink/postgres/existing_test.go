@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/dbtest"
+	"github.com/flatfeed/flatfeed/sink/internal/dbtest"
 )
 
 func TestColumnTypes(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
 	"github.com/flatfeed/flatfeed/reject"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
 )
 
 // The server's codes that are told apart.

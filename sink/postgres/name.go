@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/books"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
 )
 
 // maxName is the length in bytes past which PostgreSQL cuts a name.
@@ -51,7 +51,7 @@ func checkLength(name string) error {
 
 // A place is where a table is, or would be made.
 type place struct {
-	books.Table
+	jobstore.Table
 	// oid is "" if there is no table. Stamp changes with the table, its columns, constraints, indexes and triggers.
 	oid, stamp string
 }
@@ -79,7 +79,7 @@ func (n name) locate(at *place) call {
 			ARRAY(SELECT xmin FROM pg_constraint WHERE conrelid = t.oid), ARRAY(SELECT xmin FROM pg_index WHERE indrelid = t.oid),
 			ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = t.oid))` + placeSQL,
 		row: func(v [][]byte) {
-			*at = place{books.Table{Schema: string(v[0]), Name: string(v[1])}, string(v[2]), string(v[3])}
+			*at = place{jobstore.Table{Schema: string(v[0]), Name: string(v[1])}, string(v[2]), string(v[3])}
 		}}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
 )
 
 // A plan is what is settled about a load before its first row. Columns are known by their place in its layout.

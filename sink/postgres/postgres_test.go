@@ -7,8 +7,8 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/dbtest"
-	"github.com/flatfeed/flatfeed/internal/pgtest"
+	"github.com/flatfeed/flatfeed/internal/test/pgtest"
+	"github.com/flatfeed/flatfeed/sink/internal/dbtest"
 	"github.com/flatfeed/flatfeed/sink/postgres"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/arena"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/internal/text/arena"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
 )
 
 // A window is a run of a batch's rows, with what the server has said of each before any is written.

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/dbtest"
-	"github.com/flatfeed/flatfeed/internal/pgtest"
+	"github.com/flatfeed/flatfeed/internal/test/pgtest"
+	"github.com/flatfeed/flatfeed/sink/internal/dbtest"
 	"github.com/flatfeed/flatfeed/sink/postgres"
 )
 

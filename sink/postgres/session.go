@@ -10,7 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/flatfeed/flatfeed/internal/books"
+	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
 )
 
 const (
@@ -34,8 +34,8 @@ func newSession(conn *pgx.Conn, release func()) *session {
 	return &session{conn: conn, release: release, prepares: conn.Config().DefaultQueryExecMode == pgx.QueryExecModeCacheStatement}
 }
 
-func (s *session) books(job string) books.Books {
-	return books.Books{DB: s, Dialect: books.Postgres, Job: job}
+func (s *session) books(job string) jobstore.Books {
+	return jobstore.Books{DB: s, Dialect: jobstore.Postgres, Job: job}
 }
 
 func (s *session) inTransaction() bool { return s.conn.PgConn().TxStatus() != 'I' }
@@ -101,7 +101,7 @@ func isRaised(e *pgconn.PgError) bool {
 	return e.Routine == "exec_stmt_raise" || strings.HasPrefix(e.Code, "P0") || strings.HasPrefix(e.Code, "38")
 }
 
-// Exec implements [books.DB].
+// Exec implements [jobstore.DB].
 func (s *session) Exec(ctx context.Context, query string, args ...any) (n int64, err error) {
 	err = s.do(ctx, func(ctx context.Context) error {
 		tag, err := s.conn.Exec(ctx, query, args...)
@@ -111,7 +111,7 @@ func (s *session) Exec(ctx context.Context, query string, args ...any) (n int64,
 	return n, err
 }
 
-// Query implements [books.DB].
+// Query implements [jobstore.DB].
 func (s *session) Query(ctx context.Context, query string, args []any, row func(scan func(...any) error) error) error {
 	return s.do(ctx, func(ctx context.Context) error {
 		rows, err := s.conn.Query(ctx, query, args...)

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
 )
 
 const (

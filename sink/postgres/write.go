@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
 )
 
 func (x *tx) Write(ctx context.Context, b *etl.Batch) error {

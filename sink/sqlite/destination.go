@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/books"
-	"github.com/flatfeed/flatfeed/internal/filelock"
+	"github.com/flatfeed/flatfeed/sink/internal/filelock"
+	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
 )
 
 // File returns the destination in the SQLite file at a path. The file is open
@@ -52,7 +52,7 @@ func (unpooled) release(s *session) error { return s.Close() }
 
 // A conn is a job's connection. Its books make it an [etl.History] and an [etl.StateKeeper].
 type conn struct {
-	books.Books
+	jobstore.Books
 	session *session
 	lender  sessions
 	unlock  func() error
@@ -106,7 +106,7 @@ func (c *conn) prepare(ctx context.Context, access etl.Access) error {
 func (c *conn) Table(name string) etl.Sink { return &table{name: name, sessions: c, ledger: true} }
 
 func (c *conn) ReadLedger(ctx context.Context, table string, keys []string) (map[string]string, error) {
-	return c.Books.ReadLedger(ctx, books.Table{Name: table}, keys)
+	return c.Books.ReadLedger(ctx, jobstore.Table{Name: table}, keys)
 }
 
 func (c *conn) Close() error {

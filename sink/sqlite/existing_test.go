@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/dbtest"
+	"github.com/flatfeed/flatfeed/sink/internal/dbtest"
 	"github.com/flatfeed/flatfeed/sink/sqlite"
 )
 

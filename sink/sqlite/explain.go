@@ -9,18 +9,18 @@ import (
 	lib "modernc.org/sqlite/lib"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/lite"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/sqlite/internal/sqliteconn"
 )
 
 var (
 	// errSkipped stands for a write that a trigger ignored, and errOrphan for one that a deferred foreign key would refuse.
-	errSkipped = &lite.Error{Code: lib.SQLITE_IGNORE}
-	errOrphan  = &lite.Error{Code: lib.SQLITE_CONSTRAINT_FOREIGNKEY}
+	errSkipped = &sqliteconn.Error{Code: lib.SQLITE_IGNORE}
+	errOrphan  = &sqliteconn.Error{Code: lib.SQLITE_CONSTRAINT_FOREIGNKEY}
 )
 
 func codeOf(err error) int32 {
-	if e, ok := errors.AsType[*lite.Error](err); ok {
+	if e, ok := errors.AsType[*sqliteconn.Error](err); ok {
 		return e.Code
 	}
 	return lib.SQLITE_OK
@@ -55,7 +55,7 @@ func withoutValues(err error) error {
 // explain words SQLite's refusal of the ith row. SQLite looks at references last,
 // and does not say which failed, so they are looked up first.
 func (x *tx) explain(failure error, i int) (sqltable.Refusal, error) {
-	e, _ := errors.AsType[*lite.Error](failure)
+	e, _ := errors.AsType[*sqliteconn.Error](failure)
 	if x.load.Mode != etl.Delete {
 		for _, link := range x.schema.references {
 			if orphan, err := x.isOrphan(link, i); orphan || err != nil {

@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
 )
 
 // ownKey names the key of a table that a load made. Such a key has no default,

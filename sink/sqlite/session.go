@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/flatfeed/flatfeed/internal/books"
-	"github.com/flatfeed/flatfeed/internal/lite"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/sqlite/internal/sqliteconn"
 )
 
 var errDryRunLost = errors.New("sqlite: an earlier fault rolled the whole dry run back")
 
 // A session is a connection, with what it knows of the tables.
 type session struct {
-	*lite.Conn
+	*sqliteconn.Conn
 	// dry says that all is done inside one transaction, which is never committed.
 	dry bool
 	// schemas are good for as long as the file's schema has this version.
@@ -29,7 +29,7 @@ type sessions interface {
 }
 
 func connect(ctx context.Context, path string) (*session, error) {
-	conn, err := lite.Open(path)
+	conn, err := sqliteconn.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
@@ -65,8 +65,8 @@ func (s *session) run(ctx context.Context, statements ...string) error {
 	return nil
 }
 
-func (s *session) books(job string) books.Books {
-	return books.Books{DB: s, Dialect: books.SQLite, Job: job}
+func (s *session) books(job string) jobstore.Books {
+	return jobstore.Books{DB: s, Dialect: jobstore.SQLite, Job: job}
 }
 
 // begin waits for the file's write lock.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/lite"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/sqlite/internal/sqliteconn"
 )
 
 // statements are a load's. Their parameters are numbered as its layout is.
@@ -22,10 +22,10 @@ type statements struct {
 	// scannable says that a snapshot may stand in for looking rows up, and bulky that rows may be inserted together.
 	scannable, bulky bool
 
-	find, insert, update, updateKeeping, remove, bulk *lite.Stmt
-	savepoint, undo, release                          *lite.Stmt
+	find, insert, update, updateKeeping, remove, bulk *sqliteconn.Stmt
+	savepoint, undo, release                          *sqliteconn.Stmt
 	// omitting has an insert for each set of columns that are left to their defaults.
-	omitting map[string]*lite.Stmt
+	omitting map[string]*sqliteconn.Stmt
 }
 
 func (x *tx) prepare() (err error) {
@@ -61,7 +61,7 @@ func (x *tx) prepare() (err error) {
 	x.scannable = load.Mode.Updates() && x.exactKey && !untyped && !t.triggers && len(t.references)*len(t.referrers) == 0
 	x.bulky = sqltable.Creates(load.Mode) && !untyped && !t.triggers && !t.mistypes && len(t.references) == 0
 
-	prepare := func(s **lite.Stmt, needed bool, sql string) {
+	prepare := func(s **sqliteconn.Stmt, needed bool, sql string) {
 		if needed && err == nil {
 			*s, err = x.session.Prepare(sql)
 		}
@@ -114,7 +114,7 @@ func (x *tx) updateSQL(assignment string) string {
 }
 
 // insertKeeping returns the insert for a row that has a Keep.
-func (x *tx) insertKeeping(row []etl.Value) (*lite.Stmt, error) {
+func (x *tx) insertKeeping(row []etl.Value) (*sqliteconn.Stmt, error) {
 	const most = 256
 	omitted := make([]byte, len(x.Order), max(len(x.Order), 64))
 	for i, at := range x.Order {
@@ -129,7 +129,7 @@ func (x *tx) insertKeeping(row []etl.Value) (*lite.Stmt, error) {
 		for _, s := range x.omitting {
 			s.Close()
 		}
-		x.omitting = make(map[string]*lite.Stmt)
+		x.omitting = make(map[string]*sqliteconn.Stmt)
 	}
 	s, err := x.session.Prepare(x.insertSQL(omitted))
 	if err == nil {

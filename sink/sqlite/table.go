@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/books"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
 )
 
 // A table is a sink.
@@ -66,7 +66,7 @@ func (t *table) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
 func (x *tx) start(ctx context.Context) (err error) {
 	s, load := x.session, &x.load
 	if x.table.ledger {
-		if err := s.books("").Begin(ctx, books.Table{Name: x.table.name}); err != nil {
+		if err := s.books("").Begin(ctx, jobstore.Table{Name: x.table.name}); err != nil {
 			return err
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
 )
 
 // rollingBack also finds all that is quoted or a comment, so that it can be passed over.

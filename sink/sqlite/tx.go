@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/books"
-	"github.com/flatfeed/flatfeed/internal/lite"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/sqlite/internal/sqliteconn"
 )
 
 const (
@@ -57,9 +57,9 @@ func (x *tx) AppendRow(b []byte, row []etl.Value) []byte {
 		case v.IsSet():
 			b = x.forms[i].append(b, v)
 		case v == etl.Null:
-			b = append(b, byte(lite.Null))
+			b = append(b, byte(sqliteconn.Null))
 		default:
-			if b = lite.AppendBytes(b, lite.Blob, ""); !x.keeps.Load() {
+			if b = sqliteconn.AppendBytes(b, sqliteconn.Blob, ""); !x.keeps.Load() {
 				x.keeps.Store(true)
 			}
 		}
@@ -149,14 +149,14 @@ func (x *tx) scan() error {
 			return err
 		}
 		x.stored = all.AppendColumns(x.stored[:0], 0, x.Compared)
-		if !x.snapshot.Add(x.stored, lite.Length(x.stored, x.Keys)) {
+		if !x.snapshot.Add(x.stored, sqliteconn.Length(x.stored, x.Keys)) {
 			return nil
 		}
 	}
 }
 
 func (x *tx) WriteLedger(ctx context.Context, entries []etl.LedgerEntry) error {
-	return x.session.books("").WriteLedger(ctx, books.Table{Name: x.table.name}, entries)
+	return x.session.books("").WriteLedger(ctx, jobstore.Table{Name: x.table.name}, entries)
 }
 
 func (x *tx) Commit(ctx context.Context) error {

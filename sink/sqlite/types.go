@@ -9,9 +9,9 @@ import (
 	"sync"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/lite"
 	"github.com/flatfeed/flatfeed/internal/plain"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/sqlite/internal/sqliteconn"
 )
 
 // floatDigits is how many decimal digits always survive a 64-bit float.
@@ -194,14 +194,14 @@ func formOf(t etl.Type, kind affinity) form {
 func (f form) append(b []byte, v etl.Value) []byte {
 	switch f {
 	case asText:
-		return lite.AppendBytes(b, lite.Text, string(v))
+		return sqliteconn.AppendBytes(b, sqliteconn.Text, string(v))
 	case asBlob:
-		return lite.AppendBytes(b, lite.Blob, string(v))
+		return sqliteconn.AppendBytes(b, sqliteconn.Blob, string(v))
 	case asBoolean:
 		if v.Bool() {
-			return lite.AppendInt(b, 1)
+			return sqliteconn.AppendInt(b, 1)
 		}
-		return lite.AppendInt(b, 0)
+		return sqliteconn.AppendInt(b, 0)
 	case asExactNumber:
 		if _, err := narrowNumeric(v); err != nil {
 			return asText.append(b, v)
@@ -209,21 +209,21 @@ func (f form) append(b []byte, v etl.Value) []byte {
 		fallthrough
 	case asNumber:
 		if n, whole := wholeNumber(v); whole {
-			return lite.AppendInt(b, n)
+			return sqliteconn.AppendInt(b, n)
 		}
 	case asFloat:
 	}
-	return lite.AppendFloat(b, v.Float())
+	return sqliteconn.AppendFloat(b, v.Float())
 }
 
 // storedText spells a stored value that is not NULL.
-func storedText(c lite.Cell, t etl.Type) string {
+func storedText(c sqliteconn.Cell, t etl.Type) string {
 	switch {
-	case c.Kind() == lite.Int:
+	case c.Kind() == sqliteconn.Int:
 		return strconv.FormatInt(c.Int(), 10)
-	case c.Kind() == lite.Float && t == etl.Integer:
+	case c.Kind() == sqliteconn.Float && t == etl.Integer:
 		return strconv.FormatFloat(c.Float(), 'f', -1, 64)
-	case c.Kind() == lite.Float:
+	case c.Kind() == sqliteconn.Float:
 		return string(plain.AppendFloat(nil, c.Float()))
 	}
 	return string(c.Bytes())

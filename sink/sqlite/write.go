@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/lite"
-	"github.com/flatfeed/flatfeed/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/sqlite/internal/sqliteconn"
 )
 
 const (
@@ -72,7 +72,7 @@ func (x *tx) writeOne(i int, isNew bool) (err error) {
 		}
 	}
 	outcome, keeps := b.Decide(i, match), x.keeps.Load() && slices.Contains(b.Row(i), etl.Keep)
-	var s *lite.Stmt
+	var s *sqliteconn.Stmt
 	switch {
 	case outcome == etl.Created && keeps:
 		if s, err = x.insertKeeping(b.Row(i)); err != nil {
@@ -107,7 +107,7 @@ func (x *tx) writeOne(i int, isNew bool) (err error) {
 }
 
 // attempt runs the statement of the ith row, and leaves no trace of it if it is refused, or only a trial.
-func (x *tx) attempt(s *lite.Stmt, i int, trial bool) (refusal sqltable.Refusal, err error) {
+func (x *tx) attempt(s *sqliteconn.Stmt, i int, trial bool) (refusal sqltable.Refusal, err error) {
 	guarded := x.guarded || trial
 	if guarded {
 		if err := x.savepoint.Run(); err != nil {
@@ -140,9 +140,9 @@ func (x *tx) attempt(s *lite.Stmt, i int, trial bool) (refusal sqltable.Refusal,
 // compared returns a row without its provenance, and the length of its key.
 func (x *tx) compared(cells []byte) ([]byte, int) {
 	if x.Compared < len(x.Order) {
-		cells = cells[:lite.Length(cells, x.Compared)]
+		cells = cells[:sqliteconn.Length(cells, x.Compared)]
 	}
-	return cells, lite.Length(cells, x.Keys)
+	return cells, sqliteconn.Length(cells, x.Keys)
 }
 
 // lookUp returns what the table holds under a row's key.
@@ -166,14 +166,14 @@ func (x *tx) lookUp(cells []byte, row []etl.Value) (etl.Match, error) {
 	// Other programs spell values in their own ways.
 	rest := x.stored
 	for i, at := range x.Order[:x.Compared] {
-		var old, sent lite.Cell
-		old, rest = lite.Cut(rest)
-		sent, cells = lite.Cut(cells)
+		var old, sent sqliteconn.Cell
+		old, rest = sqliteconn.Cut(rest)
+		sent, cells = sqliteconn.Cut(cells)
 		switch t := x.load.Columns[at].Type; {
 		case bytes.Equal(old, sent), row[at] == etl.Keep, i < x.Keys && x.exactKey:
-		case old.Kind() == lite.Null, sent.Kind() == lite.Null:
+		case old.Kind() == sqliteconn.Null, sent.Kind() == sqliteconn.Null:
 			return etl.Different, nil
-		case old.Kind() == sent.Kind() && (t == etl.String || old.Kind() == lite.Int || old.Kind() == lite.Float && old.Float() != sent.Float()):
+		case old.Kind() == sent.Kind() && (t == etl.String || old.Kind() == sqliteconn.Int || old.Kind() == sqliteconn.Float && old.Float() != sent.Float()):
 			return etl.Different, nil
 		case !sqltable.SameValue(t, storedText(old, t), row[at]):
 			return etl.Different, nil

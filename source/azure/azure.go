@@ -19,8 +19,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azfile/share"
 
-	"github.com/flatfeed/flatfeed/internal/remote"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/remote"
 )
 
 // Config holds what a URL does not: one of ConnectionString and Account.

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/flatfeed/flatfeed/internal/testserver"
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/azure"
+	"github.com/flatfeed/flatfeed/source/internal/testserver"
 )
 
 func ownClient(t *testing.T, fake *testserver.Azure) (*container.Client, source.Remote) {

@@ -14,7 +14,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
-	"github.com/flatfeed/flatfeed/internal/remote"
+	"github.com/flatfeed/flatfeed/source/internal/remote"
 )
 
 const copyPoll = 200 * time.Millisecond

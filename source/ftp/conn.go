@@ -15,8 +15,8 @@ import (
 
 	"github.com/jlaffaye/ftp"
 
-	"github.com/flatfeed/flatfeed/internal/remote"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/remote"
 )
 
 type conn struct {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/jlaffaye/ftp"
 
-	"github.com/flatfeed/flatfeed/internal/remote"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/remote"
 )
 
 // Config holds what a URL does not.

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/flatfeed/flatfeed/internal/testserver"
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/ftp"
+	"github.com/flatfeed/flatfeed/source/internal/testserver"
 	"github.com/flatfeed/flatfeed/source/sourcetest"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"github.com/jlaffaye/ftp"
 
-	"github.com/flatfeed/flatfeed/internal/remote"
+	"github.com/flatfeed/flatfeed/source/internal/remote"
 )
 
 // filesAtOnce is how many files are asked about in one round trip. The

@@ -12,8 +12,8 @@ import (
 
 	"github.com/jlaffaye/ftp"
 
-	"github.com/flatfeed/flatfeed/internal/remote"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/remote"
 )
 
 // A login is all that it takes to get a connection.

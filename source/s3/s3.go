@@ -19,8 +19,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
 
-	"github.com/flatfeed/flatfeed/internal/remote"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/remote"
 )
 
 // Config holds what a URL does not. Credentials come from the AWS SDK's usual chain.

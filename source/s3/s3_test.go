@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/flatfeed/flatfeed/internal/remote"
-	"github.com/flatfeed/flatfeed/internal/testserver"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/remote"
+	"github.com/flatfeed/flatfeed/source/internal/testserver"
 )
 
 func TestMain(m *testing.M) {

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/flatfeed/flatfeed/internal/remote"
+	"github.com/flatfeed/flatfeed/source/internal/remote"
 )
 
 // partSize is the most that one request writes or copies. S3 takes 5 GB, but says nothing

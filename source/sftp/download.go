@@ -9,7 +9,7 @@ import (
 
 	"github.com/pkg/sftp"
 
-	"github.com/flatfeed/flatfeed/internal/remote"
+	"github.com/flatfeed/flatfeed/source/internal/remote"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/flatfeed/flatfeed/internal/remote"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/remote"
 )
 
 // Config holds what a URL does not. The server's host key is always checked.

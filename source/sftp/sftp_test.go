@@ -18,8 +18,8 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"github.com/flatfeed/flatfeed/internal/testserver"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/testserver"
 	"github.com/flatfeed/flatfeed/source/sftp"
 	"github.com/flatfeed/flatfeed/source/sourcetest"
 )

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/arena"
-	"github.com/flatfeed/flatfeed/internal/readtest"
+	"github.com/flatfeed/flatfeed/internal/text/arena"
+	"github.com/flatfeed/flatfeed/source/internal/readtest"
 )
 
 // FuzzSheet holds that no sheet panics, and that each either fails or gives the same rows, however it is cut.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/csvout"
-	"github.com/flatfeed/flatfeed/internal/heading"
+	"github.com/flatfeed/flatfeed/internal/encode"
 	"github.com/flatfeed/flatfeed/internal/rejectfile"
+	"github.com/flatfeed/flatfeed/source/internal/heading"
 )
 
 // Header implements [etl.Reader].
@@ -177,7 +177,7 @@ func (l *layout) text(r row) string {
 			right = append(right, c.text)
 		}
 	}
-	return csvout.Join(slices.Concat(left, inside, right))
+	return encode.JoinCSV(slices.Concat(left, inside, right))
 }
 
 func columnName(column int) (name string) {

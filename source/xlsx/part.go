@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flatfeed/flatfeed/internal/charset"
 	"github.com/flatfeed/flatfeed/internal/limits"
-	"github.com/flatfeed/flatfeed/internal/textbuf"
+	"github.com/flatfeed/flatfeed/source/internal/charset"
+	"github.com/flatfeed/flatfeed/source/internal/textbuf"
 )
 
 // markup is about how many times longer than its text a row's XML may be.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/flatfeed/flatfeed/internal/arena"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 	"github.com/flatfeed/flatfeed/internal/plain"
-	"github.com/flatfeed/flatfeed/internal/spool"
+	"github.com/flatfeed/flatfeed/internal/text/arena"
 )
 
 const (
@@ -25,7 +25,7 @@ type sharedStrings struct {
 	held strings.Builder
 	ends []uint32 // of each string in held
 
-	spilled spool.Spool
+	spilled fsutil.Spool
 	file    *io.SectionReader
 	// pages has the start of each page, and then the end of the last. A page is strings, each after its length.
 	pages  []pageStart

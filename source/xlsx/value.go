@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flatfeed/flatfeed/internal/arena"
+	"github.com/flatfeed/flatfeed/internal/text/arena"
 )
 
 // precision is how many significant digits of a fraction Excel keeps. The rest are noise of its binary form.

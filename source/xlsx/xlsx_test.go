@@ -13,8 +13,8 @@ import (
 	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/flatfeed/flatfeed/internal/readtest"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/readtest"
 )
 
 func TestCells(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/flatfeed/flatfeed/internal/arena"
+	"github.com/flatfeed/flatfeed/internal/text/arena"
 )
 
 // A token is what the scanner found.

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/dialplan"
 	"github.com/flatfeed/flatfeed/internal/isocode"
-	"github.com/flatfeed/flatfeed/internal/lookup"
 	"github.com/flatfeed/flatfeed/internal/stage"
+	"github.com/flatfeed/flatfeed/internal/text/lookup"
+	"github.com/flatfeed/flatfeed/transform/phone/internal/dialplan"
 )
 
 var errNumber = errors.New("not a possible phone number")

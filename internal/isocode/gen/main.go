@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/flatfeed/flatfeed/internal/namekey"
+	"github.com/flatfeed/flatfeed/internal/isocode/namekey"
 )
 
 var (

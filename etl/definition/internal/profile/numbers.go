@@ -1,0 +1,163 @@
+package profile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/locale/localnumber"
+)
+
+// exactDigits is what a float64 holds, and so a spreadsheet or a reader of JSON. A longer run is a label.
+const exactDigits = 15
+
+// A spelling is a way of writing numbers, with the most digits that it has found on each side of the point.
+type spelling struct {
+	decimal, group  string
+	reader          *localnumber.Spelling
+	whole, fraction int
+}
+
+func (c *catalog) addSpellings() error {
+	for _, group := range []string{"", ",", ".", " ", "\u00a0", "\u202f", "'", "’"} {
+		for _, decimal := range []string{".", ","} {
+			if decimal == group {
+				continue
+			}
+			reader, err := localnumber.New(decimal, group)
+			if err != nil {
+				return err
+			}
+			c.spellings = append(c.spellings, spelling{decimal: decimal, group: group, reader: reader})
+		}
+	}
+	return nil
+}
+
+// numbers keeps the spellings that read every value, the simplest first.
+type numbers struct {
+	*catalog
+	left    []spelling
+	started bool
+	// marked says that some value has a point or a comma, and small that one has a negative exponent.
+	marked, small bool
+	// width is that of all values, or -1. longest is the most digits of a value with neither mark.
+	width, longest int
+	// label is why values that are all digits are not numbers.
+	label string
+}
+
+func (n *numbers) see(text string) {
+	if n.started && len(n.left) == 0 {
+		return
+	}
+	unsigned := strings.TrimPrefix(text, "-")
+	if !n.started && strings.ContainsAny(text[:1], "+-"+digits) {
+		n.left = slices.Clone(n.spellings)
+	}
+	n.started = true
+	if n.width = cmp.Or(n.width, len(text)); n.width != len(text) {
+		n.width = -1
+	}
+	if unsigned != "" && isDigits(unsigned) && (unsigned[0] != '0' || text == "0") {
+		n.longest = max(n.longest, len(unsigned))
+		return
+	}
+	switch {
+	case len(text) > 1 && text[0] == '+' && isDigits(text[1:]):
+		n.left, n.label = nil, "text, since a number would lose its +"
+	case len(text) > 1 && isDigits(text):
+		n.left, n.label = nil, "text, since a number would lose its leading zeros"
+	case unsigned == "" || text == "-0" || !isDigits(unsigned[:1]) || !isDigits(text[len(text)-1:]):
+		n.left = nil
+	case isSmall(unsigned):
+		n.small, n.left = true, slices.DeleteFunc(n.left, func(s spelling) bool { return s.decimal != "." || s.group != "" })
+		if _, err := etl.Float.Parse(text, nil); err != nil {
+			n.left = nil
+		}
+	default:
+		n.marked = n.marked || strings.ContainsAny(text, ".,")
+		kept := n.left[:0]
+		for _, s := range n.left {
+			if s.read(text, unsigned) {
+				kept = append(kept, s)
+			}
+		}
+		n.left = kept
+	}
+}
+
+func isDigits(text string) bool {
+	for _, c := range []byte(text) {
+		if c-'0' > 9 {
+			return false
+		}
+	}
+	return true
+}
+
+// isSmall matches 2.5e-3. A positive exponent is left as text: 1E5 may be a code,
+// and 4.82101E+14 is a long number whose digits a spreadsheet has dropped.
+func isSmall(text string) bool {
+	mantissa, exponent, found := strings.Cut(strings.Replace(text, "E", "e", 1), "e-")
+	return found && isDigits(exponent) && mantissa[0] != '0' && len(mantissa) <= exactDigits+1 && (len(mantissa) == 1 || mantissa[1] == '.')
+}
+
+func (s *spelling) read(text, unsigned string) bool {
+	whole, fraction, _ := strings.Cut(unsigned, s.decimal)
+	if len(whole) > 1 && whole[0] == '0' || !isDigits(fraction) {
+		return false
+	}
+	count := len(whole)
+	if !isDigits(whole) {
+		if s.group == "" || !strings.Contains(whole, s.group) || !isDigits(strings.ReplaceAll(whole, s.group, "")) {
+			return false
+		}
+		if _, ok := s.reader.Convert(text); !ok {
+			return false
+		}
+		count -= strings.Count(whole, s.group) * len(s.group)
+	}
+	s.whole, s.fraction = max(s.whole, count), max(s.fraction, len(fraction))
+	return true
+}
+
+// conclude reports whether the column is, or looks, numeric.
+func (n *numbers) conclude(c *Column, stored bool) bool {
+	if len(n.left) == 0 {
+		c.Note = n.label
+		return n.label != ""
+	}
+	s := n.left[0]
+	isPlain := s.decimal == "." && s.group == ""
+	rival := slices.IndexFunc(n.left, func(other spelling) bool { return other.decimal != s.decimal })
+	whole := max(s.whole, n.longest)
+	const mostDigits = 38
+	switch {
+	case n.marked && rival >= 0 && (!stored || !isPlain):
+		c.Note = fmt.Sprintf("text, since a value like 1%s234 is ambiguous: it may be a fraction or thousands. Give it type: decimal, and the step "+
+			"{number: {decimal: %[1]q}} for a fraction or {number: {decimal: %q, group: %[1]q}} for thousands", s.decimal, n.left[rival].decimal)
+	case n.longest > exactDigits || whole+s.fraction > mostDigits || s.fraction == 0 && whole > exactDigits:
+		c.Note = "text, since so long a run of digits is a label, which programs that read numbers would round"
+	case n.small && whole+s.fraction > exactDigits+1:
+		return false
+	case n.small:
+		c.Type = etl.Float
+	// Phone numbers and network addresses come in groups too.
+	case s.group != "" && s.fraction == 0 && (n.width > 0 || s.group != "," && whole >= 9):
+		return false
+	default:
+		if c.Type = etl.Integer; s.fraction > 0 {
+			c.Type, c.Precision, c.Scale = etl.Decimal, exactDigits, max(s.fraction, 2)
+			if whole+c.Scale > exactDigits {
+				c.Precision, c.Scale = mostDigits, min(c.Scale, mostDigits-whole)
+			}
+		}
+		if !isPlain {
+			c.Decimal, c.Group = s.decimal, s.group
+		}
+	}
+	return true
+}

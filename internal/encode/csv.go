@@ -1,0 +1,121 @@
+package encode
+
+import (
+	"encoding/binary"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/flatfeed/flatfeed/internal/text/swar"
+)
+
+// A CSVStyle is how cells are written.
+type CSVStyle struct {
+	Separator string
+	// Blank, if set, is a cell to write as an empty one. It must have a control character.
+	Blank string
+}
+
+// AppendCSV appends each cell and a separator. A cell is in quotes only where a
+// reader would otherwise split or trim it.
+func AppendCSV[S ~string](b []byte, style *CSVStyle, cells []S) []byte {
+	if len(style.Separator) > 1 || style.Separator[0] >= utf8.RuneSelf {
+		for _, cell := range cells {
+			b = style.appendCarefully(b, string(cell))
+		}
+		return b
+	}
+	for len(cells) > 0 {
+		var done int
+		b, done = appendPlain(b, style.Separator[0], cells)
+		if cells = cells[done:]; len(cells) > 0 {
+			b = style.appendCarefully(b, string(cells[0]))
+			cells = cells[1:]
+		}
+	}
+	return b
+}
+
+// appendPlain stops at a cell that may need quotes, or for which b has no room.
+//
+// Most cells are too short to repay the calls of a search and a copy, so it does
+// both at once, a word at a time, with one bounds check a cell.
+func appendPlain[S ~string](b []byte, separator byte, cells []S) (_ []byte, done int) {
+	separators, end := uint64(separator)*swar.Ones, len(b)
+	// Some byte's top bit is set if one of them is the separator, a quote, or at most CR.
+	special := func(word uint64) uint64 {
+		return (((word ^ separators) - swar.Ones) | ((word ^ '"'*swar.Ones) - swar.Ones) | (word - ('\r'+1)*swar.Ones)) &^ word
+	}
+	for ; done < len(cells); done++ {
+		n := len(cells[done])
+		if n >= cap(b)-end {
+			break
+		}
+		from, to := unsafe.Pointer(unsafe.StringData(string(cells[done]))), unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), end)
+		if n > 0 {
+			var found uint64
+			switch {
+			case n > 16:
+				found = special(move8(to, from, n-8))
+				for i := 0; i < n-8; i += 8 {
+					found |= special(move8(to, from, i))
+				}
+			case n >= 4:
+				d := swar.Stride(n)
+				found = special(move4(to, from, 0)|move4(to, from, d)<<32) | special(move4(to, from, n-4-d)|move4(to, from, n-4)<<32)
+			default:
+				found = special(move1(to, from, 0) | move1(to, from, n>>1)<<8 | move1(to, from, n-1)<<16 | 0xff*swar.Ones&^0xffffff)
+			}
+			if found&swar.High != 0 || *(*byte)(from) == ' ' || *(*byte)(unsafe.Add(from, n-1)) == ' ' {
+				break
+			}
+		}
+		*(*byte)(unsafe.Add(to, n)) = separator
+		end += n + 1
+	}
+	return b[:end], done
+}
+
+// Each move copies so many bytes at an offset, and returns them.
+
+func move8(to, from unsafe.Pointer, i int) uint64 {
+	word := binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(from, i))[:])
+	binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(to, i))[:], word)
+	return word
+}
+
+func move4(to, from unsafe.Pointer, i int) uint64 {
+	word := binary.LittleEndian.Uint32((*[4]byte)(unsafe.Add(from, i))[:])
+	binary.LittleEndian.PutUint32((*[4]byte)(unsafe.Add(to, i))[:], word)
+	return uint64(word)
+}
+
+func move1(to, from unsafe.Pointer, i int) uint64 {
+	c := *(*byte)(unsafe.Add(from, i))
+	*(*byte)(unsafe.Add(to, i)) = c
+	return uint64(c)
+}
+
+// appendCarefully quotes a cell that has as much as the first byte of a longer separator.
+func (s *CSVStyle) appendCarefully(b []byte, cell string) []byte {
+	has := func(c byte) bool { return strings.IndexByte(cell, c) >= 0 }
+	switch {
+	case cell == s.Blank || cell == "":
+	case has(s.Separator[0]) || has('"') || has('\n') || has('\r') || isSpace(cell[0]) || isSpace(cell[len(cell)-1]):
+		b = append(b, '"')
+		for i := strings.IndexByte(cell, '"'); i >= 0; i = strings.IndexByte(cell, '"') {
+			b, cell = append(append(b, cell[:i+1]...), '"'), cell[i+1:]
+		}
+		b = append(append(b, cell...), '"')
+	default:
+		b = append(b, cell...)
+	}
+	return append(b, s.Separator...)
+}
+
+func isSpace(c byte) bool { return c == ' ' || c == '\t' }
+
+// JoinCSV returns cells as one line with commas, without its line end.
+func JoinCSV(cells []string) string {
+	return strings.TrimSuffix(string(AppendCSV(nil, &CSVStyle{Separator: ","}, cells)), ",")
+}

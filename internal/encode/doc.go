@@ -1,0 +1,2 @@
+// Package encode writes delimited text and JSON strings without allocating.
+package encode

@@ -1,0 +1,165 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/flatfeed/flatfeed/internal/test/sampledata"
+)
+
+// settings has YAML by column name.
+type settings = map[string]string
+
+// A scenario is the plain job, from a CSV file to a CSV file, with what differs from it.
+type scenario struct {
+	name string
+
+	file    string
+	options string // of the file
+	change  func(n int, row []string) []string
+	write   writer
+	// scale multiplies the rows of a large input, where they are not the usual size.
+	scale float64
+
+	declared, steps settings
+	// undeclared makes the table from the header.
+	undeclared  bool
+	zone        string
+	destination string
+	key         string
+	mode        string
+	// onto loads a later export onto the first.
+	onto   bool
+	dryRun bool
+	// rejects says that far more than one row in a hundred is meant to be rejected.
+	rejects bool
+}
+
+var (
+	plainColumns = settings{
+		"id": "type: integer, required: true", "email": "format: email, required: true, max_length: 120", "last_name": "max_length: 40",
+		"birth_date": "type: date", "country": "format: country", "language": "format: language",
+		"balance": "type: decimal, precision: 12, scale: 2", "last_seen": "type: datetime",
+	}
+	plainSteps = settings{
+		"email": "{normalize: lower}", "last_name": "{normalize: upper}", "title": "{map: {values: {Mr: M, Mrs: F, Ms: F, Miss: F}}}",
+		"birth_date": "{date: dd/MM/yyyy}", "country": "country", "language": "language", "postcode": "{crop: {keep_left: 4}}",
+		"address": "{replace: {old: Street, new: St}}", "balance": `{remove_chars: "$,"}`,
+	}
+)
+
+func (s *scenario) definition(destination, mode string) string {
+	declared, steps := maps.Clone(plainColumns), maps.Clone(plainSteps)
+	maps.Copy(declared, s.declared)
+	maps.Copy(steps, s.steps)
+	var b strings.Builder
+	fmt.Fprintf(&b, "name: bench\nlocation: .\ntimezone: %s\ndestination: %s\n", cmp.Or(s.zone, "UTC"), destination)
+	if !s.undeclared {
+		fmt.Fprintf(&b, "tables:\n  customers:\n    key: [%s]\n    columns:\n", s.key)
+		for _, name := range sampledata.Header() {
+			fmt.Fprintf(&b, "      - {%s}\n", strings.TrimSuffix("name: "+name+", "+declared[name], ", "))
+		}
+	}
+	fmt.Fprintf(&b, "files:\n  - name: %s\n    %s\n    loads:\n      - table: customers\n        mode: %s\n        max_rejects: 100%%\n", cmp.Or(s.file, "in.csv"), s.options, mode)
+	if !s.undeclared {
+		b.WriteString("        columns:\n")
+		for _, name := range slices.Sorted(maps.Keys(steps)) {
+			fmt.Fprintf(&b, "          %s: {transform: [%s]}\n", name, steps[name])
+		}
+	}
+	return b.String()
+}
+
+func scenarios() []scenario { return slices.Concat(shapes(), formats(), stages(), databases()) }
+
+// phones has a number of each of 30 countries, as it is written there or from abroad.
+var phones = strings.Split("+32 470 12 34 56|0033 6 12 34 56 78|+31 6 12345678|+49 (0)151 23456789|+34 612 34 56 78|+39 312 345 6789|+44 (0)7400 123456|+1 (201) 555-0123|"+
+	"+351 912 345 678|+46 70-123 45 67|+48 512 345 678|+43 664 123456|+41 78 123 45 67|+352 628 123 456|+353 85 012 3456|+45 34 41 23 45|+47 40 61 23 45|+358 41 2345678|"+
+	"+420 601 123 456|+30 691 234 5678|+90 501 234 56 78|+7 912 345-67-89|+81 90-1234-5678|+86 131 2345 6789|+91 81234 56789|+55 11 96123-4567|+52 222 123 4567|"+
+	"+61 412 345 678|+27 71 123 4567|+234 802 123 4567", "|")
+
+func shapes() []scenario {
+	return []scenario{
+		{name: "plain"},
+		{name: "crlf", write: delimited(true)},
+		{name: "all quoted", write: allQuoted},
+		{name: "line breaks in cells", change: edit(sampledata.Address, func(_ int, cell string) string { return strings.Replace(cell, " ", "\n", 2) })},
+		{name: "cells that end in a line break", change: edit(sampledata.Address, func(_ int, cell string) string { return cell + "\n" })},
+		{name: "mostly non-ASCII", change: cyrillic},
+		{name: "windows-1252", write: encoded(charmap.Windows1252), options: "encoding: windows-1252"},
+		{name: "utf-16", write: encoded(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM))},
+		{name: "500 columns", change: widen, scale: 13.0 / 500, undeclared: true},
+		{name: "2 columns", change: func(_ int, row []string) []string { return []string{row[sampledata.ID], row[sampledata.FirstName]} }, scale: 5, undeclared: true},
+		{name: "half rejected", change: fill(sampledata.Balance, "$1.50", "ask"), rejects: true},
+		{name: "every row fails a step", steps: settings{"first_name": "country", "postcode": "{date: dd/MM/yyyy}"}},
+		{name: "phones of 30 countries", change: fill(sampledata.Phone, phones...), steps: settings{"phone": "{phone: BE}"}},
+		{name: "strict", options: "csv: {strict: true}"},
+		{name: "null values", options: `null_values: ['\N', NULL]`},
+		{name: "dry run", dryRun: true},
+	}
+}
+
+func formats() []scenario {
+	return []scenario{
+		{name: "gzip", file: "in.csv.gz", write: packed(asGzip)},
+		{name: "zstd", file: "in.csv.zst", write: packed(asZstd)},
+		{name: "zip", file: "in.zip", write: packed(asZip)},
+		{name: "jsonl", file: "in.jsonl", write: objects("", "\n", "\n")},
+		{name: "json", file: "in.json", write: objects("[", ",", "]")},
+		{name: "xlsx", file: "in.xlsx", write: workbook, scale: 0.1},
+		{name: "to jsonl", destination: "jsonl:out"},
+	}
+}
+
+// stages has the steps, rules and types that the plain job does not, each added to it.
+func stages() (all []scenario) {
+	for _, step := range []string{
+		"{normalize: title}", "{normalize: trim}", "{normalize: collapse_spaces}", "{normalize: strip_accents}", "{normalize: nfc}",
+		"{crop: {keep_right: 4}}", "{crop: {remove_left: 4}}", "{crop: {remove_right: 4}}", "{map: {values: {x: y}, ignore_case: true, default: z}}",
+	} {
+		all = append(all, scenario{name: strings.Join(strings.FieldsFunc(step, func(r rune) bool { return r < '_' || r > 'z' })[:2], " "), steps: settings{"address": step}})
+	}
+	return append(all, []scenario{
+		{name: "number", steps: settings{"balance": `{remove_chars: $}, {number: {decimal: ".", group: ","}}`}},
+		{name: "date and time", change: fill(sampledata.LastSeen, "3 Mar 2024 1:05 PM", "15 Nov 2023 11:45 AM"), steps: settings{"last_seen": "{date: d MMM yyyy h:mm a}"}},
+		{name: "phone", steps: settings{"phone": "{phone: BE}"}, declared: settings{"phone": "format: phone"}},
+		{name: "phone by country", steps: settings{"phone": "{phone: {country: BE, country_from: country}}"}},
+		{name: "pattern", declared: settings{"postcode": "pattern: '[0-9]{4}'", "phone": "pattern: '0[0-9 ]+'"}},
+		{name: "one of", declared: settings{"title": "one_of: [M, F, Dr]"}},
+		{name: "min and max", declared: settings{"balance": "type: decimal, min: 0, max: 100000", "birth_date": "type: date, min: 1900-01-01"}},
+		{name: "float", declared: settings{"balance": "type: float"}},
+		{name: "boolean", change: fill(sampledata.Title, "Y", "no", "TRUE", "0"), declared: settings{"title": "type: boolean"}},
+		{name: "datetime in a zone", zone: "Europe/Brussels"},
+	}...)
+}
+
+func databases() (all []scenario) {
+	for _, destination := range []string{"sqlite:data.db", postgres} {
+		for _, s := range []scenario{
+			{name: "first load", key: "id"},
+			{name: "delta", key: "id", onto: true},
+			{name: "text key", key: "email"},
+			{name: "text key, delta", key: "email", onto: true},
+			{name: "composite key", key: "country, id"},
+			{name: "one key throughout", key: "id", change: fill(sampledata.ID, "7")},
+			{name: "CREATE_ONLY", key: "id", mode: "CREATE_ONLY"},
+			{name: "UPDATE_ONLY", key: "id", mode: "UPDATE_ONLY", onto: true, rejects: true},
+			{name: "DELETE", key: "id", mode: "DELETE", onto: true, rejects: true},
+			{name: "APPEND", mode: "APPEND"},
+			{name: "REPLACE", key: "id", mode: "REPLACE", onto: true},
+			{name: "REPLACE_FILE", mode: "REPLACE_FILE", onto: true},
+			{name: "dry run", key: "id", dryRun: true},
+		} {
+			kind, _, _ := strings.Cut(destination, ":")
+			s.name, s.destination, s.mode = kind+" "+s.name, destination, cmp.Or(s.mode, "CREATE_OR_UPDATE")
+			all = append(all, s)
+		}
+	}
+	return all
+}

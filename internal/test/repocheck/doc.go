@@ -1,0 +1,2 @@
+// Package repocheck has only tests: of the module's layout, and of its manual.
+package repocheck

@@ -1,0 +1,42 @@
+package delimited
+
+import (
+	"encoding/binary"
+	"slices"
+	"unicode/utf8"
+	"unsafe"
+
+	"github.com/flatfeed/flatfeed/internal/text/swar"
+)
+
+// mark returns a bit for each byte of text, set where a cell may end: at the
+// first byte of the separator, and at the control characters up to CR. A mark
+// is only a place to look: some other bytes get one too, as do all past the last
+// whole word, so that eight bytes can be read at any bit.
+//
+// Finding these in one pass without branches spares a search for the end of
+// each cell, whose length no processor can predict.
+func mark(marks []byte, text string, separator byte) []byte {
+	words := len(text) / 8
+	marks = slices.Grow(marks[:0], words+16)[:words+16]
+	keep := ^uint64(0)
+	if separator >= utf8.RuneSelf {
+		keep &^= swar.High // so that the separator is ASCII, as the test below needs
+	}
+	markWords(marks[:words], text, keep, keep&(uint64(separator)*swar.Ones), swar.Ones, ('\r'+1)*swar.Ones, swar.High, 0x0002040810204081)
+	for i := words; i < len(marks); i++ {
+		marks[i] = 0xff
+	}
+	return marks
+}
+
+// markWords takes its constants as arguments, which keeps them in registers.
+//
+//go:noinline
+func markWords(marks []byte, text string, keep, separators, ones, controls, high, gather uint64) {
+	words := unsafe.Slice((*[8]byte)(unsafe.Pointer(unsafe.StringData(text))), len(text)/8)[:len(marks)]
+	for i := range marks {
+		word := binary.LittleEndian.Uint64(words[i][:]) & keep
+		marks[i] = byte((((word ^ separators) - ones) | (word - controls)) &^ word & high * gather >> 56)
+	}
+}

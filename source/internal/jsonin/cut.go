@@ -1,0 +1,246 @@
+package jsonin
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/source/internal/textbuf"
+)
+
+// atEnd is the byte that follows the last.
+const atEnd = -1
+
+// A cutter finds the rows of a file, and cuts between them.
+type cutter struct {
+	Settings
+	input   *textbuf.Buffer
+	line    int64
+	checker scanner
+	// newline is what ends the lines of JSON Lines, and 0 in an array.
+	newline byte
+	// items counts those of the array that have been cut, and lastItems those of the last chunk.
+	items     int64
+	lastItems int
+	// around has the keys that lead to the array.
+	around []string
+	done   bool
+}
+
+// newCutter goes as far as the first row.
+func newCutter(input io.Reader, settings Settings) (*cutter, error) {
+	c := &cutter{Settings: settings, input: textbuf.New(input), line: 1, checker: scanner{maxDepth: settings.MaxDepth}}
+	first, err := c.next()
+	if err != nil {
+		return nil, err
+	}
+	if c.Path != "" && first != atEnd {
+		return c, c.descend()
+	}
+	head, err := c.firstLine()
+	if err != nil {
+		return nil, err
+	}
+	second := byteAt(head, skipSpace(head, 1))
+	switch {
+	case first == '[' && (!c.Lines || second == '{' || second == ']'):
+		c.take(1)
+		return c, nil
+	case first == atEnd && !c.Lines:
+		return nil, errors.New("the file is empty: it has no JSON in it")
+	case first != '{' && !c.Lines || first == 0 || second == 0 && strings.Count(head, "\x00") > len(head)/3:
+		return nil, c.unexpected("an array of objects")
+	case !c.Lines && !isLines(head):
+		return nil, errors.New("the file is a JSON object, not an array: name the array in it with path, or set format to jsonl if each line is an object")
+	}
+	if c.newline = '\n'; !strings.Contains(head, "\n") && strings.Contains(head, "\r") {
+		c.newline = '\r'
+	}
+	return c, nil
+}
+
+// firstLine returns the text up to something that follows the first line, if the line limit allows.
+// An array may be all on one line, so of that it returns only the start.
+func (c *cutter) firstLine() (string, error) {
+	for size := 1 << 10; ; size *= 4 {
+		text, last, err := c.input.Peek(size)
+		if len(text) > size {
+			text, last = text[:size], false
+		}
+		end := strings.IndexAny(text, "\r\n")
+		if err != nil || last || size > c.MaxLine || text[0] == '[' || end >= 0 && skipSpace(text, end) < len(text) {
+			return text, err
+		}
+	}
+}
+
+// isLines reports whether a file that starts so can only be JSON Lines. A lone
+// object with an array in it is more likely to be a wrapper around the rows.
+func isLines(head string) bool {
+	end := looseEnd(head, 0)
+	if end == failed || strings.ContainsAny(head[:end], "\r\n") {
+		return false
+	}
+	next := skipSpace(head, end)
+	return strings.ContainsAny(head[end:next], "\r\n") && next < len(head) || next == len(head) && !strings.Contains(head, "[")
+}
+
+func (c *cutter) take(n int) string {
+	text := c.input.Take(n)
+	c.line += int64(strings.Count(text, "\n"))
+	return text
+}
+
+// next goes past space, and returns the byte that follows without taking it.
+func (c *cutter) next() (int, error) {
+	for size := 1; ; size = 64 << 10 {
+		text, last, err := c.input.Peek(size)
+		if err != nil {
+			return 0, err
+		}
+		n := skipSpace(text, 0)
+		if c.take(n); n < len(text) {
+			return int(text[n]), nil
+		}
+		if last {
+			return atEnd, nil
+		}
+	}
+}
+
+// unexpected is the error of whatever comes next.
+func (c *cutter) unexpected(expected string) error {
+	text, _, _ := c.input.Peek(2) // any error has come up on the way here
+	if text == "" {
+		return cutShort(c.line)
+	}
+	s := scanner{text: text, expected: expected, at: max(strings.IndexByte(text[:min(len(text), 2)], 0), 0)}
+	return s.broken(c.line, c.items)
+}
+
+func cutShort(line int64) error {
+	return fmt.Errorf("line %d: the JSON is cut short (truncated): have the file sent again", line)
+}
+
+// cut returns about size bytes of rows, and no more than most of them.
+func (c *cutter) cut(size, most int) (*chunk, error) {
+	if c.newline == 0 {
+		return c.cutItems(size, most)
+	}
+	for ; ; size *= 2 {
+		text, last, err := c.input.Peek(size)
+		switch {
+		case err != nil:
+			return nil, err
+		case text == "":
+			return nil, io.EOF
+		case !last || len(text) > size:
+			text = text[:strings.LastIndexByte(text[:size], c.newline)+1]
+		}
+		if text == "" {
+			if size > c.MaxLine+len("\r\n") {
+				return nil, limits.Line(c.line, c.MaxLine)
+			}
+			continue
+		}
+		n, lines := len(text), strings.Count(text, string(rune(c.newline)))
+		if lines > most {
+			for n, lines = 0, 0; lines < most; lines++ {
+				n += strings.IndexByte(text[n:], c.newline) + 1
+			}
+		}
+		cut := &chunk{text: c.input.Take(n), line: c.line, newline: c.newline}
+		c.line += int64(lines)
+		return cut, nil
+	}
+}
+
+func (c *cutter) cutItems(size, most int) (*chunk, error) {
+	if c.done {
+		return nil, io.EOF
+	}
+	more, err := c.more(']', c.items == 0)
+	if err == nil && !more {
+		if err = c.ascend(); err == nil {
+			c.done, err = true, io.EOF
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	end, err := c.valueEnd(c.items + 1)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := c.input.Peek(size)
+	if err != nil {
+		return nil, err
+	}
+	// Whatever is out of the ordinary ends the chunk, and is met again at the start of the next.
+	text = text[:max(end, min(len(text), size))]
+	items := append(make([]span, 0, c.lastItems+c.lastItems/8+1), span{0, end})
+	for len(items) < most {
+		comma := skipSpace(text, end)
+		if byteAt(text, comma) != ',' {
+			break
+		}
+		start := skipSpace(text, comma+1)
+		next := looseEnd(text, start)
+		if next <= start || next-start > c.MaxLine {
+			break
+		}
+		items, end = append(items, span{start, next}), next
+	}
+	cut := &chunk{line: c.line, items: items, before: c.items}
+	cut.text, c.items, c.lastItems = c.take(end), c.items+int64(len(items)), len(items)
+	return cut, nil
+}
+
+// more goes to the next member or item, or else past the bracket that closes them.
+func (c *cutter) more(closer int, isFirst bool) (bool, error) {
+	next, err := c.next()
+	switch {
+	case err != nil:
+		return false, err
+	case next == closer:
+		c.take(1)
+		return false, nil
+	case isFirst:
+		return true, nil
+	case next != ',':
+		return false, c.unexpected("a comma or " + string(rune(closer)))
+	}
+	c.take(1)
+	_, err = c.next()
+	return true, err
+}
+
+// valueEnd reads the whole of the next value, and returns its length. It checks the value only if it finds no end.
+func (c *cutter) valueEnd(item int64) (int, error) {
+	for size := 1; ; size *= 2 {
+		text, last, err := c.input.Peek(size)
+		if err != nil {
+			return 0, err
+		}
+		if len(text) > c.MaxLine+1 {
+			text, last = text[:c.MaxLine+1], false
+		}
+		end := looseEnd(text, 0)
+		if end > 0 && end <= c.MaxLine {
+			return end, nil
+		}
+		if size = max(size, len(text)); end == failed && !last && len(text) <= c.MaxLine {
+			continue
+		}
+		s := &c.checker
+		if s.text = text; s.value(0, 0) == failed && s.at < len(text) && (s.at+len("u0000") <= len(text) || text[max(s.at, 1)-1] != '\\') {
+			return 0, s.broken(c.line, item)
+		}
+		if len(text) > c.MaxLine {
+			return 0, limits.Line(c.line, c.MaxLine)
+		}
+		return 0, cutShort(c.line + int64(strings.Count(text, "\n")))
+	}
+}

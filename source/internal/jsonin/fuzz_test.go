@@ -1,0 +1,106 @@
+package jsonin_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/readtest"
+)
+
+var seeds = []string{
+	`{"a":"x\n\u00e9\ud83d\ude00\\","b":{"c":-1.5e+3,"d":null}}`, `{ "a" : [ 1, {"k":"]}\""} ], "z":true }`,
+	`{"a":1},{"a":2} , 3,"},{"`, `{"b":{"c":"0123456789 {[\\\" 0123456789"}}`, `{"a":"\ud800"}`, "{\"a\":1}\n{\"a\":",
+}
+
+// deep has no say in what is valid.
+var deep = source.Limit(source.Limits{Depth: 10_000})
+
+// expected returns the cell that encoding/json has for the key a, if nothing else could take its place.
+func expected(object []byte) (cell string, known bool) {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(object, &members) != nil || members == nil || !utf8.Valid(object) || bytes.Count(object, []byte(`"a"`)) != 1 {
+		return "", false
+	}
+	raw, has := members["a"]
+	if !has || bytes.Contains(object, []byte(`\u0061`)) {
+		return "", false
+	}
+	if json.Unmarshal(raw, &cell) == nil {
+		return cell, !strings.ContainsAny(cell, "\x00\ufffd")
+	}
+	var compact bytes.Buffer
+	_ = json.Compact(&compact, raw)
+	return compact.String(), true
+}
+
+// FuzzArray holds that a document loads exactly if encoding/json takes it, with the same values, however it is cut.
+func FuzzArray(f *testing.F) {
+	for _, seed := range seeds {
+		f.Add(seed, `{"x":[1,"}",{}],"y":null}`)
+	}
+	// The first object keeps the header from failing, and the others put the items past the sample.
+	start := `[{"a":0}` + strings.Repeat(",{}", 100) + ","
+	f.Fuzz(func(t *testing.T, items, sibling string) {
+		array := start + items + "]"
+		got, same := readtest.AnyHow(source.Text(array, source.As("json"), deep), "a")
+		require.True(t, same, got.Err)
+		var want []json.RawMessage
+		require.Equal(t, json.Unmarshal([]byte(array), &want) == nil, got.Err == nil, got.Err)
+		require.Len(t, got.Rows, len(want))
+		for i, item := range want {
+			if cell, known := expected(item); known {
+				require.Equal(t, fmt.Sprint(i+1, ":", cell), got.Rows[i])
+			}
+		}
+
+		document := `{"first":` + sibling + `,"rows":[{"a":1}],"last":` + sibling + "}"
+		if err := readtest.Read(source.Text(document, source.As("json"), source.JSONPath("rows"), deep), "a").Err; json.Valid([]byte(sibling)) {
+			require.NoError(t, err)
+		} else if !json.Valid([]byte(document)) {
+			require.Error(t, err)
+			require.NotContains(t, err.Error(), "panic")
+		}
+	})
+}
+
+// FuzzLines holds that a line is malformed exactly if encoding/json finds no object in it.
+func FuzzLines(f *testing.F) {
+	for _, seed := range seeds {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		if strings.Contains(body, "reject_") {
+			return
+		}
+		text := `{"a":0}` + "\n" + body
+		got, same := readtest.AnyHow(source.Text(text, source.As("jsonl"), deep), "a")
+		require.True(t, same, got.Err)
+		require.NoError(t, got.Err)
+		rows := got.Rows
+		for i, line := range strings.Split(text, "\n") {
+			if line = strings.Trim(line, " \t\r"); line == "" {
+				continue
+			}
+			require.NotEmpty(t, rows)
+			require.Equal(t, !json.Valid([]byte(line)) || line[0] != '{', rows[0] == fmt.Sprint(i+1, "!MALFORMED_ROW"), rows[0])
+			if cell, known := expected([]byte(line)); known {
+				require.Equal(t, fmt.Sprint(i+1, ":", cell), rows[0])
+			}
+			rows = rows[1:]
+		}
+		require.Empty(t, rows)
+
+		if made := readtest.Read(source.Text(text, source.As("jsonl"), deep)); made.Err == nil {
+			require.Equal(t, got.Read, made.Read)
+		} else {
+			require.ErrorContains(t, made.Err, "not UTF-8")
+		}
+	})
+}
