@@ -97,7 +97,8 @@ func (b *Batch) Reject(i int, code reject.Code, column, detail string) {
 	if b.refusals == nil {
 		b.refusals = make(map[int]refusal)
 	}
-	b.outcomes[i], b.refusals[i] = Rejected, refusal{code, column, detail}
+	b.outcomes[i] = Rejected
+	b.refusals[i] = refusal{code, column, detail}
 }
 
 // Outcome returns the outcome that a row has been given so far.
@@ -105,7 +106,11 @@ func (b *Batch) Outcome(i int) Outcome { return b.outcomes[i] }
 
 func (b *Batch) reset() {
 	b.sent.reset(b.plan.sentWidth)
-	b.passed, b.valid, b.faults, b.encoded, b.ends = 0, b.valid[:0], b.faults[:0], b.encoded[:0], append(b.ends[:0], 0)
+	b.passed = 0
+	b.valid = b.valid[:0]
+	b.faults = b.faults[:0]
+	b.encoded = b.encoded[:0]
+	b.ends = append(b.ends[:0], 0)
 	b.failures = zeroed(b.failures, len(b.plan.load.Columns))
 	clear(b.refusals)
 }

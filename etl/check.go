@@ -54,7 +54,7 @@ func (p *Pipeline) checkSettings() error {
 		return invalid("the mode is %q, and must be one of %s", p.Mode, list(Modes()))
 	case p.MaxRows < 0 || p.Workers < 0 || p.ChunkSize < 0:
 		return invalid("MaxRows, Workers and ChunkSize cannot be negative")
-	case !(limit.amount >= 0) || limit.share && limit.amount > 100:
+	case !(limit.amount >= 0) || (limit.share && limit.amount > 100):
 		return invalid("max_rejects cannot be %s", limit)
 	case len(p.OtherTables) > 0 && p.Table == "":
 		return invalid("OtherTables needs Table")

@@ -63,8 +63,11 @@ func unlessEnd(err error) error {
 // spread does the rest of the input in parallel, from a worker and a batch that has its chunk.
 func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*Batch) error) error {
 	// One batch a worker, one being read, one being written, and one so that none of them waits.
-	most, inFlight := f.workers+3, 1
-	work, ordered, free := make(chan *Batch, most), make(chan *Batch, most), make(chan *Batch, most)
+	most := f.workers + 3
+	inFlight := 1
+	work := make(chan *Batch, most)
+	ordered := make(chan *Batch, most)
+	free := make(chan *Batch, most)
 	// release lets the reader fill a written batch again, or as many new ones as there is room for.
 	release := func(b *Batch) {
 		size := f.wantedSize()
@@ -105,7 +108,8 @@ func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*
 	})
 
 	for b := range ordered {
-		if <-b.ready; b.err != nil {
+		<-b.ready
+		if b.err != nil {
 			return b.err
 		}
 		if err := write(b); err != nil {

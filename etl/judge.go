@@ -41,9 +41,10 @@ func (c *workerColumn) init(pl *plan, index int, prepared stages) {
 		convert: column.Type.converter(column.Precision, column.Scale, pl.load.Zone), empty: Null, absent: Keep,
 	}
 	if column.MaxLength > 0 {
-		c.maxLength, c.tooLong = column.MaxLength, "expected at most "+strconv.Itoa(column.MaxLength)+" characters (max_length)"
+		c.maxLength = column.MaxLength
+		c.tooLong = "expected at most " + strconv.Itoa(column.MaxLength) + " characters (max_length)"
 	}
-	if column.Key || column.Required && !column.HasDefault && !pl.load.Mode.Updates() {
+	if column.Key || (column.Required && !column.HasDefault && !pl.load.Mode.Updates()) {
 		c.absent = faulty
 	}
 	if column.KeepIfEmpty {
@@ -56,7 +57,8 @@ func (c *workerColumn) init(pl *plan, index int, prepared stages) {
 // fill takes a column of the tile from its text as sent to its typed values. Each
 // pass is a loop of its own, since a call in a loop makes it reload all that it uses.
 func (w *worker) fill(c *workerColumn, from, to int) error {
-	b, width := w.batch, len(w.columns)
+	b := w.batch
+	width := len(w.columns)
 	w.cell.column = c
 	values := strided[Value]{b.values[from*width+c.index:], width}
 	if c.field == noField || len(w.noted) > 0 || len(w.nullValues) > 0 || !b.sent.sound {
@@ -92,7 +94,8 @@ func transform[S ~string](w *worker, c *workerColumn, values strided[Value], tex
 	for i := range to - from {
 		v := Value(texts.cells[i*texts.stride])
 		if !isMark(v) {
-			cell.text, cell.row = string(v), from+i
+			cell.text = string(v)
+			cell.row = from + i
 			if err := c.transform.Transform(cell); err != nil {
 				if err := cell.failed(string(texts.cells[i*texts.stride]), err); err != nil {
 					return err
@@ -191,7 +194,9 @@ func (w *worker) text(c *workerColumn, row, from int) string {
 
 // validate leaves the values as they are, so that no validator depends on another's verdict.
 func (w *worker) validate(c *workerColumn, from, to int) error {
-	cell, width, values := &w.cell, len(w.columns), w.batch.values
+	cell := &w.cell
+	width := len(w.columns)
+	values := w.batch.values
 	cell.column = c
 	for row := from; row < to; row++ {
 		v := values[row*width+c.index]
@@ -201,7 +206,8 @@ func (w *worker) validate(c *workerColumn, from, to int) error {
 			}
 			v = Null
 		}
-		cell.text, cell.row = string(v), row
+		cell.text = string(v)
+		cell.row = row
 		if err := c.validate.Validate(cell); err != nil {
 			if IsFatal(err) {
 				return err

@@ -99,7 +99,8 @@ func (m *matcher) match(columns []TableColumn, wanted func(*TableColumn) bool) (
 				return nil, fmt.Errorf("%w: %q fits the columns %q and %q equally; say which takes it with from",
 					ErrHeader, m.headers[free[0]], columns[other.column].Name, column.Name)
 			}
-			fields[i], claims[free[0]] = free[0], claim{i, tier}
+			fields[i] = free[0]
+			claims[free[0]] = claim{i, tier}
 		}
 	}
 	for i := range columns {
@@ -143,10 +144,12 @@ func (t *target) grow(m *matcher, fields []int) []int {
 		column TableColumn
 		field  int
 	}
-	taken, used := make([]bool, len(m.headers)), make(map[string]bool, len(t.Columns))
+	taken := make([]bool, len(m.headers))
+	used := make(map[string]bool, len(t.Columns))
 	var added []placed
 	for i, field := range fields {
-		if used[strings.ToLower(t.Columns[i].Name)] = true; field != noField {
+		used[strings.ToLower(t.Columns[i].Name)] = true
+		if field != noField {
 			taken[field] = true
 		}
 		if i >= t.existing {
@@ -160,9 +163,11 @@ func (t *target) grow(m *matcher, fields []int) []int {
 		}
 	}
 	slices.SortStableFunc(added, func(a, b placed) int { return cmp.Compare(uint(a.field), uint(b.field)) })
-	t.Columns, fields = t.Columns[:t.existing], fields[:t.existing]
+	t.Columns = t.Columns[:t.existing]
+	fields = fields[:t.existing]
 	for _, p := range added {
-		t.Columns, fields = append(t.Columns, p.column), append(fields, p.field)
+		t.Columns = append(t.Columns, p.column)
+		fields = append(fields, p.field)
 	}
 	return fields
 }

@@ -68,11 +68,13 @@ func (p *Pipeline) plan(t *target, header Header, absent []bool) (*plan, error) 
 	}
 	pl.load.Table = t.Table
 
-	pl.load.Columns, pl.fields = make([]TableColumn, 0, len(t.Columns)), make([]int, 0, len(t.Columns))
+	pl.load.Columns = make([]TableColumn, 0, len(t.Columns))
+	pl.fields = make([]int, 0, len(t.Columns))
 	var lacking []string
 	for i, column := range t.Columns {
 		if field := fields[i]; column.Key && field != noField && pl.isAbsent(absent, field) && !t.needs(&column, p.Mode) {
-			pl.forgone, fields[i] = append(pl.forgone, field), noField
+			pl.forgone = append(pl.forgone, field)
+			fields[i] = noField
 		}
 		switch {
 		case !wanted(&column), column.IsProvenance() && !slices.Contains(p.Provenance, Provenance(column.Name)):
@@ -97,7 +99,7 @@ func (t *target) needs(column *TableColumn, mode Mode) bool {
 	if column.Key {
 		return mode.Keyed() || t.declaredKey || !column.HasDefault
 	}
-	return column.From != "" || column.Required && !column.HasDefault && mode.creates()
+	return column.From != "" || (column.Required && !column.HasDefault && mode.creates())
 }
 
 func (pl *plan) addColumn(column TableColumn, field int) {
@@ -113,7 +115,8 @@ func (pl *plan) addColumn(column TableColumn, field int) {
 	if column.Required && !column.HasDefault && pl.load.Mode == CreateOrUpdate && (column.KeepIfEmpty || header.JSON) {
 		pl.neededToCreate = append(pl.neededToCreate, len(pl.fields))
 	}
-	pl.load.Columns, pl.fields = append(pl.load.Columns, column), append(pl.fields, field)
+	pl.load.Columns = append(pl.load.Columns, column)
+	pl.fields = append(pl.fields, field)
 }
 
 // checkHeader fails a file that lacks a needed header, or has none that is of
@@ -158,7 +161,10 @@ func (pl *plan) standBy(misfit error) bool {
 		return false
 	}
 	pl.resent.misfit = misfit
-	pl.load.Columns, pl.fields, pl.neededToCreate, pl.missing = nil, nil, nil, nil
+	pl.load.Columns = nil
+	pl.fields = nil
+	pl.neededToCreate = nil
+	pl.missing = nil
 	for _, column := range pl.load.Table.Columns {
 		if column.Key || pl.load.Mode != Delete {
 			pl.addColumn(column, noField)

@@ -28,7 +28,8 @@ func (p *Pipeline) newResent(header Header) (r *resent, ownNames []string) {
 		reason: rejectfile.Index(header.Names, rejectfile.Reason), table: rejectfile.Index(header.Names, rejectfile.Table),
 		thisTable: p.Table, otherTables: p.OtherTables, guarded: !header.JSON, separatorsAndQuotes: header.Separator + `"`,
 	}
-	if r.stillDetail = "the row's whole text is still in its first cell: spread it over the columns"; header.JSON {
+	r.stillDetail = "the row's whole text is still in its first cell: spread it over the columns"
+	if header.JSON {
 		r.stillDetail = "the line's whole text is still under its first key: put the corrected object in place of the line"
 	}
 	var added []int
@@ -56,7 +57,8 @@ func (r *resent) unguard(cell string) string {
 func (r *resent) restore(to, from *Rows) (passed int64) {
 	to.reset(len(r.own))
 	to.sound = from.sound
-	notes, malformed := from.notes, from.malformed
+	notes := from.notes
+	malformed := from.malformed
 	for row := 0; ; row++ {
 		for ; len(malformed) > 0 && malformed[0].before == row; malformed = malformed[1:] {
 			to.Malformed(malformed[0].line, malformed[0].text, malformed[0].detail)
@@ -86,7 +88,8 @@ func (r *resent) tableOf(sent []string) string {
 }
 
 func (r *resent) restoreRow(to, from *Rows, row int, notes []note) {
-	sent, line := from.row(row), from.lines[row]
+	sent := from.row(row)
+	line := from.lines[row]
 	cells := to.Add(line)
 	for i, field := range r.own {
 		cells[i] = r.unguard(sent[field])

@@ -34,7 +34,8 @@ type malformedRow struct {
 // Add starts a row that begins on a line of the file, and returns its cells to
 // be filled in, one for each of the header's names. They expire at the next Add.
 func (r *Rows) Add(line int64) []string {
-	start, end := len(r.cells), len(r.cells)+r.width
+	start := len(r.cells)
+	end := len(r.cells) + r.width
 	if end > cap(r.cells) {
 		r.cells = slices.Grow(r.cells, max(r.width, start, 160))
 	}
@@ -47,7 +48,9 @@ func (r *Rows) Add(line int64) []string {
 func (r *Rows) Undo() {
 	row := len(r.lines) - 1
 	clear(r.cells[row*r.width:])
-	r.cells, r.lines, r.objects = r.cells[:row*r.width], r.lines[:row], r.objects[:min(row, len(r.objects))]
+	r.cells = r.cells[:row*r.width]
+	r.lines = r.lines[:row]
+	r.objects = r.objects[:min(row, len(r.objects))]
 	for len(r.notes) > 0 && r.notes[len(r.notes)-1].row == row {
 		r.notes = r.notes[:len(r.notes)-1]
 	}

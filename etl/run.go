@@ -28,7 +28,10 @@ func (p Pipeline) Run(ctx context.Context) (Result, error) {
 	r := run{Pipeline: &p}
 	err := r.load(ctx)
 	if err != nil {
-		r.result.Created, r.result.Updated, r.result.Deleted, r.result.Cleared = 0, 0, 0, 0
+		r.result.Created = 0
+		r.result.Updated = 0
+		r.result.Deleted = 0
+		r.result.Cleared = 0
 		// Whatever a sink or a source made of the cancellation, callers can test for it.
 		if cause := ctx.Err(); cause != nil && !errors.Is(err, cause) {
 			err = fmt.Errorf("%w: %w", cause, err)
@@ -87,7 +90,8 @@ func (r *run) load(ctx context.Context) error {
 	if err != nil {
 		return r.inFile(err)
 	}
-	r.result.MissingColumns, r.result.IgnoredColumns = pl.missing, pl.ignored
+	r.result.MissingColumns = pl.missing
+	r.result.IgnoredColumns = pl.ignored
 	if r.BeforeBegin != nil {
 		if err := r.BeforeBegin(ctx, pl.load); err != nil {
 			return r.inFile(err)
@@ -97,7 +101,8 @@ func (r *run) load(ctx context.Context) error {
 	f := &flow{reader: reader, plan: pl, workers: cmp.Or(r.Workers, runtime.GOMAXPROCS(0)), stop: stop}
 	f.newWorker = func(ctx context.Context) (w *worker, err error) {
 		prepared := first
-		if first = nil; prepared == nil {
+		first = nil
+		if prepared == nil {
 			prepared, err = r.prepareAll(t.Columns)
 		}
 		return newWorker(ctx, pl, r.NullValues, prepared), err
@@ -252,7 +257,8 @@ func (r *run) feed(load *Load) reject.Feed {
 
 // verdict fails a load whose file is too bad to trust.
 func (r *run) verdict() error {
-	result, phase := &r.result, Validation
+	result := &r.result
+	phase := Validation
 	var problem string
 	switch {
 	case r.Mode.Clears() && result.Read == 0 && !r.AllowEmpty:

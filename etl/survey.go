@@ -29,8 +29,10 @@ func (pl *plan) settleColumns(reader Reader, result *Result) error {
 	}
 	load := &pl.load
 	var had, lacking []string
-	result.MissingColumns, result.IgnoredColumns = nil, nil
-	taken, missing := make(map[int]bool, len(pl.fields)), make(map[string]bool)
+	result.MissingColumns = nil
+	result.IgnoredColumns = nil
+	taken := make(map[int]bool, len(pl.fields))
+	missing := make(map[string]bool)
 	for _, name := range pl.missing {
 		missing[name] = true
 	}
@@ -48,11 +50,13 @@ func (pl *plan) settleColumns(reader Reader, result *Result) error {
 		if slices.Contains(pl.forgone, field) {
 			return fmt.Errorf("%w: the first rows leave the key %q to the table, and later ones have it; give it in every row or in none", ErrHeader, name)
 		}
-		if had = append(had, name); !taken[field] {
+		had = append(had, name)
+		if !taken[field] {
 			result.IgnoredColumns = append(result.IgnoredColumns, name)
 		}
 	}
-	had, result.IgnoredColumns = append(had, others...), append(result.IgnoredColumns, others...)
+	had = append(had, others...)
+	result.IgnoredColumns = append(result.IgnoredColumns, others...)
 	if len(had) == 0 { // there was no row to tell by
 		return nil
 	}

@@ -23,7 +23,8 @@ type target struct {
 func (p *Pipeline) target(stored *Table) (*target, error) {
 	t := &target{declaredKey: len(p.Key) > 0}
 	if stored != nil {
-		t.Table, t.existing = *stored, len(stored.Columns)
+		t.Table = *stored
+		t.existing = len(stored.Columns)
 		t.Columns = slices.Clone(stored.Columns)
 	} else {
 		t.FromHeader = p.KeepUnlisted || len(p.Columns) == 0
@@ -58,7 +59,8 @@ func (p *Pipeline) target(stored *Table) (*target, error) {
 func (c *Column) setDefaults() {
 	c.Type = cmp.Or(c.Type, String)
 	if c.Type == Decimal && c.Precision == 0 {
-		c.Precision, c.Scale = defaultPrecision, cmp.Or(c.Scale, defaultScale)
+		c.Precision = defaultPrecision
+		c.Scale = cmp.Or(c.Scale, defaultScale)
 	}
 }
 
@@ -113,7 +115,8 @@ func (c *TableColumn) overlay(declared Column, table *Table) error {
 		if c.Precision > 0 && (declared.Scale > c.Scale || precision-declared.Scale > c.Precision-c.Scale) {
 			return fmt.Errorf("is declared with precision %d and scale %d, and has %d and %d in the table", precision, declared.Scale, c.Precision, c.Scale)
 		}
-		c.Precision, c.Scale = precision, declared.Scale
+		c.Precision = precision
+		c.Scale = declared.Scale
 	}
 	if declared.Unique && !c.Unique && !table.isUnique([]string{c.Name}) {
 		return errors.New("is declared unique, and has no such constraint in the table")
@@ -124,14 +127,18 @@ func (c *TableColumn) overlay(declared Column, table *Table) error {
 	if declared.Required {
 		c.Required = true
 	}
-	c.From, c.Value, c.KeepIfEmpty = declared.From, declared.Value, declared.KeepIfEmpty
-	c.Transform, c.Validate = declared.Transform, declared.Validate
+	c.From = declared.From
+	c.Value = declared.Value
+	c.KeepIfEmpty = declared.KeepIfEmpty
+	c.Transform = declared.Transform
+	c.Validate = declared.Validate
 	return nil
 }
 
 // sameParent lets either name leave out the schema.
 func sameParent(a, b string) bool {
-	a, b = "."+strings.ToLower(a), "."+strings.ToLower(b)
+	a = "." + strings.ToLower(a)
+	b = "." + strings.ToLower(b)
 	return strings.HasSuffix(a, b) || strings.HasSuffix(b, a)
 }
 

@@ -40,7 +40,9 @@ func (t *tally) add(b *Batch) error {
 		}
 	}
 	var outcomes [Rejected + 1]int64
-	faults, malformed, valid := b.faults, b.sent.malformed, 0
+	faults := b.faults
+	malformed := b.sent.malformed
+	valid := 0
 	for row := 0; ; row++ {
 		for ; len(malformed) > 0 && malformed[0].before == row; malformed = malformed[1:] {
 			if err := t.malformed(&malformed[0]); err != nil {
@@ -53,10 +55,12 @@ func (t *tally) add(b *Batch) error {
 		var err error
 		if len(faults) > 0 && faults[0].row == row {
 			n := faultsOfFirstRow(faults)
-			err, faults = t.invalid(b, faults[:n]), faults[n:]
+			err = t.invalid(b, faults[:n])
+			faults = faults[n:]
 		} else {
 			outcome := b.outcomes[valid]
-			if outcomes[outcome]++; outcome == Rejected {
+			outcomes[outcome]++
+			if outcome == Rejected {
 				err = t.refused(b, valid)
 			}
 			valid++
@@ -99,7 +103,8 @@ func (t *tally) invalid(b *Batch, faults []fault) error {
 func (t *tally) refused(b *Batch, i int) error {
 	load := &t.plan.load
 	r, bySink := b.refusals[i]
-	column, stage := wholeRow, reject.Write
+	column := wholeRow
+	stage := reject.Write
 	if bySink {
 		column = indexOf(load.Columns, r.column)
 	} else if r.code, r.detail = load.Mode.refusal(); len(load.Key) > 0 {
@@ -116,7 +121,8 @@ func (t *tally) refused(b *Batch, i int) error {
 	}
 	t.start(b, int(b.valid[i]), column, stage, r.code, r.detail)
 	if column == wholeRow && r.column != "" { // a column that the file does not have
-		t.current.Column, t.current.Detail = r.column, t.detail(r.column, r.detail)
+		t.current.Detail = t.detail(r.column, r.detail)
+		t.current.Column = r.column
 	}
 	return t.emit()
 }
@@ -125,7 +131,8 @@ func (t *tally) start(b *Batch, row, column int, stage reject.Stage, code reject
 	r := &t.current
 	*r = reject.Reject{Line: b.sent.lines[row], Code: code, Stage: stage, Detail: detail, Cells: b.sent.row(row), Object: b.sent.object(row)}
 	if column != wholeRow {
-		r.Column, r.Value = t.plan.label(column), t.plan.load.Columns[column].Value
+		r.Column = t.plan.label(column)
+		r.Value = t.plan.load.Columns[column].Value
 		r.Detail = t.detail(r.Column, detail)
 		if field := t.plan.fields[column]; field != noField {
 			r.Value = r.Cells[field]
@@ -137,7 +144,8 @@ func (t *tally) detail(label, detail string) string {
 	const most = 1000 // a custom validator may say something new each time
 	joined, known := t.details[[2]string{label, detail}]
 	if !known {
-		if joined = label + ": " + detail; t.details == nil {
+		joined = label + ": " + detail
+		if t.details == nil {
 			t.details = make(map[[2]string]string)
 		}
 		if len(t.details) < most {
@@ -148,15 +156,18 @@ func (t *tally) detail(label, detail string) string {
 }
 
 func (t *tally) emit() error {
-	r, result := &t.current, t.result
+	r := &t.current
+	result := t.result
 	result.Rejected++
 	reason := reject.Count{Column: r.Column, Code: r.Code}
 	i, known := t.counted[reason]
 	if !known {
-		if i = len(result.RejectCounts); t.counted == nil {
+		i = len(result.RejectCounts)
+		if t.counted == nil {
 			t.counted = make(map[reject.Count]int)
 		}
-		t.counted[reason], result.RejectCounts = i, append(result.RejectCounts, reason)
+		t.counted[reason] = i
+		result.RejectCounts = append(result.RejectCounts, reason)
 		if i < maxExamples {
 			example := reject.Reject{Line: r.Line, Column: r.Column, Code: r.Code, Stage: r.Stage, Detail: r.Detail, Value: r.Value}
 			if r.Code == reject.MalformedRow {
@@ -180,7 +191,9 @@ func (t *tally) emit() error {
 
 // detached returns a copy that holds on to no chunk of the file.
 func detached(r reject.Reject) reject.Reject {
-	r.Value, r.Object, r.Cells = strings.Clone(r.Value), strings.Clone(r.Object), slices.Clone(r.Cells)
+	r.Value = strings.Clone(r.Value)
+	r.Object = strings.Clone(r.Object)
+	r.Cells = slices.Clone(r.Cells)
 	for i, cell := range r.Cells {
 		r.Cells[i] = strings.Clone(cell)
 	}

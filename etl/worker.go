@@ -52,7 +52,8 @@ func (w *worker) process(b *Batch) (err error) {
 			err = w.locate(panicError(recovered))
 		}
 	}()
-	w.batch, w.cell.column = b, nil
+	w.batch = b
+	w.cell.column = nil
 	b.reset()
 	if err := b.chunk.Split(&b.sent); err != nil {
 		return err
@@ -64,7 +65,8 @@ func (w *worker) process(b *Batch) (err error) {
 			return resent.misfit
 		}
 	}
-	rows, notes := len(b.sent.lines), b.sent.notes
+	rows := len(b.sent.lines)
+	notes := b.sent.notes
 	b.values = resized(b.values, rows*len(w.columns))
 	b.valid = slices.Grow(b.valid, rows)
 	step := max(tileCells/len(w.columns), 8)
@@ -119,7 +121,8 @@ func (w *worker) tile(from, to int, notes []note) error {
 
 // note applies what the source said of the tile's cells.
 func (w *worker) note(from, to int, notes []note) {
-	if w.noted = w.noted[:0]; len(notes) == 0 {
+	w.noted = w.noted[:0]
+	if len(notes) == 0 {
 		return
 	}
 	if w.loadedBy == nil {
@@ -157,7 +160,8 @@ func (w *worker) collect(from, to int, faults []fault) {
 	slices.SortStableFunc(faults, func(a, b fault) int {
 		return cmp.Or(a.row-b.row, int(a.stage)-int(b.stage), a.column-b.column)
 	})
-	b, encoder := w.batch, w.plan.encoder
+	b := w.batch
+	encoder := w.plan.encoder
 	for row := from; row < to; row++ {
 		if len(faults) > 0 && faults[0].row == row {
 			faults = faults[faultsOfFirstRow(faults):]

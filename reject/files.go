@@ -73,7 +73,9 @@ func IsFileName(name string) bool {
 	if len(parts) < 4 {
 		return false
 	}
-	id, kind, extension := parts[len(parts)-3], parts[len(parts)-2], parts[len(parts)-1]
+	id := parts[len(parts)-3]
+	kind := parts[len(parts)-2]
+	extension := parts[len(parts)-1]
 	_, err := hex.DecodeString(id)
 	return err == nil && len(id) == idLen && strings.HasSuffix(kind, "reject") && (extension == "csv" || extension == "jsonl")
 }
@@ -87,7 +89,7 @@ func (f Files) Begin(_ context.Context, feed Feed) (Writer, error) {
 	if f.Layout == PerStage {
 		w.parts = w.parts[:0]
 		for stage := Loading; stage <= Write; stage++ {
-			w.parts = append(w.parts, part{kind: stage.String(), always: stage <= FilterRow || stage == Lookup && feed.References})
+			w.parts = append(w.parts, part{kind: stage.String(), always: stage <= FilterRow || (stage == Lookup && feed.References)})
 		}
 		if f.Listing {
 			w.parts = append(w.parts, part{kind: listing, always: true})

@@ -62,10 +62,12 @@ func (e *each[T]) Begin(_ context.Context, load etl.Load) (etl.Tx, error) {
 		return nil, unsupported("sink.Each", "a table other than its struct: a sink that wraps it has to pass on Describe")
 	}
 	var row, zero T
-	targets, setters := make([]reflect.Value, len(load.Columns)), make([]setter, len(load.Columns))
+	targets := make([]reflect.Value, len(load.Columns))
+	setters := make([]setter, len(load.Columns))
 	for i, place := range places(&load) {
 		if place >= 0 {
-			targets[place], setters[place] = reflect.ValueOf(&row).Elem().FieldByIndex(e.fields[i].index), e.fields[i].set
+			targets[place] = reflect.ValueOf(&row).Elem().FieldByIndex(e.fields[i].index)
+			setters[place] = e.fields[i].set
 		}
 	}
 	return funcTx{func(ctx context.Context, b *etl.Batch) error {

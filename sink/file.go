@@ -164,7 +164,8 @@ func (c *rowCounter) Write(p []byte) (int, error) {
 		if !c.inside {
 			c.n += int64(bytes.Count(part, []byte{'\n'}))
 		}
-		rest, c.inside = after, c.inside != found
+		rest = after
+		c.inside = c.inside != found
 	}
 	return len(p), nil
 }

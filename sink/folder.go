@@ -66,7 +66,8 @@ func (f folder) Open(ctx context.Context, job string, access etl.Access) (etl.Co
 		return c.unlessFailed(err)
 	}
 	if access == etl.DryRun {
-		if c.rehearsed = map[string]int64{}; !there {
+		c.rehearsed = map[string]int64{}
+		if !there {
 			return c, nil // no execution has ever held a lock here
 		}
 	} else if !there {
@@ -160,7 +161,8 @@ func (t folderTable) rehearse(path string, load *etl.Load) (etl.Tx, error) {
 		}
 	}
 	if load.Mode.Clears() {
-		r.rows, r.cleared = 0, r.rows
+		r.cleared = r.rows
+		r.rows = 0
 	}
 	return r, nil
 }

@@ -83,7 +83,7 @@ func (b folderBooks) Executions(ctx context.Context, before string, limit int) (
 			break
 		}
 		id, isRecord := strings.CutSuffix(file.Name(), ".json")
-		if !isRecord || before != "" && id >= before {
+		if !isRecord || (before != "" && id >= before) {
 			continue
 		}
 		record, err := readIfThere(filepath.Join(b.job, "history", file.Name()))

@@ -61,7 +61,8 @@ func appendOnly(sink string, load *etl.Load) error {
 
 // places returns, for each of the table's columns, its position in the load's rows, or -1.
 func places(load *etl.Load) []int {
-	all, next := slices.Repeat([]int{-1}, len(load.Table.Columns)), 0
+	all := slices.Repeat([]int{-1}, len(load.Table.Columns))
+	next := 0
 	for i := range all {
 		// The load's columns are in the table's order.
 		if next < len(load.Columns) && load.Columns[next].Name == load.Table.Columns[i].Name {

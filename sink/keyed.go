@@ -212,13 +212,16 @@ func (t *keyedTx) find(ctx context.Context, b *etl.Batch) error {
 		t.slots = make(map[Key]int, b.Len())
 	}
 	clear(t.slots)
-	t.distinct, t.slotOf, t.current = t.distinct[:0], t.slotOf[:0], t.current[:0]
+	t.distinct = t.distinct[:0]
+	t.slotOf = t.slotOf[:0]
+	t.current = t.current[:0]
 	for i := range b.Len() {
 		key, _ := keyAt(b.Row(i), t.load.Key)
 		slot, seen := t.slots[key]
 		if !seen {
 			slot = len(t.distinct)
-			t.slots[key], t.distinct = slot, append(t.distinct, key)
+			t.slots[key] = slot
+			t.distinct = append(t.distinct, key)
 		}
 		t.slotOf = append(t.slotOf, slot)
 	}
@@ -238,7 +241,8 @@ func (t *keyedTx) find(ctx context.Context, b *etl.Batch) error {
 
 // change decides one row, and offers the store its change if it makes one.
 func (t *keyedTx) change(b *etl.Batch, i int, yield func(Change) bool) (more bool) {
-	slot, row := t.slotOf[i], b.Row(i)
+	slot := t.slotOf[i]
+	row := b.Row(i)
 	stored := t.current[slot]
 	outcome := b.Decide(i, t.load.Compare(stored, row))
 	if outcome == etl.Unchanged || outcome == etl.Rejected {
@@ -246,14 +250,16 @@ func (t *keyedTx) change(b *etl.Batch, i int, yield func(Change) bool) (more boo
 	}
 	for column, v := range row {
 		if v == etl.Keep {
-			if row[column] = etl.Null; stored != nil {
+			row[column] = etl.Null
+			if stored != nil {
 				row[column] = stored[column]
 			}
 		}
 	}
 	more = yield(Change{outcome, t.distinct[slot], row, b, i})
 	if b.Outcome(i) != etl.Rejected {
-		if t.current[slot] = row; outcome == etl.Deleted {
+		t.current[slot] = row
+		if outcome == etl.Deleted {
 			t.current[slot] = nil
 		}
 	}

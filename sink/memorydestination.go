@@ -51,8 +51,10 @@ func (d *MemoryDestination) lockOf(job string) *turn {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.locks == nil {
-		d.ledger, d.state = map[[2]string]string{}, map[[2]string]string{}
-		d.history, d.locks = map[string][]etl.Execution{}, map[string]*turn{}
+		d.ledger = map[[2]string]string{}
+		d.state = map[[2]string]string{}
+		d.history = map[string][]etl.Execution{}
+		d.locks = map[string]*turn{}
 	}
 	if d.locks[job] == nil {
 		d.locks[job] = new(turn)

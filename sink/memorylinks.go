@@ -28,7 +28,8 @@ func (l *link) count(row []etl.Value, n int) {
 
 // link finds the references that the load can break.
 func (t *memoryTx) link() error {
-	own, tables := t.memory.name, make(map[string]*snapshot)
+	own := t.memory.name
+	tables := make(map[string]*snapshot)
 	if t.memory.database != nil {
 		tables = t.memory.database.snapshots()
 	}
@@ -36,7 +37,7 @@ func (t *memoryTx) link() error {
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
 		for i, column := range tables[name].table.Columns {
 			parentTable, parentColumn := column.Parent()
-			if column.References == "" || name != own && parentTable != own {
+			if column.References == "" || (name != own && parentTable != own) {
 				continue
 			}
 			if t.memory.database == nil {
@@ -52,7 +53,8 @@ func (t *memoryTx) link() error {
 				if at < 0 {
 					return fmt.Errorf("%s.%s references %s, and there is no such column", name, column.Name, column.References)
 				}
-				if l.parents = valuesOf(parent, at); parentTable == own {
+				l.parents = valuesOf(parent, at)
+				if parentTable == own {
 					l.parent = at
 				}
 			}

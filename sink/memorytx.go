@@ -44,13 +44,14 @@ func (t *memoryTx) start() error {
 		if missing := len(t.table.Columns) - len(row); missing > 0 {
 			row = slices.Concat(row, make([]etl.Value, missing))
 		}
-		if t.load.Mode == etl.Replace || t.load.Mode == etl.ReplaceFile && string(row[source]) == t.load.Header.File {
+		if t.load.Mode == etl.Replace || (t.load.Mode == etl.ReplaceFile && string(row[source]) == t.load.Header.File) {
 			gone = append(gone, row)
 		} else {
 			t.rows = append(t.rows, row)
 		}
 	}
-	t.live, t.cleared = int64(len(t.rows)), int64(len(gone))
+	t.live = int64(len(t.rows))
+	t.cleared = int64(len(gone))
 
 	if len(t.load.Key) > 0 {
 		t.addUnique(t.load.Table.Key)
@@ -77,19 +78,25 @@ func (t *memoryTx) start() error {
 
 // shape works out the table: the one that is there, with any columns that the load adds.
 func (t *memoryTx) shape(old etl.Table) error {
-	if t.table = old; old.Columns == nil {
-		t.table.Key, t.table.FromHeader = t.load.Table.Key, t.load.Table.FromHeader
+	t.table = old
+	if old.Columns == nil {
+		t.table.Key = t.load.Table.Key
+		t.table.FromHeader = t.load.Table.FromHeader
 	}
 	t.table.Columns = append(make([]etl.TableColumn, 0, len(t.load.Table.Columns)), old.Columns...)
 	for _, column := range t.load.Table.Columns {
 		i := old.Index(column.Name)
 		switch {
 		case i >= 0 && old.Columns[i].Type == column.Type:
-		case i >= 0 || old.Columns != nil && !old.FromHeader:
+		case i >= 0 || (old.Columns != nil && !old.FromHeader):
 			return fmt.Errorf("%w: another load has made it meanwhile, without the %s column %q", etl.ErrContradiction, column.Type, column.Name)
 		default:
 			// What is the pipeline's alone must not outlive it.
-			column.From, column.Value, column.KeepIfEmpty, column.Transform, column.Validate = "", "", false, nil, nil
+			column.From = ""
+			column.Value = ""
+			column.KeepIfEmpty = false
+			column.Transform = nil
+			column.Validate = nil
 			t.table.Columns = append(t.table.Columns, column)
 		}
 	}
@@ -118,11 +125,15 @@ func (t *memoryTx) Write(_ context.Context, b *etl.Batch) error {
 
 func (t *memoryTx) apply(b *etl.Batch, i int) {
 	row := b.Row(i)
-	at, old, match := len(t.rows), []etl.Value(nil), etl.Absent
+	at := len(t.rows)
+	old := []etl.Value(nil)
+	match := etl.Absent
 	if len(t.load.Key) > 0 {
 		key, _ := keyAt(row, t.load.Key)
 		if place, found := t.uniques[0].rows[key]; found {
-			at, old, t.stored = place, t.rows[place], t.stored[:0]
+			at = place
+			old = t.rows[place]
+			t.stored = t.stored[:0]
 			for _, column := range t.columns {
 				t.stored = append(t.stored, old[column])
 			}

@@ -55,7 +55,8 @@ func structFields(t reflect.Type) (fields []structField, err error) {
 func columnOf(t reflect.Type) (column etl.TableColumn, set setter) {
 	if t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer {
 		column, setElem := columnOf(t.Elem())
-		if column.Required = false; setElem == nil {
+		column.Required = false
+		if setElem == nil {
 			return column, nil
 		}
 		return column, func(field reflect.Value, v etl.Value) error {
@@ -68,20 +69,23 @@ func columnOf(t reflect.Type) (column etl.TableColumn, set setter) {
 	narrow := false
 	switch zero := reflect.Zero(t); {
 	case t == reflect.TypeFor[time.Time]():
-		column.Type, column.Holds = etl.DateTime, []etl.Type{etl.Date}
+		column.Type = etl.DateTime
+		column.Holds = []etl.Type{etl.Date}
 		set = func(field reflect.Value, v etl.Value) error {
 			to, _ := reflect.TypeAssert[*time.Time](field.Addr())
 			*to = v.Time()
 			return nil
 		}
 	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
-		column.Holds, narrow = etl.Types(), true
+		column.Holds = etl.Types()
+		narrow = true
 		set = func(field reflect.Value, v etl.Value) error {
 			to, _ := reflect.TypeAssert[encoding.TextUnmarshaler](field.Addr())
 			return errorIf(to.UnmarshalText([]byte(v)) != nil, errHolds) // its own error would repeat the value
 		}
 	case t.Kind() == reflect.String:
-		column.Holds, column.Required = etl.Types(), false
+		column.Holds = etl.Types()
+		column.Required = false
 		set = func(field reflect.Value, v etl.Value) error { field.SetString(string(v)); return nil }
 	case t.Kind() == reflect.Bool:
 		column.Type = etl.Boolean

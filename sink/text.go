@@ -47,7 +47,8 @@ func (f *csvFormat) header() []byte { return []byte(encode.JoinCSV(f.names) + "\
 func (f *csvFormat) AppendRow(b []byte, row []etl.Value) []byte {
 	start := len(b)
 	for _, run := range f.runs {
-		b, row = encode.AppendCSV(b, &f.style, row[:run.values]), row[run.values:]
+		b = encode.AppendCSV(b, &f.style, row[:run.values])
+		row = row[run.values:]
 		for range run.lacking {
 			b = append(b, ',')
 		}
@@ -73,7 +74,8 @@ func newJSONL(load *etl.Load) textFormat {
 	for i, place := range places(load) {
 		column := &load.Table.Columns[i]
 		bare := column.Type == etl.Integer || column.Type == etl.Decimal || column.Type == etl.Float || column.Type == etl.Boolean
-		f, before = append(f, jsonMember{append(encode.AppendJSONString([]byte{before}, column.Name), ':'), place, bare}), ','
+		f = append(f, jsonMember{append(encode.AppendJSONString([]byte{before}, column.Name), ':'), place, bare})
+		before = ','
 	}
 	return f
 }

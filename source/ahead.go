@@ -43,7 +43,8 @@ func (a *ahead) Read(p []byte) (int, error) {
 			a.direct += n
 			return n, err
 		}
-		a.full, a.free = make(chan block, aheadBlocks), make(chan block, aheadBlocks)
+		a.full = make(chan block, aheadBlocks)
+		a.free = make(chan block, aheadBlocks)
 		for range aheadBlocks - 1 {
 			a.free <- block{}
 		}
@@ -78,7 +79,8 @@ func (a *ahead) run() {
 			filled += n
 		}
 		b.content = b.content[:filled]
-		if a.full <- b; b.err != nil {
+		a.full <- b
+		if b.err != nil {
 			return
 		}
 	}

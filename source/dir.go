@@ -43,7 +43,7 @@ func (d dir) regular(ctx context.Context, op, name string) (string, fs.FileInfo,
 		return "", nil, err
 	}
 	info, err := os.Stat(local)
-	if errors.Is(err, syscall.ENOTDIR) || err == nil && !info.Mode().IsRegular() {
+	if errors.Is(err, syscall.ENOTDIR) || (err == nil && !info.Mode().IsRegular()) {
 		err = &fs.PathError{Op: op, Path: local, Err: fs.ErrNotExist}
 	}
 	return local, info, err

@@ -100,7 +100,8 @@ func (r *fileReader) Header(want etl.Want) (etl.Header, error) {
 	if r.unlessRejects != nil && !isRetrieving(err) && !rejectfile.IsHeader(header.Names) {
 		err = r.unlessRejects
 	}
-	header.File, header.ModTime = r.info.Name, r.info.ModTime
+	header.File = r.info.Name
+	header.ModTime = r.info.ModTime
 	return header, err
 }
 

@@ -90,7 +90,8 @@ func (s *Settings) declared() (wrappers []string, content string) { return s.lay
 func (s *Settings) checkFormat() error {
 	known := []string{kindCSV, kindJSON, kindJSONL}
 	for _, format := range s.Formats {
-		if known = append(known, format.Name); format.Name == "" || format.Open == nil {
+		known = append(known, format.Name)
+		if format.Name == "" || format.Open == nil {
 			return errors.New("a Format needs a Name and an Open")
 		}
 	}

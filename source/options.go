@@ -54,7 +54,10 @@ func NoHeader() Option { return func(s *Settings) { s.NoHeader = true } }
 
 // SkipRows says how many lines stand above the header, which is then not looked for.
 func SkipRows(lines int) Option {
-	return func(s *Settings) { s.SkipRows, s.HasSkipRows = lines, true }
+	return func(s *Settings) {
+		s.SkipRows = lines
+		s.HasSkipRows = true
+	}
 }
 
 // Trailer demands a last line that matches a regular expression, whole. That line is not

@@ -69,7 +69,8 @@ func (o *origin) Read(p []byte) (int, error) {
 		return 0, retrieving(err)
 	}
 	n, err := o.content.Read(p)
-	if o.streamed.Add(int64(n)); err != nil && o.ctx.Err() != nil {
+	o.streamed.Add(int64(n))
+	if err != nil && o.ctx.Err() != nil {
 		err = o.ctx.Err()
 	}
 	return n, retrieving(err)
@@ -81,14 +82,16 @@ func (o *origin) setReading(reading bool) {
 	if d, ok := o.content.(deadliner); ok && o.interrupted {
 		_ = d.SetReadDeadline(time.Time{}) // the caller may have more use for the connection
 	}
-	o.reading, o.interrupted = reading, false
+	o.reading = reading
+	o.interrupted = false
 }
 
 // interrupt touches the content only during a read, since the context also ends after a load that went well.
 func (o *origin) interrupt() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.interrupted = o.reading; !o.reading {
+	o.interrupted = o.reading
+	if !o.reading {
 		return
 	}
 	switch content := o.content.(type) {
@@ -100,7 +103,8 @@ func (o *origin) interrupt() {
 }
 
 func (o *origin) position() (done, total int64) {
-	if done = o.streamed.Load(); o.size > 0 && !o.twice {
+	done = o.streamed.Load()
+	if o.size > 0 && !o.twice {
 		done = min(max(done, o.fetched.Load()), o.size)
 	}
 	return done, o.size
@@ -124,7 +128,8 @@ func (o originAt) ReadAt(p []byte, offset int64) (int, error) {
 		return 0, retrieving(err)
 	}
 	n, err := o.at.ReadAt(p, offset)
-	if o.fetched.Add(int64(n)); n < len(p) && err == io.EOF {
+	o.fetched.Add(int64(n))
+	if n < len(p) && err == io.EOF {
 		err = ErrChanged // it was longer when its size was taken
 	}
 	return n, retrieving(err)

@@ -19,7 +19,8 @@ func Rows(header []string, rows ...[]string) etl.Source {
 		rest := rows
 		next := func() (row []string, err error, ok bool) {
 			if ok = len(rest) > 0; ok {
-				row, rest = rest[0], rest[1:]
+				row = rest[0]
+				rest = rest[1:]
 			}
 			return row, nil, ok
 		}
@@ -72,7 +73,8 @@ func (r *rowReader) Next(size int) (etl.Chunk, error) {
 	if len(c.ends) == 0 {
 		return nil, io.EOF
 	}
-	r.line, r.cells = r.line+int64(len(c.ends)), len(c.cells)
+	r.line = r.line + int64(len(c.ends))
+	r.cells = len(c.cells)
 	return c, nil
 }
 

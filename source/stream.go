@@ -25,7 +25,8 @@ func (s *stream) Read(p []byte) (int, error) {
 		s.head = s.head[n:]
 		return n, nil
 	}
-	if s.head = nil; s.err != nil {
+	s.head = nil
+	if s.err != nil {
 		return 0, s.err
 	}
 	return s.rest.Read(p)
@@ -38,7 +39,8 @@ func (s *stream) peek(n int) ([]byte, error) {
 		var got int
 		s.head = slices.Grow(s.head, n-len(s.head))
 		got, s.err = s.rest.Read(s.head[len(s.head):n])
-		if s.head = s.head[:len(s.head)+got]; got > 0 {
+		s.head = s.head[:len(s.head)+got]
+		if got > 0 {
 			empty = 0
 		} else if empty++; empty == mostEmptyReads && s.err == nil {
 			s.err = retrieving(io.ErrNoProgress)
@@ -76,7 +78,8 @@ func (v *preview) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n := copy(p, head[v.offset:])
-	if v.offset += n; n < len(p) {
+	v.offset += n
+	if n < len(p) {
 		return n, io.EOF
 	}
 	return n, nil
@@ -84,7 +87,8 @@ func (v *preview) Read(p []byte) (int, error) {
 
 // skip goes past bytes that have been peeked at.
 func (s *stream) skip(n int) {
-	if s.head = s.head[n:]; s.whole != nil {
+	s.head = s.head[n:]
+	if s.whole != nil {
 		s.whole = io.NewSectionReader(s.whole, int64(n), s.whole.Size()-int64(n))
 	}
 }

@@ -110,7 +110,8 @@ func (r *fileReader) decodeAsDeclared(in *stream, rejects bool) error {
 
 // isStillUTF8 allows for some invalid bytes, since a reject file keeps those that its rows came with.
 func isStillUTF8(content io.Reader) (bool, error) {
-	text, balance := bufio.NewReader(content), 0
+	text := bufio.NewReader(content)
+	balance := 0
 	for {
 		switch c, size, err := text.ReadRune(); {
 		case err == io.EOF: //nolint:errorlint // only io.EOF itself is the end

@@ -28,7 +28,8 @@ func (r *fileReader) unwrap(ctx context.Context) (parser, error) {
 	for depth := 0; depth <= mostWrappers; depth++ {
 		expected := cmp.Or(declaredContent, content, kindCSV)
 		if len(wrappers) > 0 {
-			expected, wrappers = wrappers[0], wrappers[1:]
+			expected = wrappers[0]
+			wrappers = wrappers[1:]
 		}
 		found, err := r.look(in, expected)
 		switch {
@@ -54,7 +55,8 @@ func (r *fileReader) unwrap(ctx context.Context) (parser, error) {
 			}
 			var named string
 			wrappers, named = s.layers(name)
-			in, content = &stream{rest: r.readAhead(entry)}, cmp.Or(named, content)
+			in = &stream{rest: r.readAhead(entry)}
+			content = cmp.Or(named, content)
 		case found != expected:
 			return nil, misnamed(found, expected)
 		default:
@@ -116,7 +118,8 @@ func (r *fileReader) entry(in *stream, expected string) (content io.Reader, name
 	}
 	i, err := z.Find(s.Entry)
 	if errors.Is(err, ErrNoEntry) && len(z.Names()) == 1 && r.holdsRejects(z) {
-		i, err = 0, nil
+		i = 0
+		err = nil
 	}
 	if err != nil {
 		return nil, "", err

@@ -21,7 +21,10 @@ func IgnoreCase() MapOption { return func(m *mapping) { m.ignoreCase = true } }
 
 // Default makes [Map] give this value to a cell that matches no key and is not empty.
 func Default(value string) MapOption {
-	return func(m *mapping) { m.fallback, m.hasFallback = value, true }
+	return func(m *mapping) {
+		m.fallback = value
+		m.hasFallback = true
+	}
 }
 
 // Map replaces a whole cell that is a key of values. Any other cell stays as it
@@ -48,7 +51,8 @@ func Map(values map[string]string, options ...MapOption) etl.Transformer {
 		return invalid(err)
 	}
 	return stage.PerWorker(func() etl.Transformer {
-		fold, key := letters.Mapper{Rule: letters.Fold}, []byte(nil)
+		fold := letters.Mapper{Rule: letters.Fold}
+		key := []byte(nil)
 		return &anyCase{m, lookup.Memo[string]{Search: func(text string) (string, bool) {
 			key = fold.Append(key[:0], text)
 			value, found := folded[string(key)]
@@ -58,7 +62,8 @@ func Map(values map[string]string, options ...MapOption) etl.Transformer {
 }
 
 func foldKeys(values map[string]string) (map[string]string, error) {
-	fold, folded := letters.Mapper{Rule: letters.Fold}, make(map[string]string, len(values))
+	fold := letters.Mapper{Rule: letters.Fold}
+	folded := make(map[string]string, len(values))
 	for _, spelled := range slices.Sorted(maps.Keys(values)) {
 		key := string(fold.Append(nil, spelled))
 		if other, taken := folded[key]; taken && other != values[spelled] {

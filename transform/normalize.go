@@ -64,10 +64,11 @@ func (collapseSpaces) Transform(c *etl.Cell) error {
 		c.SetText(text)
 		return nil
 	}
-	b, word := c.Buffer(), 0
+	b := c.Buffer()
+	word := 0
 	for i, r := range text {
 		// No white space lies between these.
-		if r > ' ' && r < 0x85 || r > 0xa0 && r < 0x1680 || !unicode.IsSpace(r) {
+		if (r > ' ' && r < 0x85) || (r > 0xa0 && r < 0x1680) || !unicode.IsSpace(r) {
 			continue
 		}
 		if word < i {

@@ -34,7 +34,8 @@ func (r *replace) Transform(c *etl.Cell) error {
 	}
 	b := c.Buffer()
 	for i >= 0 {
-		b, text = append(append(b, text[:i]...), r.with...), text[i+len(r.old):]
+		b = append(append(b, text[:i]...), r.with...)
+		text = text[i+len(r.old):]
 		i = strings.Index(text, r.old)
 	}
 	c.SetBytes(append(b, text...))
@@ -67,7 +68,8 @@ type removeBytes struct{ drops [256]uint8 }
 // Transform copies every byte and moves on only past those that stay, so it has no branch on the text.
 func (r *removeBytes) Transform(c *etl.Cell) error {
 	text := c.Text()
-	b, n := slices.Grow(c.Buffer(), len(text))[:len(text)], 0
+	b := slices.Grow(c.Buffer(), len(text))[:len(text)]
+	n := 0
 	for i := range len(text) {
 		b[n] = text[i]
 		n += 1 - int(r.drops[text[i]])

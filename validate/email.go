@@ -65,7 +65,9 @@ func (e *email) Validate(c *etl.Cell) error {
 	if text == "" {
 		return nil
 	}
-	state, all, rest := uint64(beforeName), byte(0), text
+	state := uint64(beforeName)
+	all := byte(0)
+	rest := text
 	for ; len(rest) >= 4; rest = rest[4:] {
 		state = e.moves[rest[0]] >> (state & 63)
 		state = e.moves[rest[1]] >> (state & 63)
@@ -77,7 +79,7 @@ func (e *email) Validate(c *etl.Cell) error {
 		state = e.moves[rest[i]] >> (state & 63)
 		all |= rest[i]
 	}
-	if state&63 != inLabel || all >= utf8.RuneSelf && !widesAreLetters(text) || len(text) > 64 && !withinLengths(text) {
+	if state&63 != inLabel || (all >= utf8.RuneSelf && !widesAreLetters(text)) || (len(text) > 64 && !withinLengths(text)) {
 		return errEmail
 	}
 	return nil

@@ -28,7 +28,8 @@ func (phone) Validate(c *etl.Cell) error {
 		return errPhone
 	}
 	// Two words cover every length, and the + is read as a 0 in either.
-	head, tail := swar.Load(text, 0)^('+'^'0'), swar.Load(text, len(text)-8)
+	head := swar.Load(text, 0) ^ ('+' ^ '0')
+	tail := swar.Load(text, len(text)-8)
 	if len(text) == 8 {
 		tail = head
 	}

@@ -73,7 +73,8 @@ func (a *all) Validate(c *etl.Cell) (found error) {
 }
 
 func (a *all) join(rule int, earlier, next error) error {
-	first, second := earlier.Error(), next.Error()
+	first := earlier.Error()
+	second := next.Error()
 	if a.joined != nil {
 		if last := a.joined[rule]; last != nil && last.first == first && last.second == second {
 			return last

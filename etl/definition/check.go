@@ -44,8 +44,10 @@ const maxLoads = 10_000
 // checkJob reports what the job itself finds wrong. It finds one mistake at a
 // time, so each part at fault is taken out of a copy, and the rest checked again.
 func (r *reader) checkJob() {
-	j, files := r.Job, r.files
-	j.Tables, j.Files = maps.Clone(j.Tables), slices.Clone(j.Files)
+	j := r.Job
+	files := r.files
+	j.Tables = maps.Clone(j.Tables)
+	j.Files = slices.Clone(j.Files)
 	j.Name = cmp.Or(j.Name, "job")
 	j.Location = cmp.Or(j.Location, source.Dir("."))
 	j.Destination = cmp.Or[etl.Destination](j.Destination, &sink.MemoryDestination{})
@@ -64,17 +66,20 @@ func (r *reader) checkJob() {
 			r.root.check(err)
 			return
 		case wrong.File >= 0:
-			file, at := &j.Files[wrong.File], files[wrong.File]
+			file := &j.Files[wrong.File]
+			at := files[wrong.File]
 			if wrong.Load >= 0 && len(file.Loads) > 1 {
 				r.report(wrong, at.loads[wrong.Load])
-				file.Loads, at.loads = without(file.Loads, wrong.Load), without(at.loads, wrong.Load)
+				file.Loads = without(file.Loads, wrong.Load)
+				at.loads = without(at.loads, wrong.Load)
 				continue
 			}
 			if wrong.Load >= 0 {
 				at = at.loads[wrong.Load]
 			}
 			r.report(wrong, at)
-			j.Files, files = without(j.Files, wrong.File), without(files, wrong.File)
+			j.Files = without(j.Files, wrong.File)
+			files = without(files, wrong.File)
 		default:
 			if _, declared := j.Tables[wrong.Table]; declared {
 				r.report(wrong, r.tables[wrong.Table])
@@ -90,7 +95,8 @@ func without[T any](all []T, i int) []T { return slices.Concat(all[:i], all[i+1:
 
 // mend resets a setting of the job, and reports whether that changed it.
 func mend(j *job.Job, field string) bool {
-	name, after := j.Name, j.After
+	name := j.Name
+	after := j.After
 	switch key, _, _ := strings.Cut(field, "."); key {
 	case "name":
 		j.Name = "job"

@@ -122,7 +122,8 @@ type reader struct {
 }
 
 func (r *reader) read(root value) {
-	if r.root.value = root; !root.is(yamltree.Map) {
+	r.root.value = root
+	if !root.is(yamltree.Map) {
 		root.fail("this is no definition, which has the keys name, location, destination and files; flatfeed init FILE writes one")
 		return
 	}

@@ -50,14 +50,16 @@ func (d *draft) key(indent, key, text string) {
 // comment wraps its text, in which no character can then end the comment.
 func (d *draft) comment(indent, format string, args ...any) {
 	const width = 100
-	line, depth := indent+"#", 0
+	line := indent + "#"
+	depth := 0
 	for _, word := range strings.FieldsFunc(strings.ToValidUTF8(fmt.Sprintf(format, args...), "?"), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) {
 		// What is in braces is there to be copied, and stays on one line.
 		if depth <= 0 && len(line)+len(word) >= width-strings.Count(word, "{")*30 {
 			d.line("%s", line)
 			line = indent + "#"
 		}
-		line, depth = line+" "+word, depth+strings.Count(word, "{")-strings.Count(word, "}")
+		line = line + " " + word
+		depth = depth + strings.Count(word, "{") - strings.Count(word, "}")
 	}
 	d.line("%s", line)
 }
@@ -119,7 +121,7 @@ func (d *draft) top(name, location, destination string) {
 
 func hasPassword(address string) bool {
 	user, _, found := strings.Cut(address, "@")
-	return (found && strings.Contains(user, ":") || strings.Contains(address, "password=")) && !strings.Contains(address, "${")
+	return ((found && strings.Contains(user, ":")) || strings.Contains(address, "password=")) && !strings.Contains(address, "${")
 }
 
 // folder returns the sample's folder as a location.

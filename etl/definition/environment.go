@@ -16,10 +16,12 @@ func (r *reader) expanded(v value) string {
 		lookup = os.LookupEnv
 	}
 	var b strings.Builder
-	rest, before := v.word(), r.count
+	rest := v.word()
+	before := r.count
 	for {
 		plain, after, found := strings.Cut(rest, "${")
-		if b.WriteString(plain); !found {
+		b.WriteString(plain)
+		if !found {
 			break
 		}
 		if strings.HasSuffix(plain, "$") {
@@ -69,7 +71,7 @@ func escapeUserInfo(text string) string {
 	var b strings.Builder
 	for i, c := range []byte(text) {
 		encoded := c == '%' && i+2 < len(text) && strings.Trim(text[i+1:i+3], digits) == ""
-		if encoded || 'a' <= c|0x20 && c|0x20 <= 'z' || strings.IndexByte("0123456789-._~:", c) >= 0 {
+		if encoded || ('a' <= c|0x20 && c|0x20 <= 'z') || strings.IndexByte("0123456789-._~:", c) >= 0 {
 			b.WriteByte(c)
 		} else {
 			fmt.Fprintf(&b, "%%%02X", c)

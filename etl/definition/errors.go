@@ -30,7 +30,8 @@ type Mistake struct {
 func (e *Error) Error() string {
 	lines := make([]string, len(e.Mistakes))
 	for i, mistake := range e.Mistakes {
-		if lines[i] = mistake.Message; mistake.Line > 0 {
+		lines[i] = mistake.Message
+		if mistake.Line > 0 {
 			lines[i] = fmt.Sprintf("line %d: %s", mistake.Line, lines[i])
 		}
 		if e.File != "" {
@@ -99,7 +100,8 @@ func nearest(word string, choices []string) (near string) {
 			continue
 		}
 		if distance := levenshtein.ComputeDistance(word, colname.Fold(choice)); distance < best {
-			best, near = distance, choice
+			best = distance
+			near = choice
 		} else if distance == best {
 			near = ""
 		}

@@ -13,7 +13,8 @@ import (
 )
 
 func (r *reader) file(v value) (f job.File) {
-	at, before := &part{value: v}, r.count
+	at := &part{value: v}
+	before := r.count
 	v.object("a file", func(o *object) {
 		if name := o.either("a file", "name", "regex"); name.key == "regex" {
 			f.Regex = name.word()
@@ -29,8 +30,10 @@ func (r *reader) file(v value) (f job.File) {
 		f.NullValues = each(o.get("null_values").items(), value.text)
 		f.Options = r.reading(o)
 		for _, item := range o.need("loads").some() {
-			load, before := &part{value: item, columns: make(map[string]value)}, r.count
-			f.Loads, at.loads = append(f.Loads, r.load(load)), append(at.loads, load)
+			load := &part{value: item, columns: make(map[string]value)}
+			before := r.count
+			f.Loads = append(f.Loads, r.load(load))
+			at.loads = append(at.loads, load)
 			load.reported = load.reported || r.count > before
 		}
 	})
@@ -44,12 +47,14 @@ func (r *reader) reading(o *object) []source.Option {
 	formats := source.Formats(r.Formats...)
 	options := []source.Option{formats}
 	add := func(key string, read func(value) source.Option) {
-		v, before := o.get(key), r.count
+		v := o.get(key)
+		before := r.count
 		if !v.given() {
 			return
 		}
 		if option := read(v); option != nil && r.count == before {
-			if v.check(source.Check(formats, option)); r.count == before {
+			v.check(source.Check(formats, option))
+			if r.count == before {
 				options = append(options, option)
 			}
 		}
@@ -89,8 +94,10 @@ func dialect(v value) source.Option {
 	var d source.Dialect
 	v.object("csv", func(o *object) {
 		d.Separator = separator(o.get("separator").word())
-		quote, trim := o.get("quote"), o.get("trim")
-		d.Quote, d.Escape = character(quote), character(o.get("escape"))
+		quote := o.get("quote")
+		trim := o.get("trim")
+		d.Quote = character(quote)
+		d.Escape = character(o.get("escape"))
 		d.NoQuote = quote.given() && d.Quote == 0
 		d.KeepSpaces = trim.given() && !trim.flag()
 		d.Strict = o.get("strict").flag()
@@ -156,7 +163,8 @@ func (r *reader) load(at *part) (l job.Load) {
 			if table != nil {
 				table.checkColumn(entry, entry.key)
 			}
-			l.Columns, at.columns[entry.key] = append(l.Columns, r.loadColumn(entry, r.Job.Tables[l.Table])), entry
+			l.Columns = append(l.Columns, r.loadColumn(entry, r.Job.Tables[l.Table]))
+			at.columns[entry.key] = entry
 		}
 		at.reported = table != nil && table.reported
 	})

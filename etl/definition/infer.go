@@ -163,7 +163,7 @@ func (w *inference) column(c profile.Column) {
 // goByPosition passes over a header in which no name can pick out some column.
 func (w *inference) goByPosition() {
 	headers := slices.Sorted(slices.Values(w.Header.Names))
-	if w.NoHeader || w.Header.JSON || headers[0] != "" && len(slices.Compact(headers)) == len(w.Header.Names) {
+	if w.NoHeader || w.Header.JSON || (headers[0] != "" && len(slices.Compact(headers)) == len(w.Header.Names)) {
 		return
 	}
 	lines := int(w.Header.Line)
@@ -171,7 +171,8 @@ func (w *inference) goByPosition() {
 		lines += strings.Count(strings.Join(w.Header.Names, ""), "\n")
 		w.Separator = w.Header.Separator
 	}
-	w.NoHeader, w.SkipRows = true, &lines
+	w.NoHeader = true
+	w.SkipRows = &lines
 	w.doubt("", "The header has a blank or repeated name, so columns are taken by position: later files must have the same order.")
 }
 

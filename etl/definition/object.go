@@ -20,7 +20,7 @@ func (v value) object(what string, read func(o *object)) {
 	o := &object{value: v}
 	read(o)
 	if !v.is(yamltree.Map) {
-		if !v.none() || v.node != nil && len(o.needed) > 0 {
+		if !v.none() || (v.node != nil && len(o.needed) > 0) {
 			v.fail("%s must be a map with keys from: %s", what, strings.Join(o.known, ", "))
 		}
 		return
@@ -49,7 +49,7 @@ func (o *object) unknown(what string, entry value) {
 	switch {
 	case joined && slices.Contains(o.known, key):
 		entry.fail("%s: put a space after its colon", key)
-	case joined || !entry.given() && nearest(key, o.known) == "":
+	case joined || (!entry.given() && nearest(key, o.known) == ""):
 		entry.fail("%s has text where a key should be: put quotes around a value that has a comma; %s", what, o.advice("", o.known))
 	default:
 		entry.fail("%s has no key %.40q: %s", what, key, o.advice(key, o.known))

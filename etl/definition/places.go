@@ -37,7 +37,10 @@ type remoteSetting struct {
 }
 
 func (r *Remote) settings() []remoteSetting {
-	sftp, ftp, s3, azure := []string{"sftp"}, []string{"ftp", "ftps"}, []string{"s3"}, []string{"azblob", "azfile"}
+	sftp := []string{"sftp"}
+	ftp := []string{"ftp", "ftps"}
+	s3 := []string{"s3"}
+	azure := []string{"azblob", "azfile"}
 	return []remoteSetting{
 		{"key_file", &r.KeyFile, true, sftp}, {"passphrase", &r.Passphrase, false, sftp},
 		{"host_key", &r.HostKey, false, sftp}, {"known_hosts", &r.KnownHosts, true, sftp},
@@ -68,7 +71,9 @@ func (r *reader) path(local string) string {
 // location reads a name, a folder, a URL, or a map with one of them and its settings.
 func (r *reader) location(v value, registered map[string]source.Location) (source.Location, spelling) {
 	var remote Remote
-	url, settings, before := v, remote.settings(), r.count
+	url := v
+	settings := remote.settings()
+	before := r.count
 	given := make(map[string]value)
 	if v.is(yamltree.Map) {
 		v.object("a location", func(o *object) {
@@ -92,7 +97,8 @@ func (r *reader) location(v value, registered map[string]source.Location) (sourc
 	standard := slices.ContainsFunc(settings, func(s remoteSetting) bool { return slices.Contains(s.schemes, name) })
 	for _, setting := range settings {
 		if v, ok := given[setting.key]; ok {
-			if *setting.field = r.expanded(v); setting.isPath {
+			*setting.field = r.expanded(v)
+			if setting.isPath {
 				*setting.field = r.path(*setting.field)
 			}
 			if remote.URL != "" && (standard || !isURL) && !slices.Contains(setting.schemes, name) {
@@ -122,7 +128,8 @@ func (r *reader) rejects(v value) (rejects job.Rejects) {
 	v.object("rejects", func(o *object) {
 		location := o.get("location")
 		if !location.given() {
-			location.key, location.node = "the location of rejects", &yamltree.Node{Kind: yamltree.Scalar, Text: "rejects"}
+			location.key = "the location of rejects"
+			location.node = &yamltree.Node{Kind: yamltree.Scalar, Text: "rejects"}
 		}
 		rejects.Location, r.spelled.rejects = r.location(location, r.Registry.Rejects)
 		if choice(o.get("layout"), "single", "per_stage") == "per_stage" {
@@ -158,12 +165,13 @@ func (r *reader) destination(v value) etl.Destination {
 		v.fail("%s must start with its kind, as in sqlite:data.db, postgres://host/database or csv:folder: %s", v.key, r.advice("", choices))
 	case drivers[name] == nil:
 		v.fail("%s starts with %q, which no driver writes to: %s", v.key, name+":", r.advice(name, choices))
-	case rest == "" || isURL && (name == "csv" || name == "jsonl" || name == "sqlite"):
+	case rest == "" || (isURL && (name == "csv" || name == "jsonl" || name == "sqlite")):
 		v.fail("%s needs a path right after the colon, as in sqlite:data.db or csv:/var/out, or else a whole URL, as in postgres://host/database", v.key)
 	case !isURL && strings.HasPrefix(name, "postgres"):
 		v.fail("%s must be a whole URL, as in postgres://user@host/database", v.key)
 	default:
-		if address = name + ":" + rest; !isURL {
+		address = name + ":" + rest
+		if !isURL {
 			address = r.path(rest)
 		}
 		destination, err := drivers[name](address)

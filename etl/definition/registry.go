@@ -76,11 +76,13 @@ func (r *roll[T]) add(job string, spelled spelling, value T) {
 }
 
 func (r roll[T]) names() map[string]T {
-	named, places := make(map[string]T), make(map[string]any)
+	named := make(map[string]T)
+	places := make(map[string]any)
 	for _, e := range r {
 		written := e.spelled.written
 		if place, seen := places[written]; !seen && written != "" && !strings.Contains(written, "${") {
-			named[written], places[written] = e.value, e.spelled.place
+			named[written] = e.value
+			places[written] = e.spelled.place
 		} else if place != e.spelled.place {
 			delete(named, written)
 		}

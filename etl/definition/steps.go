@@ -55,14 +55,15 @@ func (r *reader) step(item value, column etl.Column) etl.Transformer {
 		item.fail("each step is a name or a map with one key, as in [country, {normalize: upper}]; put quotes around text that has a comma")
 		return nil
 	}
-	name, standard := argument.key, r.standardSteps()
+	name := argument.key
+	standard := r.standardSteps()
 	step := standardStep{}
 	if own := r.Steps[name]; own != nil {
 		step.make = func(value) etl.Transformer { return own }
 	} else if i := slices.IndexFunc(standard, func(s standardStep) bool { return s.name == name }); i >= 0 {
 		step = standard[i]
 	}
-	bare := argument.none() || argument.is(yamltree.Map) && len(argument.node.Entries) == 0
+	bare := argument.none() || (argument.is(yamltree.Map) && len(argument.node.Entries) == 0)
 	switch before := r.count; {
 	case step.make == nil:
 		var choices []string
@@ -103,7 +104,10 @@ func mapStep(v value) (step etl.Transformer) {
 func (r *reader) phoneStep(v value) etl.Transformer {
 	var column, country string
 	if v.is(yamltree.Map) {
-		v.object("phone", func(o *object) { country, column = o.get("country").word(), o.get("country_from").word() })
+		v.object("phone", func(o *object) {
+			country = o.get("country").word()
+			column = o.get("country_from").word()
+		})
 	} else {
 		country = v.word()
 	}

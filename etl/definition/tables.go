@@ -12,10 +12,13 @@ import (
 )
 
 func (r *reader) readTables(v value) {
-	r.Job.Tables, r.tables = make(map[string]job.Table), make(map[string]*part)
+	r.Job.Tables = make(map[string]job.Table)
+	r.tables = make(map[string]*part)
 	for _, entry := range v.entries() {
-		at, before := &part{value: entry, columns: make(map[string]value)}, r.count
-		r.Job.Tables[entry.key], r.tables[entry.key] = r.table(at), at
+		at := &part{value: entry, columns: make(map[string]value)}
+		before := r.count
+		r.Job.Tables[entry.key] = r.table(at)
+		r.tables[entry.key] = at
 		at.reported = r.count > before
 	}
 }
@@ -27,7 +30,8 @@ func (r *reader) table(at *part) (table job.Table) {
 			if first, repeated := at.columns[column.Name]; repeated && column.Name != "" {
 				item.fail("the column %q is declared twice, first on line %d", column.Name, first.line)
 			}
-			table.Columns, at.columns[column.Name] = append(table.Columns, column), item
+			table.Columns = append(table.Columns, column)
+			at.columns[column.Name] = item
 		}
 		table.Key = each(o.get("key").items(), func(item value) string {
 			name := item.word()
@@ -59,7 +63,8 @@ func (r *reader) tableColumn(v value) (c etl.Column) {
 		c.Unique = o.get("unique").flag()
 		c.References = o.get("references").word()
 		c.MaxLength = o.get("max_length").atLeast(1)
-		precision, scale := o.get("precision"), o.get("scale")
+		precision := o.get("precision")
+		scale := o.get("scale")
 		c.Precision, c.Scale = digits(precision, scale)
 		if (precision.given() || scale.given()) && c.Type != etl.Decimal && typeIsSound {
 			v.fail("precision and scale are for decimals: add type: decimal")
@@ -98,7 +103,8 @@ func bound(v value, kind etl.Type) string {
 // digits settles a decimal's precision and scale, which are both 0 only if neither is given.
 func digits(precision, scale value) (p, s int) {
 	const defaultPrecision, defaultScale, most = 38, 9, 1000
-	p, s = int(precision.between(1, most)), int(scale.between(0, most))
+	p = int(precision.between(1, most))
+	s = int(scale.between(0, most))
 	switch {
 	case scale.given() && !precision.given():
 		p = defaultPrecision

@@ -12,7 +12,8 @@ import (
 )
 
 func plan(top *object) (p schedule.Plan) {
-	timed, trigger := top.get("schedule"), top.get("trigger")
+	timed := top.get("schedule")
+	trigger := top.get("trigger")
 	timed.object("schedule", func(o *object) {
 		when := o.either("schedule", "at", "cron")
 		if when.key == "at" {
@@ -23,7 +24,8 @@ func plan(top *object) (p schedule.Plan) {
 		when.check(p.Check())
 	})
 	trigger.object("trigger", func(o *object) {
-		poll, settle := o.get("poll"), o.get("settle")
+		poll := o.get("poll")
+		settle := o.get("settle")
 		t := schedule.Trigger{Poll: poll.duration(time.Millisecond), Settle: settle.duration(0)}
 		if settle.given() {
 			t.Settle = max(t.Settle, time.Nanosecond) // to a plan, zero means the default

@@ -62,7 +62,7 @@ func (v value) text() string {
 // word is text that is not empty.
 func (v value) word() string {
 	text, ok := v.scalar()
-	if ok && text == "" || v.is(yamltree.Blank) {
+	if (ok && text == "") || v.is(yamltree.Blank) {
 		v.fail("%s cannot be empty", v.key)
 	}
 	return text
@@ -118,7 +118,8 @@ func (v value) duration(least time.Duration) time.Duration {
 			if err != nil || strings.HasPrefix(rest, "-") {
 				return 0, false
 			}
-			whole, text = time.Duration(n)*24*time.Hour, rest+"0s"
+			whole = time.Duration(n) * 24 * time.Hour
+			text = rest + "0s"
 		}
 		d, err := time.ParseDuration(text)
 		return whole + d, err == nil && whole+d >= least
@@ -128,7 +129,7 @@ func (v value) duration(least time.Duration) time.Duration {
 // choice reads one of a few words.
 func choice[S ~string](v value, choices ...S) S {
 	text, ok := v.scalar()
-	if v.is(yamltree.Blank) || ok && !slices.Contains(choices, S(text)) {
+	if v.is(yamltree.Blank) || (ok && !slices.Contains(choices, S(text))) {
 		v.fail("%s cannot be %.40q: %s", v.key, text, v.advice(text, words(choices)))
 		return ""
 	}

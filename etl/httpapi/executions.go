@@ -53,7 +53,9 @@ func (h *handler) execute(w http.ResponseWriter, r *http.Request) error {
 	// An execution belongs to the runner once it has begun. Until then, a caller that leaves takes it along.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 	detach := context.AfterFunc(r.Context(), cancel)
-	name, started, finished := r.PathValue("name"), make(chan job.Record, 1), make(chan struct{})
+	name := r.PathValue("name")
+	started := make(chan job.Record, 1)
+	finished := make(chan struct{})
 	var record job.Record
 	go func() {
 		defer close(finished)
@@ -142,7 +144,8 @@ func (h *handler) search(ctx context.Context, id string) (owner job.Job, record 
 	h.eachTask(h.Runner.Names(), func(_ int, task schedule.Task) {
 		ctx, cancel := context.WithTimeout(search, lookupTimeout)
 		defer cancel()
-		found, failed := job.Record{}, ctx.Err()
+		found := job.Record{}
+		failed := ctx.Err()
 		if failed == nil {
 			found, failed = task.Job.Execution(ctx, id)
 		}
@@ -150,7 +153,9 @@ func (h *handler) search(ctx context.Context, id string) (owner job.Job, record 
 		defer mu.Unlock()
 		switch {
 		case failed == nil:
-			owner, record, err = task.Job, found, nil
+			owner = task.Job
+			record = found
+			err = nil
 			stop()
 		case err != nil && !errors.Is(failed, job.ErrNotFound) && !errors.Is(failed, errors.ErrUnsupported):
 			err = failed // it may be in the history that could not be read

@@ -105,7 +105,8 @@ func New(config Config) (http.Handler, error) {
 	allowed := map[string][]string{}
 	for _, r := range h.routes() {
 		h.handle(r.method+" "+r.path, r.serve)
-		if allowed[r.path] = append(allowed[r.path], r.method); r.method == http.MethodGet {
+		allowed[r.path] = append(allowed[r.path], r.method)
+		if r.method == http.MethodGet {
 			allowed[r.path] = append(allowed[r.path], http.MethodHead)
 		}
 	}

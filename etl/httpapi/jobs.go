@@ -56,7 +56,8 @@ type loadView struct {
 }
 
 func (h *handler) view(ctx context.Context, task schedule.Task) jobView {
-	j, plan := task.Job, task.Plan
+	j := task.Job
+	plan := task.Plan
 	v := jobView{Name: j.Name, Timezone: j.Zone.String(), Files: []fileView{}}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()

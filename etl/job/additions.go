@@ -49,7 +49,8 @@ func (l *loading) noteAddition(ctx context.Context) {
 	if l.onlyAdds() {
 		note, _ = json.Marshal(l.version()) // see storable
 	}
-	key, lasting := addedKey(l.table, l.task), context.WithoutCancel(ctx)
+	key := addedKey(l.table, l.task)
+	lasting := context.WithoutCancel(ctx)
 	before, err := l.state.State(lasting, key)
 	if err == nil && before != string(note) {
 		err = l.state.SetState(lasting, key, string(note))

@@ -38,7 +38,8 @@ func (x *execution) afterAll(ctx context.Context) {
 	}
 	noted := make(map[string]bool)
 	for _, name := range order {
-		outcomes, c := byName[name], x.contents[name]
+		outcomes := byName[name]
+		c := x.contents[name]
 		if c.digest == "" || len(outcomes) < sightings[name] || slices.ContainsFunc(outcomes, outcome.unfinished) {
 			continue
 		}
@@ -57,16 +58,18 @@ func (x *execution) afterAll(ctx context.Context) {
 }
 
 func (o outcome) unfinished() bool {
-	return o.file.Status == Failed || o.lacking() || o.role == outdated && o.file.Status == Warning
+	return o.file.Status == Failed || o.lacking() || (o.role == outdated && o.file.Status == Warning)
 }
 
 func (x *execution) report(ctx context.Context, o outcome, movedTo string, err error) {
 	if o.listed < 0 {
 		o.file.skipAll(o.task)
-		o.listed, x.record.Files = len(x.record.Files), append(x.record.Files, o.file)
+		o.listed = len(x.record.Files)
+		x.record.Files = append(x.record.Files, o.file)
 	}
 	file := &x.record.Files[o.listed]
-	if file.MovedTo = movedTo; err == nil {
+	file.MovedTo = movedTo
+	if err == nil {
 		return
 	}
 	x.start(ctx)
@@ -74,19 +77,23 @@ func (x *execution) report(ctx context.Context, o outcome, movedTo string, err e
 		err = reworded{"it has changed since it was read, and stays for the next run", err}
 	}
 	err = fmt.Errorf("%s has been loaded, but after (%s) failed: %w", o.Name, x.job.After, err)
-	file.Status, file.Failure = Warning, Failure{Error: withoutSecrets(err.Error()), Transient: true, Err: err}
+	file.Status = Warning
+	file.Failure = Failure{Error: withoutSecrets(err.Error()), Transient: true, Err: err}
 }
 
 // act returns the file's new name, if it has one.
 func (x *execution) act(ctx context.Context, name string) (to string, err error) {
-	location, base := x.job.Location, name
+	location := x.job.Location
+	base := name
 	if x.job.After.action == remove {
 		return "", location.Remove(ctx, name)
 	}
-	if err = fs.ErrExist; x.job.After.action == move {
+	err = fs.ErrExist
+	if x.job.After.action == move {
 		folder, _ := cleanFolder(x.job.After.folder) // it has been checked
 		base = path.Join(folder, name)
-		to, err = base, location.Rename(ctx, name, base)
+		to = base
+		err = location.Rename(ctx, name, base)
 	}
 	// A name that is taken gives way to that of the next second.
 	const tries = 1000
@@ -123,7 +130,8 @@ func (p *planner) movedAway(ctx context.Context, f *feed, day time.Time) (name s
 	if p.job.After.action == keep {
 		return "", nil
 	}
-	if name = f.pathOn(day); p.state != nil {
+	name = f.pathOn(day)
+	if p.state != nil {
 		if name, err = p.state.State(ctx, movedKey(f, day)); err != nil {
 			return "", &etl.Error{Phase: etl.Write, Err: fmt.Errorf("reading the job's state: %w", err)}
 		}
@@ -133,7 +141,7 @@ func (p *planner) movedAway(ctx context.Context, f *feed, day time.Time) (name s
 	}
 	// The ledger has the last word: a table that was dropped has not had the file.
 	for _, t := range f.targets {
-		if entry, err := p.ledger.file(ctx, t, name, day); entry == nil || p.state == nil && entry.Date != formatDay(day) {
+		if entry, err := p.ledger.file(ctx, t, name, day); entry == nil || (p.state == nil && entry.Date != formatDay(day)) {
 			return "", err
 		}
 	}

@@ -85,7 +85,8 @@ func (t *target) namesSource() bool {
 
 // openDays returns the dates that have plain files and are not before the last loaded one, oldest first.
 func (p *planner) openDays() []time.Time {
-	days, last := make(map[time.Time]bool), p.loaded.last()
+	days := make(map[time.Time]bool)
+	last := p.loaded.last()
 	for _, files := range p.found {
 		for _, s := range files {
 			if s.number == plain && (!s.day.Before(last) || !s.feed.dated()) {
@@ -100,8 +101,10 @@ func (p *planner) openDays() []time.Time {
 func (p *planner) gap(ctx context.Context, f *feed, day time.Time) (*task, error) {
 	t := &task{sighting: &sighting{feed: f, number: plain, day: day}, role: absent, day: day, round: day}
 	name, err := p.movedAway(ctx, f, day)
-	if t.Name = f.pathOn(day); name != "" {
-		t.Name, t.role = name, movedOff
+	t.Name = f.pathOn(day)
+	if name != "" {
+		t.Name = name
+		t.role = movedOff
 	}
 	return t, err
 }
@@ -195,7 +198,9 @@ func (p *planner) place(t *task, days []time.Time, leads, named bool) bool {
 		// The last loaded date is only being finished, and is no reason to take what belongs to the run date.
 		finishing := t.role == due && day.Before(p.today) && day.Equal(p.loaded.last())
 		if !finishing && !day.After(t.day) && t.fits(day) {
-			if t.round, placed = day, true; leads {
+			t.round = day
+			placed = true
+			if leads {
 				break
 			}
 		}
@@ -225,11 +230,11 @@ func restrict(rounds []round, only []source.FileInfo) {
 	for i := range rounds {
 		waits := slices.ContainsFunc(rounds[i].tasks, func(t *task) bool {
 			was, listed := settled[t.Name]
-			return listed && !was.looksLike(t.FileInfo) || t.role == absent && !t.feed.Optional
+			return (listed && !was.looksLike(t.FileInfo)) || (t.role == absent && !t.feed.Optional)
 		})
 		rounds[i].tasks = slices.DeleteFunc(rounds[i].tasks, func(t *task) bool {
 			_, listed := settled[t.Name]
-			return t.role != outdated && (waits || !listed && t.role != absent)
+			return t.role != outdated && (waits || (!listed && t.role != absent))
 		})
 	}
 }

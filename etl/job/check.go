@@ -119,7 +119,8 @@ func (j *Job) checkColumn(column etl.Column) (field string, err error) {
 	if err = check(column); err == nil {
 		return "", nil
 	}
-	if column.Transform = nil; check(column) == nil {
+	column.Transform = nil
+	if check(column) == nil {
 		field = "transform"
 	}
 	return field, cause(err, column.Name)
@@ -220,7 +221,8 @@ func (j *Job) checkTarget(t *target) error {
 }
 
 func (j *Job) checkLoadColumn(t *target, i int, p *etl.Pipeline) (field string, err error) {
-	column, declared := t.Columns[i], j.Tables[t.declaration].Columns
+	column := t.Columns[i]
+	declared := j.Tables[t.declaration].Columns
 	declares := column.Type != "" || column.Key || column.Required || column.Unique || column.References != "" ||
 		column.MaxLength != 0 || column.Precision != 0 || column.Scale != 0
 	switch {

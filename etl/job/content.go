@@ -78,7 +78,8 @@ func (c *content) open(ctx context.Context) (err error) {
 		abort()
 		return c.fail(err)
 	}
-	c.stream, c.abort = stream, abort
+	c.stream = stream
+	c.abort = abort
 	c.at, _ = stream.(io.ReaderAt)
 	return nil
 }
@@ -92,7 +93,8 @@ func (c *content) hold(ctx context.Context) (*io.SectionReader, error) {
 		if err := c.copyFrom(readerFunc(c.readStream)); err != nil {
 			return nil, err
 		}
-		if c.release(); c.verify(ctx) != nil {
+		c.release()
+		if c.verify(ctx) != nil {
 			return nil, c.fault
 		}
 	}
@@ -236,7 +238,8 @@ func (c *content) release() {
 	if c.stream != nil {
 		_ = c.stream.Close() // all that counts of it has been read and measured
 		c.abort()
-		if c.stream = nil; !c.spooled {
+		c.stream = nil
+		if !c.spooled {
 			c.at = nil
 		}
 	}
@@ -245,5 +248,6 @@ func (c *content) release() {
 func (c *content) close() {
 	c.release()
 	_ = c.spool.Close() // only a temporary copy is at stake
-	c.at, c.spooled = nil, false
+	c.at = nil
+	c.spooled = false
 }

@@ -146,7 +146,8 @@ func (t *target) fill(s scope, tables map[string]Table) (err error) {
 	} else if _, ok := tables[t.table.String()]; ok {
 		t.declaration = t.table.String()
 	}
-	t.values, t.references = map[string]template{}, map[string]template{}
+	t.values = map[string]template{}
+	t.references = map[string]template{}
 	for _, column := range slices.Concat(tables[t.declaration].Columns, t.Columns) {
 		if column.Value != "" {
 			if t.values[column.Name], err = s.parse(column.Value, inText); err == nil && t.values[column.Name].String() == "" {
@@ -267,7 +268,8 @@ func columnIndex(columns []etl.Column, name string) int {
 // overlay adds what a load says of a column to its declaration.
 func overlay(declared *etl.Column, load etl.Column) {
 	if load.From != "" || load.Value != "" {
-		declared.From, declared.Value = load.From, load.Value
+		declared.From = load.From
+		declared.Value = load.Value
 	}
 	declared.KeepIfEmpty = declared.KeepIfEmpty || load.KeepIfEmpty
 	if declared.Transform == nil {

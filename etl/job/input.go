@@ -38,13 +38,16 @@ func (x *execution) takeInput(ctx context.Context, feeds []*feed) error {
 	}
 	t := &task{role: due, day: x.today, round: x.today, input: true}
 	if t.sighting = x.sightingOf(f, base); t.sighting == nil {
-		t.sighting, t.stray = &sighting{feed: f, number: plain, FileInfo: source.FileInfo{Name: base}}, true
+		t.sighting = &sighting{feed: f, number: plain, FileInfo: source.FileInfo{Name: base}}
+		t.stray = true
 	}
 	c := &content{name: base, location: source.Dir(filepath.Dir(in.Path)), info: source.FileInfo{Name: t.Name}}
 	if err := c.take(ctx, in, t.maxSize()); err != nil {
 		c.fault = &etl.Error{Phase: etl.Retrieve, Err: err}
 	}
-	t.FileInfo, x.given, x.contents[t.Name] = c.info, t, c
+	x.contents[t.Name] = c
+	x.given = t
+	t.FileInfo = c.info
 	return nil
 }
 
@@ -53,7 +56,8 @@ func (c *content) take(ctx context.Context, in *Input, most int64) error {
 	stream := in.Content
 	if stream == nil {
 		if info, err := c.location.Stat(ctx, c.name); err == nil {
-			c.info.Size, c.info.ModTime = info.Size, info.ModTime
+			c.info.Size = info.Size
+			c.info.ModTime = info.ModTime
 			return nil
 		}
 		file, err := os.Open(in.Path)
@@ -69,7 +73,10 @@ func (c *content) take(ctx context.Context, in *Input, most int64) error {
 		}
 		return stream.Read(p)
 	}), max(most, most+1)))
-	c.info.Size, c.info.ModTime, c.steady, c.hash = c.spool.Size(), time.Now(), true, sha256.New()
+	c.info.Size = c.spool.Size()
+	c.info.ModTime = time.Now()
+	c.steady = true
+	c.hash = sha256.New()
 	return err
 }
 

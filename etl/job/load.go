@@ -66,8 +66,11 @@ func (l *loading) run(ctx context.Context) (result etl.Result, err error) {
 		_, err := l.content.sum(ctx)
 		return err
 	}
-	p.Source, p.Sink, p.Rejects = reading{l.content, ctx, t.options()}, l.conn.Table(l.table), l.rejects
-	p.CatchUp, p.BeforeBegin = t.number != plain, l.admit
+	p.Source = reading{l.content, ctx, t.options()}
+	p.Sink = l.conn.Table(l.table)
+	p.Rejects = l.rejects
+	p.CatchUp = t.number != plain
+	p.BeforeBegin = l.admit
 	if l.ledger.kept() {
 		p.BeforeCommit = l.enter
 	}
@@ -82,7 +85,8 @@ func (l *loading) run(ctx context.Context) (result etl.Result, err error) {
 		l.ledger.doubt(l.table, l.written)
 		return result, l.content.blame(ctx, err)
 	}
-	if l.ledger.committed(l.table, l.written); l.notesAdditions(t) {
+	l.ledger.committed(l.table, l.written)
+	if l.notesAdditions(t) {
 		l.noteAddition(ctx)
 	}
 	l.supersede(ctx, result.RejectFiles)
@@ -186,7 +190,8 @@ func (x *execution) makeParents(ctx context.Context, child *etl.Pipeline) error 
 			continue
 		}
 		x.parents[name] = true
-		p, sink := x.emptyLoad(name), x.conn.Table(name)
+		p := x.emptyLoad(name)
+		sink := x.conn.Table(name)
 		describer, ok := sink.(etl.Describer)
 		if len(p.Columns) == 0 || !ok {
 			continue
@@ -216,9 +221,11 @@ func (x *execution) emptyLoad(name string) etl.Pipeline {
 				continue
 			}
 			if own := t.pipeline(x.job, x.today); !own.KeepUnlisted {
-				p.Columns, p.Key = own.Columns, own.Key
+				p.Columns = own.Columns
+				p.Key = own.Key
 			}
-			if p.Provenance = append(p.Provenance, t.Provenance...); t.Mode == etl.ReplaceFile {
+			p.Provenance = append(p.Provenance, t.Provenance...)
+			if t.Mode == etl.ReplaceFile {
 				p.Provenance = etl.Provenances()
 			}
 		}
@@ -227,7 +234,11 @@ func (x *execution) emptyLoad(name string) etl.Pipeline {
 	header := make([]string, len(p.Columns))
 	for i := range p.Columns {
 		column := &p.Columns[i]
-		header[i], column.From, column.Value, column.Transform, column.Validate = column.Name, "", "", nil, nil
+		header[i] = column.Name
+		column.From = ""
+		column.Value = ""
+		column.Transform = nil
+		column.Validate = nil
 	}
 	p.Source = source.Rows(header)
 	return p

@@ -32,7 +32,7 @@ func (j *Job) isDestination(name string) bool {
 	}
 	suffix, ok := strings.CutPrefix(path.Base(name), filepath.Base(file.LocalFile()))
 	location, named := j.Location.(fmt.Stringer)
-	if !ok || !named || suffix != "" && suffix != "-wal" && suffix != "-shm" && suffix != "-journal" && !strings.HasSuffix(suffix, ".lock") {
+	if !ok || !named || (suffix != "" && suffix != "-wal" && suffix != "-shm" && suffix != "-journal" && !strings.HasSuffix(suffix, ".lock")) {
 		return false
 	}
 	ours, err := os.Stat(filepath.Dir(file.LocalFile()))

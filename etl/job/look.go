@@ -72,7 +72,8 @@ func (p *planner) deliveries(ctx context.Context) (all []Delivery, err error) {
 		day     time.Time
 		catchUp bool
 	}
-	places, taken := make(map[turn]int), make(map[string]bool)
+	places := make(map[turn]int)
+	taken := make(map[string]bool)
 	add := func(s *sighting, day time.Time) error {
 		if waiting, err := p.waiting(ctx, s); err != nil || !waiting || taken[s.Name] {
 			return err
@@ -81,10 +82,12 @@ func (p *planner) deliveries(ctx context.Context) (all []Delivery, err error) {
 		if _, ok := places[at]; !ok {
 			y, m, d := day.Date()
 			// Noon is a time that every day has, whatever the zone does with its clocks.
-			places[at], all = len(all), append(all, Delivery{Date: time.Date(y, m, d, 12, 0, 0, 0, p.job.zone()), CatchUp: at.catchUp})
+			places[at] = len(all)
+			all = append(all, Delivery{Date: time.Date(y, m, d, 12, 0, 0, 0, p.job.zone()), CatchUp: at.catchUp})
 		}
 		d := &all[places[at]]
-		d.Files, taken[s.Name] = append(d.Files, s.FileInfo), true
+		d.Files = append(d.Files, s.FileInfo)
+		taken[s.Name] = true
 		if !at.catchUp && !s.feed.Optional && s.feed.Regex == "" {
 			d.Needed = len(d.Files)
 		}

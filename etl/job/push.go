@@ -77,7 +77,8 @@ func (p *push) execute(ctx context.Context) error {
 		if !p.ledger.kept() {
 			return fmt.Errorf("an idempotency key needs a destination that keeps a ledger: %w", errors.ErrUnsupported)
 		}
-		p.key, p.digest = key("push", p.job.Name, p.idempotencyKey), fmt.Sprintf("%x", sha256.Sum256(p.rows))
+		p.key = key("push", p.job.Name, p.idempotencyKey)
+		p.digest = fmt.Sprintf("%x", sha256.Sum256(p.rows))
 	}
 	result, err := p.load(ctx)
 	if p.key != "" && err != nil && ctx.Err() == nil {
@@ -117,13 +118,16 @@ func (p *push) load(ctx context.Context) (etl.Result, error) {
 		}
 		return digestOf(p.table, p.key, p.digest)
 	})
-	if rejects.files.Listing = true; p.key == "" {
+	rejects.files.Listing = true
+	if p.key == "" {
 		// No earlier attempt can have left files under this ID, so there are none to look for.
 		rejects.files.Store = putOnly{rejects.files.Store}
 	}
 	info := source.FileInfo{Name: pushName, Size: int64(len(p.rows)), ModTime: p.record.StartedAt}
 	pipeline.Source = source.Content(info, bytes.NewReader(p.rows), source.As("json"), source.Limit(p.target.feed.settings.Limits))
-	pipeline.Sink, pipeline.Rejects, pipeline.CatchUp = p.conn.Table(p.table), rejects, true
+	pipeline.Sink = p.conn.Table(p.table)
+	pipeline.Rejects = rejects
+	pipeline.CatchUp = true
 	if p.key == "" {
 		p.start(ctx)
 		return pipeline.Run(ctx)
@@ -144,7 +148,8 @@ func (p *push) replay(ctx context.Context, first *pushEntry) error {
 		return ErrKeyReused
 	}
 	ours := first.Record.ID == p.record.ID // it did commit, though the link broke
-	if p.record = first.Record; ours {
+	p.record = first.Record
+	if ours {
 		p.start(ctx)
 	}
 	if history, ok := p.conn.(etl.History); ok {

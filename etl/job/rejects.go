@@ -140,7 +140,7 @@ func (x *execution) removeRejects(ctx context.Context, name string) {
 func (x *execution) prune(ctx context.Context) {
 	// A job that has no rejects is spared a listing, and maybe a connection.
 	keep := x.job.Rejects.Keep
-	if keep == 0 && len(x.rejectFiles) == 0 || ctx.Err() != nil {
+	if (keep == 0 && len(x.rejectFiles) == 0) || ctx.Err() != nil {
 		return
 	}
 	files, err := x.job.Rejects.location().List(ctx, fsutil.DistinctName(x.job.Name))
@@ -149,7 +149,7 @@ func (x *execution) prune(ctx context.Context) {
 	}
 	for _, file := range files {
 		expired := keep > 0 && !file.ModTime.IsZero() && time.Since(file.ModTime) > keep && reject.IsFileName(file.Name)
-		if expired && !x.rejectFiles[file.Name] || fsutil.Abandoned(file.Name, file.ModTime) {
+		if (expired && !x.rejectFiles[file.Name]) || fsutil.Abandoned(file.Name, file.ModTime) {
 			x.removeRejects(ctx, file.Name)
 		}
 	}

@@ -39,7 +39,10 @@ func (x *execution) start(ctx context.Context) {
 	x.started = true
 	x.log(ctx, slog.LevelDebug, "execution started", "date", x.record.Date)
 	begun := x.record
-	begun.Status, begun.Failure, begun.FinishedAt, begun.Files = Running, Failure{}, time.Time{}, []FileRecord{}
+	begun.Status = Running
+	begun.Failure = Failure{}
+	begun.FinishedAt = time.Time{}
+	begun.Files = []FileRecord{}
 	x.observe(ctx, begun)
 }
 
@@ -57,7 +60,9 @@ func (x *execution) fail(ctx context.Context, err error) {
 // close gives the record its status.
 func (x *execution) close() {
 	r := &x.record
-	if r.Status, r.FinishedAt = Skipped, now(); r.Err != nil {
+	r.Status = Skipped
+	r.FinishedAt = now()
+	if r.Err != nil {
 		r.Status = Failed
 	}
 	for i := range r.Files {
@@ -105,7 +110,8 @@ func (x *execution) store(ctx context.Context) {
 		x.warn(ctx, "storing the record failed", err)
 		if r.Status != Failed {
 			err = fmt.Errorf("the loads stand, but the record could not be stored: %w", err)
-			r.Status, r.Failure = Warning, Failure{Error: withoutSecrets(err.Error()), Err: err}
+			r.Status = Warning
+			r.Failure = Failure{Error: withoutSecrets(err.Error()), Err: err}
 		}
 	}
 }
@@ -181,7 +187,7 @@ func phaseOf(err error) etl.Phase {
 func failure(ctx context.Context, err error) Failure {
 	f := Failure{Error: scrubError(err), Stage: phaseOf(err), Err: err}
 	lasting := errors.Is(err, etl.ErrTooManyRejects) || errors.Is(err, etl.ErrInvalid) || errors.Is(err, etl.ErrContradiction)
-	f.Transient = ctx.Err() != nil || etl.IsFatal(err) || f.Stage != etl.Validation && !lasting
+	f.Transient = ctx.Err() != nil || etl.IsFatal(err) || (f.Stage != etl.Validation && !lasting)
 	return f
 }
 
@@ -190,7 +196,8 @@ func (f *FileRecord) add(load LoadRecord) {
 		f.Failure = load.Failure
 	}
 	f.Transient = f.Transient || load.Transient
-	f.Status, f.Loads = worse(f.Status, load.Status), append(f.Loads, load)
+	f.Status = worse(f.Status, load.Status)
+	f.Loads = append(f.Loads, load)
 }
 
 func (f *FileRecord) skipAll(t *task) {
@@ -211,12 +218,20 @@ func skippedLoad(table string, mode etl.Mode) LoadRecord {
 
 func loadRecord(ctx context.Context, table string, mode etl.Mode, result etl.Result, err error) LoadRecord {
 	l := skippedLoad(table, mode)
-	l.Read, l.Created, l.Updated, l.Deleted, l.Unchanged = result.Read, result.Created, result.Updated, result.Deleted, result.Unchanged
-	l.Rejected, l.Written, l.Cleared, l.HeaderLine = result.Rejected, result.Written(), result.Cleared, result.HeaderLine
+	l.Read = result.Read
+	l.Created = result.Created
+	l.Updated = result.Updated
+	l.Deleted = result.Deleted
+	l.Unchanged = result.Unchanged
+	l.Rejected = result.Rejected
+	l.Written = result.Written()
+	l.Cleared = result.Cleared
+	l.HeaderLine = result.HeaderLine
 	if result.TransformFailures != nil {
 		l.TransformFailures = result.TransformFailures
 	}
-	l.MissingColumns, l.IgnoredColumns = append(l.MissingColumns, result.MissingColumns...), append(l.IgnoredColumns, result.IgnoredColumns...)
+	l.MissingColumns = append(l.MissingColumns, result.MissingColumns...)
+	l.IgnoredColumns = append(l.IgnoredColumns, result.IgnoredColumns...)
 	l.RejectFiles = append(l.RejectFiles, result.RejectFiles...)
 	l.RejectExamples = result.Examples
 	for _, count := range result.RejectCounts {
@@ -226,7 +241,8 @@ func loadRecord(ctx context.Context, table string, mode etl.Mode, result etl.Res
 		l.RejectSamples = append(l.RejectSamples, RejectSample{r.Line, r.Column, r.Code, scrubDetail(r), r.Value, r.Cells})
 	}
 
-	l.Status, l.Stages = warnIf(result.Rejected), Stages{Success, warnIf(result.Invalid), warnIf(result.Rejected - result.Invalid)}
+	l.Status = warnIf(result.Rejected)
+	l.Stages = Stages{Success, warnIf(result.Invalid), warnIf(result.Rejected - result.Invalid)}
 	if err == nil {
 		return l
 	}
@@ -234,9 +250,11 @@ func loadRecord(ctx context.Context, table string, mode etl.Mode, result etl.Res
 	case l.Stage == etl.Retrieve:
 		l.Stages = Stages{Failed, Skipped, Skipped}
 	case l.Stage == etl.Validation:
-		l.Stages.Validation, l.Stages.Write = Failed, Skipped
+		l.Stages.Validation = Failed
+		l.Stages.Write = Skipped
 	case result.Read == 0:
-		l.Stages.Validation, l.Stages.Write = Skipped, Failed
+		l.Stages.Validation = Skipped
+		l.Stages.Write = Failed
 	default:
 		l.Stages.Write = Failed
 	}

@@ -46,7 +46,8 @@ func (x *execution) play(ctx context.Context, r round) {
 			file.skipAll(t)
 		case held:
 		case x.waitsFor(t) != nil:
-			file.Status, file.Failure = Failed, failure(ctx, fmt.Errorf("%s waits for %s, which must go in first and failed for a reason that may pass", t.Name, x.waitsFor(t).Name))
+			file.Status = Failed
+			file.Failure = failure(ctx, fmt.Errorf("%s waits for %s, which must go in first and failed for a reason that may pass", t.Name, x.waitsFor(t).Name))
 		default:
 			x.carryOut(ctx, t, &file)
 		}
@@ -60,7 +61,8 @@ func (t *task) lacking() bool {
 }
 
 func (x *execution) miss(t *task, file *FileRecord) {
-	file.Status, file.Optional = Missing, !t.lacking()
+	file.Status = Missing
+	file.Optional = !t.lacking()
 	if !t.lacking() {
 		return
 	}
@@ -70,7 +72,8 @@ func (x *execution) miss(t *task, file *FileRecord) {
 		if named, ok := x.job.Location.(fmt.Stringer); ok {
 			where = named.String()
 		}
-		if cause = fmt.Errorf("%s is not in %s", t.Name, where); t.feed.Regex != "" {
+		cause = fmt.Errorf("%s is not in %s", t.Name, where)
+		if t.feed.Regex != "" {
 			cause = fmt.Errorf("no file of %s matches %s", where, t.Name)
 		}
 	}
@@ -82,8 +85,9 @@ func (x *execution) miss(t *task, file *FileRecord) {
 func (x *execution) list(t *task, file FileRecord, held bool) {
 	o := outcome{task: t, listed: -1, file: file}
 	passedOver := t.role == overdue && file.Status == Missing && x.Only == nil
-	if !passedOver && (file.Status != Skipped || t.role != overdue && t.role != outdated) {
-		o.listed, x.record.Files = len(x.record.Files), append(x.record.Files, file)
+	if !passedOver && (file.Status != Skipped || (t.role != overdue && t.role != outdated)) {
+		o.listed = len(x.record.Files)
+		x.record.Files = append(x.record.Files, file)
 	}
 	if t.role == absent || t.role == movedOff {
 		return
@@ -119,7 +123,7 @@ func (x *execution) carryOut(ctx context.Context, t *task, file *FileRecord) {
 func (x *execution) waitsFor(t *task) *task {
 	for _, s := range x.stalled {
 		follows := s.feed == t.feed && (t.feed.Regex == "" || t.number != plain)
-		if t.role != outdated && (follows || s.number == plain && t.round.After(s.round)) {
+		if t.role != outdated && (follows || (s.number == plain && t.round.After(s.round))) {
 			return s
 		}
 	}
@@ -131,7 +135,8 @@ func (x *execution) review(ctx context.Context, t *task, file *FileRecord) {
 	problem, err := x.behind(ctx, t)
 	switch {
 	case err != nil:
-		file.Status, file.Failure = Failed, failure(ctx, err)
+		file.Status = Failed
+		file.Failure = failure(ctx, err)
 	case problem != "":
 		if x.picked[t.Name] {
 			x.start(ctx) // it is what the run is for, so even a quiet one tells of it
@@ -155,13 +160,14 @@ func (x *execution) behind(ctx context.Context, t *task) (problem string, err er
 			continue
 		}
 		// A load that is newer than the file has not missed it.
-		if load, err := x.ledger.load(ctx, target, t.day); err != nil || load.known() && !t.day.Before(load.first()) {
+		if load, err := x.ledger.load(ctx, target, t.day); err != nil || (load.known() && !t.day.Before(load.first())) {
 			return never + " into " + target.tableOn(t.day), err
 		}
 	}
 	if len(versions) == 0 {
 		if t.feed.Optional {
-			if x.findEntry(ctx, t); t.noEntry != nil {
+			x.findEntry(ctx, t)
+			if t.noEntry != nil {
 				return "", nil
 			}
 		}
@@ -181,7 +187,7 @@ func (x *execution) behind(ctx context.Context, t *task) (problem string, err er
 // findEntry looks inside an archive, unless the ledger shows that it need not be fetched.
 // Any fault but a missing entry is left for the load to find.
 func (x *execution) findEntry(ctx context.Context, t *task) {
-	if t.entry = t.feed.entry.on(t.feed.shift(t.day)); t.entry == "" || t.input && !isArchive(t) {
+	if t.entry = t.feed.entry.on(t.feed.shift(t.day)); t.entry == "" || (t.input && !isArchive(t)) {
 		t.entry = ""
 		return
 	}
@@ -257,7 +263,8 @@ func (x *execution) newestBefore(ctx context.Context, t *task, target *target) (
 		if err != nil {
 			return newest, err
 		}
-		newest, x.newest[target] = entry.Newest, entry.Newest
+		newest = entry.Newest
+		x.newest[target] = entry.Newest
 	}
 	return newest, nil
 }

@@ -98,7 +98,8 @@ func (x *execution) connect(ctx context.Context, feeds []*feed, access etl.Acces
 	if errors.Is(err, ErrBusy) {
 		return err
 	}
-	if x.open(); err != nil {
+	x.open()
+	if err != nil {
 		x.fail(ctx, &etl.Error{Phase: etl.Write, Err: fmt.Errorf("opening the destination: %w", err)})
 		x.close()
 		return nil
@@ -108,7 +109,8 @@ func (x *execution) connect(ctx context.Context, feeds []*feed, access etl.Acces
 			x.warn(ctx, "closing the destination failed", err)
 		}
 	}()
-	x.conn, x.planner = conn, newPlanner(x.job, feeds, conn, x.today)
+	x.conn = conn
+	x.planner = newPlanner(x.job, feeds, conn, x.today)
 	if err := x.admit(ctx); errors.Is(err, ErrInactive) || errors.Is(err, ErrAlreadyRun) {
 		return err
 	} else if err != nil {
@@ -189,7 +191,8 @@ func (x *execution) rounds(ctx context.Context) (rounds []round, err error) {
 	for _, file := range x.Only {
 		x.picked[file.Name] = true
 	}
-	if rounds, err = x.plan(ctx, x.CatchUp, !x.Date.IsZero() && x.Only == nil && x.Scheduled.IsZero()); x.Only != nil {
+	rounds, err = x.plan(ctx, x.CatchUp, !x.Date.IsZero() && x.Only == nil && x.Scheduled.IsZero())
+	if x.Only != nil {
 		restrict(rounds, x.Only)
 	}
 	return rounds, err
@@ -209,7 +212,8 @@ func (x *execution) expect(rounds []round) {
 				c = &content{info: t.FileInfo, name: t.Name, location: x.job.Location}
 				x.contents[t.Name] = c
 			}
-			if c.readings += len(t.feed.targets); c.hash == nil {
+			c.readings += len(t.feed.targets)
+			if c.hash == nil {
 				c.hash = newHash(x.ledger.kept())
 			}
 		}

@@ -55,7 +55,7 @@ func scrubError(err error) string {
 func beforeQuotation(text string) string {
 	inWord := false
 	for i, r := range text {
-		if strings.ContainsRune("([{`", r) || unicode.Is(unicode.Quotation_Mark, r) && !inWord {
+		if strings.ContainsRune("([{`", r) || (unicode.Is(unicode.Quotation_Mark, r) && !inWord) {
 			return text[:i] + "…"
 		}
 		inWord = unicode.IsLetter(r)
@@ -66,7 +66,8 @@ func beforeQuotation(text string) string {
 // scrub puts … in place of each cell, in any letter case, bare or as Go quotes it.
 func scrub(text string, cells []string) string {
 	// Folding keeps the length of the text, so that a place in one is a place in the other.
-	folded, hidden := foldCase(text), make([]bool, len(text))
+	folded := foldCase(text)
+	hidden := make([]bool, len(text))
 	for _, cell := range cells {
 		if cell = strings.TrimSpace(cell); cell == "" || len(cell) > len(text) {
 			continue

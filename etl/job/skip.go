@@ -32,7 +32,7 @@ func (x *execution) skippable(ctx context.Context, t *task, target *target) ([]*
 			return nil, err
 		}
 	}
-	if t.input || target.Mode.Clears() && !entry.Added {
+	if t.input || (target.Mode.Clears() && !entry.Added) {
 		return []*version{&entry.version}, nil
 	}
 	// An Input that took the name of the location's file must not make that file load again.

@@ -79,7 +79,8 @@ func (v *surveyor) survey(ctx context.Context, feeds []*feed) (survey, error) {
 			for _, info := range files {
 				s := &sighting{FileInfo: info, feed: f}
 				if !taken[s.Name] && s.read(match) && v.date(s, probed) && !v.job.isDestination(s.Name) {
-					seen, taken[s.Name] = append(seen, s), true
+					seen = append(seen, s)
+					taken[s.Name] = true
 				}
 			}
 		}
@@ -106,11 +107,14 @@ func (v *surveyor) probeDays(f *feed) (days []time.Time) {
 	if !probed.has(unit.isDate) {
 		return []time.Time{v.today}
 	}
-	day, last, first := v.today, v.today, v.today
+	day := v.today
+	last := v.today
+	first := v.today
 	if v.loaded.known() {
-		last, first = earlier(last, v.loaded.last()), earlier(first, v.loaded.first())
+		last = earlier(last, v.loaded.last())
+		first = earlier(first, v.loaded.first())
 	}
-	if f.CatchUp || v.ahead && !v.loaded.known() {
+	if f.CatchUp || (v.ahead && !v.loaded.known()) {
 		first = last.AddDate(0, 0, -daysBack)
 	}
 	if v.ahead {
@@ -119,7 +123,9 @@ func (v *surveyor) probeDays(f *feed) (days []time.Time) {
 	seen := make(map[string]bool)
 	for back := 0; back < foldersBack && !day.Before(first); day = day.AddDate(0, 0, -1) {
 		if probe := probed.on(f.shift(day)); !seen[probe] {
-			if seen[probe], days = true, append(days, day); day.Before(last) {
+			seen[probe] = true
+			days = append(days, day)
+			if day.Before(last) {
 				back++
 			}
 		}
@@ -146,7 +152,8 @@ func (v *surveyor) list(ctx context.Context, f *feed, day time.Time) (files []so
 			files = []source.FileInfo{info}
 		}
 	default:
-		if files, err = v.job.Location.List(ctx, folder); v.listed == nil {
+		files, err = v.job.Location.List(ctx, folder)
+		if v.listed == nil {
 			v.listed = make(map[string][]source.FileInfo)
 		}
 		v.listed[folder] = files
@@ -185,7 +192,7 @@ func isOffLimits(name string) bool {
 	moment, renamed := strings.CutPrefix(extension, okSuffix)
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "~$") || // the second is Excel's hidden lock file
 		extension == ".part" || extension == ".tmp" || extension == ".filepart" ||
-		renamed && len(moment) == len(okLayout) && isDigits(moment) || reject.IsFileName(name)
+		(renamed && len(moment) == len(okLayout) && isDigits(moment)) || reject.IsFileName(name)
 }
 
 func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }

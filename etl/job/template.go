@@ -84,9 +84,11 @@ func (s scope) parse(text string, in syntax) (template, error) {
 func (s scope) next(text string, in syntax) (pieces []piece, rest string, err error) {
 	var name string
 	if inner, after, closed := strings.Cut(text, "}}"); closed && strings.HasPrefix(text, "{{") && !strings.HasPrefix(text, "{{{") {
-		name, rest = strings.TrimSpace(inner[2:]), after
+		name = strings.TrimSpace(inner[2:])
+		rest = after
 	} else if inner, after, closed := strings.Cut(text, "}"); closed && in != inRegex && text[0] == '{' && s.isVariable(inner[1:]) {
-		name, rest = "var:"+inner[1:], after
+		name = "var:" + inner[1:]
+		rest = after
 	} else if text[0] == '$' && in == inPath {
 		return dateRun(text)
 	} else {
@@ -102,7 +104,7 @@ func (s scope) next(text string, in syntax) (pieces []piece, rest string, err er
 // isVariable tells {X} from braces that are text, as those of JSON are.
 func (s scope) isVariable(name string) bool {
 	_, set := s.vars[name]
-	return set || name != "" && !strings.ContainsAny(name, "{\"':, \t\n") && (name[0] < '0' || name[0] > '9')
+	return set || (name != "" && !strings.ContainsAny(name, "{\"':, \t\n") && (name[0] < '0' || name[0] > '9'))
 }
 
 func (s scope) fill(name string) ([]piece, error) {
@@ -140,7 +142,8 @@ func dateRun(text string) (pieces []piece, rest string, err error) {
 		if i < 0 {
 			break
 		}
-		pieces, rest = append(pieces, piece{unit: units[i]}), rest[len(units[i]):]
+		pieces = append(pieces, piece{unit: units[i]})
+		rest = rest[len(units[i]):]
 	}
 	run := text[:len(text)-len(rest)]
 	switch {
@@ -221,7 +224,8 @@ func (t template) match(name string) (s stamp, ok bool) {
 		if err != nil || len(digits) < len(p.unit) {
 			return nil, false
 		}
-		if name = name[len(digits):]; p.unit.isDate() {
+		name = name[len(digits):]
+		if p.unit.isDate() {
 			s = append(s, stamped{p.unit, int(value)})
 		}
 	}
@@ -234,7 +238,9 @@ func (s stamp) fits(day time.Time) bool {
 
 // day returns the day that the stamp stands for. If it names no single one, that is the latest up to near.
 func (s stamp) day(near time.Time) (day time.Time, ok bool) {
-	y, m, d := -1, -1, -1
+	y := -1
+	m := -1
+	d := -1
 	for _, part := range s {
 		switch part.unit {
 		case year:
@@ -253,7 +259,8 @@ func (s stamp) day(near time.Time) (day time.Time, ok bool) {
 		day = time.Date(y, time.Month(m), d, 0, 0, 0, 0, time.UTC)
 		return day, s.fits(day)
 	}
-	if day = near; y >= 0 && y < near.Year() {
+	day = near
+	if y >= 0 && y < near.Year() {
 		day = time.Date(y, time.December, 31, 0, 0, 0, 0, time.UTC)
 	}
 	for range 366 {

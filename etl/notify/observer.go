@@ -50,16 +50,19 @@ func (o *observer) observe(_ context.Context, record job.Record) {
 	if o.email != nil && o.email.reports(record.Status) {
 		r := newReport(record)
 		d := o.email.post(r.letter)
-		d.job, d.id = record.Job, record.ID
+		d.job = record.Job
+		d.id = record.ID
 		o.sender.send(d)
 	}
 }
 
 func (o *observer) call(record job.Record) {
 	e := event{"execution.finished", record.FinishedAt, record}
-	after, tried := make([]chan struct{}, len(o.hooks)), make([]chan struct{}, len(o.hooks))
+	after := make([]chan struct{}, len(o.hooks))
+	tried := make([]chan struct{}, len(o.hooks))
 	if record.Status == job.Running {
-		e.Type, e.Timestamp = "execution.started", record.StartedAt
+		e.Type = "execution.started"
+		e.Timestamp = record.StartedAt
 		for i := range tried {
 			tried[i] = make(chan struct{})
 		}
@@ -70,7 +73,10 @@ func (o *observer) call(record job.Record) {
 	body, err := json.Marshal(e)
 	for i, h := range o.hooks {
 		d := h.call(o.sender.Transport, body)
-		d.job, d.id, d.after, d.tried = record.Job, record.ID, after[i], tried[i]
+		d.job = record.Job
+		d.id = record.ID
+		d.after = after[i]
+		d.tried = tried[i]
 		if err != nil {
 			d.attempt = func(context.Context) error { return refusal{error: err, final: true} }
 		}

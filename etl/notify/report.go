@@ -111,11 +111,15 @@ func newFileReport(file job.FileRecord) fileReport {
 	f := fileReport{Name: fileName(file), Status: file.Status, Note: line(file.Error, maxError)}
 	switch {
 	case file.Status == job.Missing && file.Optional:
-		f.Label, f.Quiet, f.Note = "Missing (optional)", true, ""
+		f.Label = "Missing (optional)"
+		f.Quiet = true
+		f.Note = ""
 	case file.Status == job.Missing:
-		f.Label, f.Note = "Missing (required)", ""
+		f.Label = "Missing (required)"
+		f.Note = ""
 	case file.Status == job.Skipped:
-		f.Label, f.Quiet = "Not loaded in this run", true
+		f.Label = "Not loaded in this run"
+		f.Quiet = true
 	case file.Status == job.Failed:
 		f.Label = "Failed" + map[etl.Phase]string{
 			etl.Retrieve: " while it was fetched", etl.Validation: " while it was checked", etl.Write: " while it was written",
@@ -153,7 +157,7 @@ func newLoadReport(load job.LoadRecord) loadReport {
 		{"read", load.Read}, {"created", load.Created}, {"updated", load.Updated}, {"deleted", load.Deleted},
 		{"unchanged", load.Unchanged}, {"rejected", load.Rejected}, {"cleared first", load.Cleared},
 	} {
-		if c.rows > 0 || c.name == "read" && committed(load) {
+		if c.rows > 0 || (c.name == "read" && committed(load)) {
 			l.Counters = append(l.Counters, counter{c.name, humanize.Comma(c.rows), c.name == "rejected"})
 		}
 	}

@@ -111,7 +111,8 @@ func (s *Sender) Close(ctx context.Context) error {
 
 func (s *Sender) prepare() {
 	if s.lanes == nil {
-		s.lanes, s.closing = map[string]*lane{}, make(chan struct{})
+		s.lanes = map[string]*lane{}
+		s.closing = make(chan struct{})
 		s.ctx, s.abort = context.WithCancel(context.Background())
 	}
 }
@@ -205,7 +206,8 @@ func (s *Sender) try(d delivery, l *lane) error {
 
 // sleep reports whether it is worth making another attempt.
 func (s *Sender) sleep(pause time.Duration) bool {
-	end, over := time.Now().Add(pause), time.After(pause)
+	end := time.Now().Add(pause)
+	over := time.After(pause)
 	for closing := s.closing; ; closing = nil {
 		select {
 		case <-over:

@@ -94,7 +94,7 @@ func (w Webhook) Check() error {
 // address parses a URL of either scheme. It gives no error, since the parser's would quote the password.
 func address(raw, plain, secure string) (*url.URL, bool) {
 	u, err := url.Parse(raw)
-	if err != nil || u.Scheme != plain && u.Scheme != secure || u.Hostname() == "" {
+	if err != nil || (u.Scheme != plain && u.Scheme != secure) || u.Hostname() == "" {
 		return nil, false
 	}
 	if _, err := strconv.ParseUint(u.Port(), 10, 16); err != nil && u.Port() != "" {

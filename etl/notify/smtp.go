@@ -99,7 +99,8 @@ func (e Email) options(ctx context.Context, server *url.URL) []mail.Option {
 		config.ServerName = server.Hostname()
 	}
 	implicit := server.Scheme == "smtps"
-	port, policy := mail.DefaultPort, mail.TLSOpportunistic
+	port := mail.DefaultPort
+	policy := mail.TLSOpportunistic
 	options := []mail.Option{mail.WithTLSConfig(config), mail.WithTimeout(attemptTimeout + time.Second), mail.WithoutRset(), mail.WithoutNoop()}
 	if user := server.User.Username(); user != "" {
 		password, _ := server.User.Password()
@@ -111,7 +112,8 @@ func (e Email) options(ctx context.Context, server *url.URL) []mail.Option {
 		}
 	}
 	if implicit {
-		port, policy = mail.DefaultPortSSL, mail.NoTLS
+		port = mail.DefaultPortSSL
+		policy = mail.NoTLS
 	}
 	if given, err := strconv.Atoi(server.Port()); err == nil {
 		port = given

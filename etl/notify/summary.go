@@ -26,13 +26,16 @@ func newTally(record job.Record) (t tally) {
 			t.missing = append(t.missing, name)
 		case file.Status == job.Failed:
 			t.failed = append(t.failed, name)
-			t.transient, t.faulty = t.transient || file.Transient, t.faulty || !file.Transient
+			t.transient = t.transient || file.Transient
+			t.faulty = t.faulty || !file.Transient
 		case file.Status == job.Warning && file.Error != "":
 			t.warned = append(t.warned, name)
 		}
 		for _, load := range file.Loads {
 			if committed(load) {
-				t.loads, t.read, t.rejected = t.loads+1, t.read+load.Read, t.rejected+load.Rejected
+				t.loads = t.loads + 1
+				t.read = t.read + load.Read
+				t.rejected = t.rejected + load.Rejected
 			}
 		}
 	}

@@ -35,10 +35,12 @@ func (p Plan) Due(zone *time.Location, last, now time.Time) (due []Slot, next ti
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	slot, count := c.after(last), 0
+	slot := c.after(last)
+	count := 0
 	for ; !slot.At.IsZero() && !slot.At.After(now); slot = c.after(slot.At) {
 		due = append(due, slot)
-		if count++; count > longBacklog {
+		count++
+		if count > longBacklog {
 			due = lastOfEachDate(due)
 		}
 	}

@@ -126,7 +126,8 @@ func (e *entry) attempt(ctx context.Context) (next time.Time, err error) {
 }
 
 func (e *entry) backOff(ctx context.Context, err error) {
-	o, now := &e.outage, time.Now()
+	o := &e.outage
+	now := time.Now()
 	least := minBackoff
 	if e.task.Plan.Trigger != nil {
 		least = e.task.Plan.poll()
@@ -170,7 +171,7 @@ func (t Task) catchesUp() bool {
 
 // earliest takes the zero time as never.
 func earliest(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
+	if a.IsZero() || (!b.IsZero() && b.Before(a)) {
 		return b
 	}
 	return a

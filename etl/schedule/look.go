@@ -30,15 +30,19 @@ func (e *entry) look(ctx context.Context) ([]job.Delivery, error) {
 	if l.seed == (maphash.Seed{}) {
 		l.seed = maphash.MakeSeed()
 	}
-	j, g := e.job, &glance{Location: e.job.Location, destination: e.job.Destination, lull: l}
-	j.Location, j.Destination = g, gate{g}
+	j := e.job
+	g := &glance{Location: e.job.Location, destination: e.job.Destination, lull: l}
+	j.Location = g
+	j.Destination = gate{g}
 	g.day = time.Now().In(cmp.Or(j.Zone, time.UTC)).YearDay()
 	deliveries, err := j.Look(ctx)
 	if errors.Is(err, errLull) {
 		l.looks++
 		return nil, nil
 	}
-	if l.sum, l.looks = g.sum, 0; err != nil || len(deliveries) > 0 {
+	l.sum = g.sum
+	l.looks = 0
+	if err != nil || len(deliveries) > 0 {
 		l.sum = 0
 	}
 	return deliveries, err

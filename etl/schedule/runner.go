@@ -68,7 +68,8 @@ type Runner struct {
 func (r *Runner) lock() {
 	r.mu.Lock()
 	if r.entries == nil {
-		r.entries, r.stopping = map[string]*entry{}, make(chan struct{})
+		r.entries = map[string]*entry{}
+		r.stopping = make(chan struct{})
 		r.work, r.abort = context.WithCancel(context.Background())
 	}
 }

@@ -79,7 +79,8 @@ func (e *entry) dealtWith(ctx context.Context) (time.Time, error) {
 	}
 	// The start is written only once, so that two processes with different schedules do not keep resetting each other.
 	if t := &e.timer; !t.started && s.Schedule != e.schedule() {
-		if s.Since = t.added; s.Schedule == "" && !last.IsZero() {
+		s.Since = t.added
+		if s.Schedule == "" && !last.IsZero() {
 			s.Since = last
 		}
 		if err := e.restartClock(ctx, s.Since); err != nil {

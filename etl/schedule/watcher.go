@@ -58,7 +58,9 @@ type watcher struct {
 
 // watch lists the location, runs the deliveries that have settled, and returns when to look again.
 func (e *entry) watch(ctx context.Context) (next time.Time, err error) {
-	w, plan, began := &e.watcher, e.task.Plan, time.Now()
+	w := &e.watcher
+	plan := e.task.Plan
+	began := time.Now()
 	catchUp := e.task.catchesUp() && !began.Before(w.nextCatchUp)
 	if plan.Trigger == nil && !catchUp {
 		return w.nextCatchUp, nil
@@ -113,7 +115,8 @@ func (w *watcher) see(deliveries []job.Delivery, now time.Time) {
 			seen[file.Name] = s
 		}
 	}
-	w.seen, w.looked = seen, now
+	w.seen = seen
+	w.looked = now
 	w.learn(nil)
 }
 
@@ -162,7 +165,8 @@ func (e *entry) deliver(ctx context.Context, d job.Delivery) (time.Time, error) 
 	if err := e.recall(ctx, triedKey, &stored); err != nil {
 		return wait, err
 	}
-	if w.learn(stored); !w.untried(files) {
+	w.learn(stored)
+	if !w.untried(files) {
 		return wait, nil
 	}
 	only := slices.DeleteFunc(slices.Clone(files), func(file source.FileInfo) bool {
@@ -187,28 +191,32 @@ func (e *entry) deliver(ctx context.Context, d job.Delivery) (time.Time, error) 
 // worthRetrying leaves out a file that loaded and could not be moved: to back off
 // for that would hold up the later ones, for ever where the location is read-only.
 func worthRetrying(record job.Record) bool {
-	return record.Status == job.Failed && record.Transient ||
+	return (record.Status == job.Failed && record.Transient) ||
 		slices.ContainsFunc(record.Files, func(f job.FileRecord) bool { return f.Status == job.Failed && f.Transient })
 }
 
 // judge notes which files have had their run, and reports whether any of them did not load.
 func (w *watcher) judge(files []source.FileInfo, record job.Record, moves bool) (lasting bool) {
-	failed, transient, loaded, heldBack := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
+	failed := map[string]bool{}
+	transient := map[string]bool{}
+	loaded := map[string]bool{}
+	heldBack := map[string]bool{}
 	for _, file := range record.Files {
 		failed[file.Name] = failed[file.Name] || file.Status == job.Failed
 		transient[file.Name] = transient[file.Name] || file.Transient
-		loaded[file.Name] = file.Status == job.Success || file.Status == job.Warning && file.Error == ""
+		loaded[file.Name] = file.Status == job.Success || (file.Status == job.Warning && file.Error == "")
 		heldBack[file.Name] = file.Status == job.Warning && len(file.Loads) == 0
 	}
 	retryable := worthRetrying(record)
 	for _, file := range files {
 		t := trial{version: versionOf(file), Failed: failed[file.Name] && !transient[file.Name]}
-		if moves && !t.Failed && (loaded[file.Name] || record.Error == "" && record.Status != job.Warning) {
+		if moves && !t.Failed && (loaded[file.Name] || (record.Error == "" && record.Status != job.Warning)) {
 			// It has been taken away, so a file of that name is a new one, even with the same size and time.
 			delete(w.seen, file.Name)
 		} else if t.Failed || !retryable {
-			t.Lasting = t.Failed || heldBack[file.Name] || record.Status == job.Failed && !loaded[file.Name]
-			w.tried[file.Name], lasting = t, lasting || t.Lasting
+			t.Lasting = t.Failed || heldBack[file.Name] || (record.Status == job.Failed && !loaded[file.Name])
+			w.tried[file.Name] = t
+			lasting = lasting || t.Lasting
 		}
 	}
 	return lasting

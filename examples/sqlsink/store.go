@@ -34,7 +34,9 @@ func (s store) Begin(ctx context.Context, load etl.Load) (sink.StoreTx, error) {
 	for _, i := range load.Key {
 		key = append(key, names[i]+" = ?")
 	}
-	table, list, where := quote(s.table), strings.Join(names, ", "), strings.Join(key, " and ")
+	table := quote(s.table)
+	list := strings.Join(names, ", ")
+	where := strings.Join(key, " and ")
 
 	// The pipeline rolls back by itself when ctx ends.
 	tx, err := s.db.BeginTx(context.WithoutCancel(ctx), nil)
@@ -62,7 +64,8 @@ func (s store) Begin(ctx context.Context, load etl.Load) (sink.StoreTx, error) {
 
 func (t *storeTx) Find(ctx context.Context, keys []sink.Key) (map[sink.Key][]etl.Value, error) {
 	found := make(map[sink.Key][]etl.Value)
-	cells, targets := make([]sql.NullString, len(t.columns)), make([]any, len(t.columns))
+	cells := make([]sql.NullString, len(t.columns))
+	targets := make([]any, len(t.columns))
 	for i := range cells {
 		targets[i] = &cells[i]
 	}
@@ -86,7 +89,8 @@ func (t *storeTx) Find(ctx context.Context, keys []sink.Key) (map[sink.Key][]etl
 
 func (t *storeTx) Apply(ctx context.Context, changes iter.Seq[sink.Change]) (err error) {
 	for change := range changes {
-		row, key := arguments(change.Row), arguments(change.Key.Values())
+		row := arguments(change.Row)
+		key := arguments(change.Key.Values())
 		switch change.Outcome {
 		case etl.Created:
 			_, err = t.insert.ExecContext(ctx, row...)

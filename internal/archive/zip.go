@@ -42,7 +42,8 @@ func OpenZip(content *io.SectionReader, maxEntries int, growth limits.Growth) (*
 		}
 		return nil, explain("zip", err)
 	}
-	if directory.left = math.MaxInt64; len(r.File) > maxEntries {
+	directory.left = math.MaxInt64
+	if len(r.File) > maxEntries {
 		return nil, directory.spent
 	}
 	r.RegisterDecompressor(zip.Deflate, func(r io.Reader) io.ReadCloser { return flate.NewReader(buffered(r)) })

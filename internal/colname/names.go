@@ -52,10 +52,12 @@ func Columns(headers []string, nested bool) []string {
 	repeats := make(map[string]int, len(headers))
 	for i, base := range columns {
 		name := shorten(base)
-		if repeats[name]++; repeats[name] > 1 {
+		repeats[name]++
+		if repeats[name] > 1 {
 			first := name
 			for n := repeats[first]; spelled[name]; n++ {
-				name, repeats[first] = shorten(base+"_"+strconv.Itoa(n)), n
+				name = shorten(base + "_" + strconv.Itoa(n))
+				repeats[first] = n
 			}
 			spelled[name] = true
 		}

@@ -41,7 +41,8 @@ func AppendCSV[S ~string](b []byte, style *CSVStyle, cells []S) []byte {
 // Most cells are too short to repay the calls of a search and a copy, so it does
 // both at once, a word at a time, with one bounds check a cell.
 func appendPlain[S ~string](b []byte, separator byte, cells []S) (_ []byte, done int) {
-	separators, end := uint64(separator)*swar.Ones, len(b)
+	separators := uint64(separator) * swar.Ones
+	end := len(b)
 	// Some byte's top bit is set if one of them is the separator, a quote, or at most CR.
 	special := func(word uint64) uint64 {
 		return (((word ^ separators) - swar.Ones) | ((word ^ '"'*swar.Ones) - swar.Ones) | (word - ('\r'+1)*swar.Ones)) &^ word
@@ -51,7 +52,8 @@ func appendPlain[S ~string](b []byte, separator byte, cells []S) (_ []byte, done
 		if n >= cap(b)-end {
 			break
 		}
-		from, to := unsafe.Pointer(unsafe.StringData(string(cells[done]))), unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), end)
+		from := unsafe.Pointer(unsafe.StringData(string(cells[done])))
+		to := unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), end)
 		if n > 0 {
 			var found uint64
 			switch {
@@ -104,7 +106,8 @@ func (s *CSVStyle) appendCarefully(b []byte, cell string) []byte {
 	case has(s.Separator[0]) || has('"') || has('\n') || has('\r') || isSpace(cell[0]) || isSpace(cell[len(cell)-1]):
 		b = append(b, '"')
 		for i := strings.IndexByte(cell, '"'); i >= 0; i = strings.IndexByte(cell, '"') {
-			b, cell = append(append(b, cell[:i+1]...), '"'), cell[i+1:]
+			b = append(append(b, cell[:i+1]...), '"')
+			cell = cell[i+1:]
 		}
 		b = append(append(b, cell...), '"')
 	default:

@@ -11,7 +11,8 @@ func AppendJSONString(b []byte, s string) []byte {
 		if c >= ' ' && c != '"' && c != '\\' {
 			continue
 		}
-		b, start = append(b, s[start:i]...), i+1
+		b = append(b, s[start:i]...)
+		start = i + 1
 		switch c {
 		case '"', '\\':
 			b = append(b, '\\', c)

@@ -55,7 +55,8 @@ func syncFolder(path string) {
 		return
 	}
 	if folder, err := os.Open(path); err == nil {
-		_, _ = folder.Sync(), folder.Close()
+		_ = folder.Sync()
+		_ = folder.Close()
 	}
 }
 

@@ -64,7 +64,8 @@ func (s *Spool) Reader() (*io.SectionReader, error) {
 // Close discards the content.
 func (s *Spool) Close() (err error) {
 	if s.file != nil {
-		if err = s.file.Close(); s.linked {
+		err = s.file.Close()
+		if s.linked {
 			err = errors.Join(err, os.Remove(s.file.Name()))
 		}
 	}

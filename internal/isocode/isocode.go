@@ -121,7 +121,7 @@ func (s *searcher) findLanguage(text string) (code string, found bool) {
 	// The rest must be registered subtags too, or "no-reply" would be Norwegian. An
 	// extended language subtag would make "no-one" Norwegian too, and only Chinese has them in use.
 	next, _, _ := strings.Cut(strings.ReplaceAll(tag[dash+1:], "_", "-"), "-")
-	if len(next) < 2 || len(next) == 3 && next[0] > '9' && code != "zh" {
+	if len(next) < 2 || (len(next) == 3 && next[0] > '9' && code != "zh") {
 		return "", false
 	}
 	if _, err := language.Raw.Parse(code + tag[dash:]); err != nil {

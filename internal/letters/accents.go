@@ -18,7 +18,7 @@ const (
 // isAccent leaves out the marks that spell, such as the vowels of Thai and Hindi and Japanese voicing.
 func isAccent(r rune) bool {
 	const negation = 0x338 // the stroke of ≠
-	return r >= 0x300 && r <= 0x36f && r != negation || r >= 0x1ab0 && r <= 0x1aff || r >= 0x1dc0 && r <= 0x1dff
+	return (r >= 0x300 && r <= 0x36f && r != negation) || (r >= 0x1ab0 && r <= 0x1aff) || (r >= 0x1dc0 && r <= 0x1dff)
 }
 
 // Bare returns a letter without its accents, -1 for an accent by itself, and any other character as it is.

@@ -47,9 +47,11 @@ func casing(newCaser func(language.Tag, ...cases.Option) cases.Caser) func([]byt
 
 // Append appends s in the case.
 func (c *Case) Append(dst []byte, s string) []byte {
-	n, start := len(s), len(dst)
+	n := len(s)
+	start := len(dst)
 	dst = slices.Grow(dst, n)[:start+n]
-	out, first := dst[start:], c.first
+	out := dst[start:]
+	first := c.first
 	var all uint64
 	flip := func(word uint64) uint64 {
 		all |= word
@@ -72,7 +74,9 @@ func (c *Case) Append(dst []byte, s string) []byte {
 		binary.LittleEndian.PutUint32(out[n-4:], uint32(tail>>32))
 	case n > 0:
 		word := flip(uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])<<16)
-		out[0], out[n/2], out[n-1] = byte(word), byte(word>>8), byte(word>>16)
+		out[0] = byte(word)
+		out[n/2] = byte(word >> 8)
+		out[n-1] = byte(word >> 16)
 	}
 	if all&swar.High == 0 {
 		return dst
@@ -105,11 +109,11 @@ func (c *Case) appendLower(dst []byte, s string, from, to int) []byte {
 // IsLetter reports whether r is a letter, or a mark that combines with one.
 func IsLetter(r rune) bool {
 	// Most letters of the commonest scripts, which would each take a search.
-	if r >= 0xf8 && r <= 0x2af || r >= 0x3a3 && r <= 0x3f5 || r >= 0x400 && r <= 0x481 || r >= 0x620 && r <= 0x65f ||
-		r >= 0x3041 && r <= 0x3096 || r >= 0x30a1 && r <= 0x30fa || r >= 0x4e00 && r <= 0x9fff || r >= 0xac00 && r <= 0xd7a3 {
+	if (r >= 0xf8 && r <= 0x2af) || (r >= 0x3a3 && r <= 0x3f5) || (r >= 0x400 && r <= 0x481) || (r >= 0x620 && r <= 0x65f) ||
+		(r >= 0x3041 && r <= 0x3096) || (r >= 0x30a1 && r <= 0x30fa) || (r >= 0x4e00 && r <= 0x9fff) || (r >= 0xac00 && r <= 0xd7a3) {
 		return true
 	}
-	return unicode.IsLetter(r) || r >= 0x300 && unicode.IsMark(r)
+	return unicode.IsLetter(r) || (r >= 0x300 && unicode.IsMark(r))
 }
 
 // Fold appends the same bytes for characters that differ only in case. It is a [Mapper]'s rule.

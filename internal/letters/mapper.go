@@ -33,25 +33,32 @@ func (m *Mapper) Append(dst []byte, s string) []byte {
 			return dst
 		}
 		r, size := utf8.DecodeRuneInString(s)
-		dst, s = m.learn(slices.Grow(dst, len(s)+16), r), s[size:]
+		dst = m.learn(slices.Grow(dst, len(s)+16), r)
+		s = s[size:]
 	}
 }
 
 // appendKnown stops at a new character, or for want of room. It makes no call,
 // so that its variables stay in registers.
 func (m *Mapper) appendKnown(dst []byte, s string) (_ []byte, rest string) {
-	pages, n, i := m.pages, len(dst), 0
+	pages := m.pages
+	n := len(dst)
+	i := 0
 	dst = dst[:cap(dst)]
 	for i < len(s) && n+8 <= len(dst) {
-		r, size := uint(s[i]), 1
+		r := uint(s[i])
+		size := 1
 		switch {
 		case r < utf8.RuneSelf:
 		case r < 0xe0 && i+1 < len(s):
-			r, size = r&0x1f<<6|uint(s[i+1]&0x3f), 2
+			r = r&0x1f<<6 | uint(s[i+1]&0x3f)
+			size = 2
 		case r < 0xf0 && i+2 < len(s):
-			r, size = r&0xf<<12|uint(s[i+1]&0x3f)<<6|uint(s[i+2]&0x3f), 3
+			r = r&0xf<<12 | uint(s[i+1]&0x3f)<<6 | uint(s[i+2]&0x3f)
+			size = 3
 		case i+3 < len(s):
-			r, size = r&7<<18|uint(s[i+1]&0x3f)<<12|uint(s[i+2]&0x3f)<<6|uint(s[i+3]&0x3f), 4
+			r = r&7<<18 | uint(s[i+1]&0x3f)<<12 | uint(s[i+2]&0x3f)<<6 | uint(s[i+3]&0x3f)
+			size = 4
 		default:
 			r = remembered
 		}
@@ -63,7 +70,8 @@ func (m *Mapper) appendKnown(dst []byte, s string) (_ []byte, rest string) {
 			break
 		}
 		binary.LittleEndian.PutUint64(dst[n:n+8], known)
-		n, i = n+int(known>>56)-1, i+size
+		n = n + int(known>>56) - 1
+		i = i + size
 	}
 	return dst[:n], s[i:]
 }

@@ -32,7 +32,8 @@ func (t *Title) Append(dst []byte, s string) []byte {
 		_, size := utf8.DecodeRuneInString(s[i:])
 		end := wordEnd(s, i)
 		if end == i {
-			dst, i = append(dst, s[i:i+size]...), i+size
+			dst = append(dst, s[i:i+size]...)
+			i = i + size
 			continue
 		}
 		dst = t.lower.appendLower(t.initial.Append(dst, s[i:i+size]), s, i+size, end)
@@ -45,7 +46,8 @@ func (t *Title) Append(dst []byte, s string) []byte {
 func raiseInitials(text []byte) {
 	var inWord uint32
 	for i, c := range text {
-		letter, digit := (uint32(c-'a')-26)>>31, (uint32(c-'0')-10)>>31
+		letter := (uint32(c-'a') - 26) >> 31
+		digit := (uint32(c-'0') - 10) >> 31
 		text[i] = c ^ byte(letter&^inWord<<5)
 		inWord = letter | digit
 	}
@@ -61,10 +63,11 @@ func wordEnd(s string, i int) int {
 			break
 		}
 		next, following := runEnd(s, end+size)
-		if following == 0 || length == 1 && following > 2 {
+		if following == 0 || (length == 1 && following > 2) {
 			break
 		}
-		end, length = next, length+following
+		end = next
+		length = length + following
 	}
 	return end
 }

@@ -36,7 +36,8 @@ func Size(bytes int64) string {
 		if bytes == 0 || bytes%1024 != 0 {
 			break
 		}
-		bytes, unit = bytes/1024, larger
+		bytes = bytes / 1024
+		unit = larger
 	}
 	return fmt.Sprintf("%d %s", bytes, unit)
 }

@@ -34,7 +34,8 @@ type Guard struct {
 // Admit calls login, unless it was [Refused] too short a time ago: the error then wraps that refusal.
 func (g *Guard) Admit(login func() error) error {
 	g.mu.Lock()
-	refused, until := g.refused, g.until
+	refused := g.refused
+	until := g.until
 	g.mu.Unlock()
 	if time.Now().Before(until) {
 		return fmt.Errorf("%w; so that the account is not locked, the next login waits until %s, or a restart", refused, until.UTC().Format("15:04 MST"))
@@ -44,11 +45,13 @@ func (g *Guard) Admit(login func() error) error {
 	defer g.mu.Unlock()
 	switch _, wasRefused := errors.AsType[refusal](err); {
 	case err == nil:
-		g.hold, g.worked = 0, true
+		g.hold = 0
+		g.worked = true
 	case wasRefused && g.worked:
 		g.worked = false
 	case wasRefused:
-		g.refused, g.hold = err, min(max(2*g.hold, minHold), maxHold)
+		g.refused = err
+		g.hold = min(max(2*g.hold, minHold), maxHold)
 		g.until = time.Now().Add(g.hold)
 	}
 	return err

@@ -65,18 +65,20 @@ func sign(s string, i int) (next int, negative bool) {
 func (n *number) scan(s string) bool {
 	start, negative := sign(s, 0)
 	i := digitsEnd(s, start)
-	whole, fraction := s[start:i], ""
+	whole := s[start:i]
+	fraction := ""
 	if i < len(s) && s[i] == '.' {
 		end := digitsEnd(s, i+1)
-		fraction, i = s[i+1:end], end
+		fraction = s[i+1 : end]
+		i = end
 	}
-	if len(whole)+len(fraction) == 0 || i < len(s) && !n.scanExponent(s[i:]) {
+	if len(whole)+len(fraction) == 0 || (i < len(s) && !n.scanExponent(s[i:])) {
 		return false
 	}
 	for fraction != "" && fraction[len(fraction)-1] == '0' {
 		fraction = fraction[:len(fraction)-1]
 	}
-	if !n.hasExponent && s[0] != '+' && (len(whole) == 1 || len(whole) > 1 && whole[0] != '0') {
+	if !n.hasExponent && s[0] != '+' && (len(whole) == 1 || (len(whole) > 1 && whole[0] != '0')) {
 		n.prefix = start + len(whole)
 		if fraction != "" {
 			n.prefix += 1 + len(fraction)
@@ -86,9 +88,12 @@ func (n *number) scan(s string) bool {
 		whole = whole[1:]
 	}
 	if negative && len(whole)+len(fraction) == 0 {
-		negative, n.prefix = false, 0
+		negative = false
+		n.prefix = 0
 	}
-	n.negative, n.whole, n.fraction = negative, whole, fraction
+	n.negative = negative
+	n.whole = whole
+	n.fraction = fraction
 	return true
 }
 
@@ -118,11 +123,14 @@ func (n *number) shift(before, after int) bool {
 	case point > before || len(digits)-point > after:
 		return false
 	case point <= 0:
-		n.whole, n.fraction = "", strings.Repeat("0", -point)+digits
+		n.whole = ""
+		n.fraction = strings.Repeat("0", -point) + digits
 	case point >= len(digits):
-		n.whole, n.fraction = digits+strings.Repeat("0", point-len(digits)), ""
+		n.whole = digits + strings.Repeat("0", point-len(digits))
+		n.fraction = ""
 	default:
-		n.whole, n.fraction = digits[:point], digits[point:]
+		n.whole = digits[:point]
+		n.fraction = digits[point:]
 	}
 	return true
 }
@@ -136,7 +144,8 @@ func (n *number) text(s string, a *arena.Arena) string {
 	if n.negative {
 		b = append(b, '-')
 	}
-	if b = append(b, n.whole...); n.whole == "" {
+	b = append(b, n.whole...)
+	if n.whole == "" {
 		b = append(b, '0')
 	}
 	if n.fraction != "" {
@@ -163,7 +172,7 @@ func Integer(s string, a *arena.Arena) (string, error) {
 	if n.negative {
 		limit = "9223372036854775808"
 	}
-	if len(n.whole) > len(limit) || len(n.whole) == len(limit) && n.whole > limit {
+	if len(n.whole) > len(limit) || (len(n.whole) == len(limit) && n.whole > limit) {
 		return "", errIntegerRange
 	}
 	return n.text(s, a), nil
@@ -179,7 +188,7 @@ func Decimal(precision, scale int) func(string, *arena.Arena) (string, error) {
 		if !n.scan(s) {
 			return "", unreadable(s, errNumber)
 		}
-		if n.hasExponent && !n.shift(before, scale) || len(n.whole) > before || len(n.fraction) > scale {
+		if (n.hasExponent && !n.shift(before, scale)) || len(n.whole) > before || len(n.fraction) > scale {
 			return "", errDigits
 		}
 		return n.text(s, a), nil
@@ -195,7 +204,7 @@ func Float(s string, a *arena.Arena) (string, error) {
 	}
 	digits := len(n.whole) + len(n.fraction)
 	// Up to 15 digits always survive a float64, so they are already the shortest form.
-	if digits == 0 || digits <= 15 && !n.hasExponent && (n.whole != "" || !strings.HasPrefix(n.fraction, "000000")) {
+	if digits == 0 || (digits <= 15 && !n.hasExponent && (n.whole != "" || !strings.HasPrefix(n.fraction, "000000"))) {
 		return n.text(s, a), nil
 	}
 	f, err := strconv.ParseFloat(s, 64)

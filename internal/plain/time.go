@@ -26,7 +26,8 @@ var (
 
 // two reads two digits, and returns a number past every field's range for anything else.
 func two(s string, i int) int {
-	a, b := s[i]-'0', s[i+1]-'0'
+	a := s[i] - '0'
+	b := s[i+1] - '0'
 	if a > 9 || b > 9 {
 		return 1 << 16
 	}
@@ -40,7 +41,7 @@ func IsDate(year, month, day int) bool {
 	if uint(year-1) >= 9999 || uint(month-1) >= 12 {
 		return false
 	}
-	return uint(day-1) < uint(monthDays[month]) || month == 2 && day == 29 && year%4 == 0 && (year%100 != 0 || year%400 == 0)
+	return uint(day-1) < uint(monthDays[month]) || (month == 2 && day == 29 && year%4 == 0 && (year%100 != 0 || year%400 == 0))
 }
 
 func startsWithDate(s string) bool {
@@ -58,12 +59,15 @@ func (c *clock) scan(s string) error {
 	if s == "" {
 		return nil
 	}
-	if len(s) < len(" 15:04") || s[0] != ' ' && s[0]|0x20 != 't' || s[3] != ':' {
+	if len(s) < len(" 15:04") || (s[0] != ' ' && s[0]|0x20 != 't') || s[3] != ':' {
 		return errDateTime
 	}
-	hour, minute, second := two(s, 1), two(s, 4), 0
+	hour := two(s, 1)
+	minute := two(s, 4)
+	second := 0
 	if s = s[6:]; len(s) >= 3 && s[0] == ':' {
-		second, s = two(s, 1), s[3:]
+		second = two(s, 1)
+		s = s[3:]
 		if len(s) > 1 && s[0] == '.' && s[1]-'0' <= 9 {
 			end := digitsEnd(s, 1)
 			digits := strings.TrimRight(s[1:end], "0")
@@ -71,14 +75,15 @@ func (c *clock) scan(s string) error {
 				return errFraction
 			}
 			for i := range 6 {
-				if c.micro *= 10; i < len(digits) {
+				c.micro *= 10
+				if i < len(digits) {
 					c.micro += int(digits[i] - '0')
 				}
 			}
 			s = s[end:]
 		}
 	}
-	if hour > 23 || minute > 59 || second > 59 || s != "" && !c.scanOffset(strings.TrimPrefix(s, " ")) {
+	if hour > 23 || minute > 59 || second > 59 || (s != "" && !c.scanOffset(strings.TrimPrefix(s, " "))) {
 		return errDateTime
 	}
 	c.second = hour*3600 + minute*60 + second
@@ -101,7 +106,8 @@ func (c *clock) scanOffset(s string) bool {
 		return false
 	}
 	hour := two(s, 1)
-	if c.offset = hour*3600 + minute*60; negative {
+	c.offset = hour*3600 + minute*60
+	if negative {
 		c.offset = -c.offset
 	}
 	return hour <= 18 && minute <= 59

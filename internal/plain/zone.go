@@ -26,7 +26,8 @@ func (z *zoneOffsets) at(wall int64) (offset int, exists bool) {
 		return int(slot.offset), true
 	}
 	midnight := number*day - beforeYearOne
-	before, after := z.offset(midnight-day), z.offset(midnight+2*day)
+	before := z.offset(midnight - day)
+	after := z.offset(midnight + 2*day)
 	if before == after {
 		*slot = quietDay{int32(number), int32(before)}
 		return before, true

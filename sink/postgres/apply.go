@@ -92,7 +92,8 @@ func (x *tx) apply(ctx context.Context, steps []step) (row int, err error) {
 			continue
 		}
 		if starts {
-			s.calls, s.rows = nil, nil
+			s.calls = nil
+			s.rows = nil
 		} else if row, err := s.flush(ctx); err != nil {
 			return row, err
 		}
@@ -116,30 +117,36 @@ func (x *tx) together(a, b *step) bool {
 func (s *script) flush(ctx context.Context) (row int, err error) {
 	failed, err := s.session.send(ctx, s.calls)
 	if s.missed > 0 && (err == nil || isRowFault(err)) {
-		failed, err = s.missed-1, errMissed
+		failed = s.missed - 1
+		err = errMissed
 	}
 	if err != nil {
 		return s.rows[failed], err
 	}
-	s.calls, s.rows = s.calls[:0], s.rows[:0]
+	s.calls = s.calls[:0]
+	s.rows = s.rows[:0]
 	return 0, nil
 }
 
 // add adds the statement of steps that go together.
 func (s *script) add(run []step) {
-	first, want := &run[0], int64(len(run))
+	first := &run[0]
+	want := int64(len(run))
 	rows := make([][]cell, len(run))
 	for i := range run {
 		rows[i] = run[i].cells
 	}
-	c, row := s.statement(first.outcome, rows), anyRow
+	c := s.statement(first.outcome, rows)
+	row := anyRow
 	if len(run) == 1 {
 		row = first.row
 	}
 	if first.trial {
-		s.calls, s.rows = append(s.calls, call{sql: "SAVEPOINT flatfeed_trial"}), append(s.rows, row)
+		s.calls = append(s.calls, call{sql: "SAVEPOINT flatfeed_trial"})
+		s.rows = append(s.rows, row)
 	}
-	same, number := true, len(s.calls)+1
+	same := true
+	number := len(s.calls) + 1
 	if first.outcome == etl.Unchanged {
 		want = int64(min(len(first.expected), 1))
 		c.row = func(values [][]byte) {
@@ -153,25 +160,30 @@ func (s *script) add(run []step) {
 			s.missed = number
 		}
 	}
-	s.calls, s.rows = append(s.calls, c), append(s.rows, row)
+	s.calls = append(s.calls, c)
+	s.rows = append(s.rows, row)
 	if first.trial {
-		s.calls, s.rows = append(s.calls, call{sql: "ROLLBACK TO flatfeed_trial"}, call{sql: "RELEASE flatfeed_trial"}), append(s.rows, row, row)
+		s.calls = append(s.calls, call{sql: "ROLLBACK TO flatfeed_trial"}, call{sql: "RELEASE flatfeed_trial"})
+		s.rows = append(s.rows, row, row)
 	}
 }
 
 // statement takes one row's values as they are, and those of several as arrays.
 func (x *tx) statement(outcome etl.Outcome, rows [][]cell) (c call) {
-	places, single := x.key, len(rows) == 1
+	places := x.key
+	single := len(rows) == 1
 	var kept []int
 	if outcome == etl.Created || outcome == etl.Updated {
-		if places = x.all; x.keeps.Load() {
+		places = x.all
+		if x.keeps.Load() {
 			kept = slices.DeleteFunc(slices.Clone(x.all), func(at int) bool {
 				return !slices.ContainsFunc(rows, func(row []cell) bool { return row[at].isKeep() })
 			})
 		}
 	}
 	if len(kept) > 0 && (single || outcome == etl.Created) {
-		places, kept = slices.DeleteFunc(slices.Clone(places), func(at int) bool { return slices.Contains(kept, at) }), nil
+		places = slices.DeleteFunc(slices.Clone(places), func(at int) bool { return slices.Contains(kept, at) })
+		kept = nil
 	}
 	if single {
 		for _, at := range places {
@@ -202,7 +214,8 @@ func (x *tx) statement(outcome etl.Outcome, rows [][]cell) (c call) {
 		name += " one"
 	}
 	if c.sql = x.statements[name]; c.sql == "" || !usual {
-		if c.sql = x.spell(outcome, places, kept, single); usual {
+		c.sql = x.spell(outcome, places, kept, single)
+		if usual {
 			x.statements[name] = c.sql
 		}
 	}
@@ -210,10 +223,13 @@ func (x *tx) statement(outcome etl.Outcome, rows [][]cell) (c call) {
 }
 
 func (x *tx) spell(outcome etl.Outcome, places, kept []int, single bool) string {
-	table, from, set := x.schema.place.sql(), fromRow, ""
+	table := x.schema.place.sql()
+	from := fromRow
+	set := ""
 	if !single && len(places) > 0 {
 		// In a FROM, each array would first be stored as a table of its own.
-		from, set = fromSet, "(SELECT "+x.list(places, ", ", func(n int, c *column) string { return fmt.Sprintf("unnest($%d::%s[]) AS c%[1]d", n, c.wire) })
+		from = fromSet
+		set = "(SELECT " + x.list(places, ", ", func(n int, c *column) string { return fmt.Sprintf("unnest($%d::%s[]) AS c%[1]d", n, c.wire) })
 		if len(kept) > 0 {
 			set += fmt.Sprintf(", unnest($%d::text[]) AS kept", len(places)+1)
 		}

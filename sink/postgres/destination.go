@@ -54,7 +54,9 @@ func (d *destination) Open(ctx context.Context, job string, access etl.Access) (
 		if err != nil {
 			return nil, err
 		}
-		if c.session, c.Books = s, s.books(job); access == etl.Shared {
+		c.session = s
+		c.Books = s.books(job)
+		if access == etl.Shared {
 			break
 		}
 		// One that waited in the server would keep a connection from the holder's pool, and a snapshot from vacuum.
@@ -62,7 +64,8 @@ func (d *destination) Open(ctx context.Context, job string, access etl.Access) (
 		if err == nil && c.lock != "" {
 			break
 		}
-		if s.release(); err != nil {
+		s.release()
+		if err != nil {
 			return nil, fmt.Errorf("postgres: taking the job's lock: %w", err)
 		}
 		if access == etl.NoWait {
@@ -148,6 +151,7 @@ func (c *conn) Close() (err error) {
 		err = s.undo(context.Background(), strings.Join(statements, "; "))
 	}
 	s.release()
-	c.session, c.DB = nil, nil
+	c.session = nil
+	c.DB = nil
 	return err
 }

@@ -77,7 +77,8 @@ func (x *tx) explain(failure error, b *etl.Batch, row int) sqltable.Refusal {
 	if !ok {
 		return sqltable.Violation("", sqltable.TriggerSkipped)
 	}
-	t, own := x.schema, slices.Contains(x.schema.Family, e.TableName)
+	t := x.schema
+	own := slices.Contains(x.schema.Family, e.TableName)
 	// The server looks at references last.
 	for k, r := range x.references {
 		cells := x.window.rows[0]
@@ -95,7 +96,7 @@ func (x *tx) explain(failure error, b *etl.Batch, row int) sqltable.Refusal {
 		return sqltable.Missing(e.ColumnName)
 	case e.Code == foreignKeyViolation && !isRaised(e):
 		i := slices.IndexFunc(t.Links, func(l link) bool { return l.Name == e.ConstraintName })
-		if i >= 0 && own && b.Outcome(row) != etl.Deleted && (!t.Links[i].In || t.Links[i].Out && x.keepsParent(&t.Links[i])) {
+		if i >= 0 && own && b.Outcome(row) != etl.Deleted && (!t.Links[i].In || (t.Links[i].Out && x.keepsParent(&t.Links[i]))) {
 			return sqltable.NoParent(t.Links[i].ChildColumns[0], t.Links[i].ParentName)
 		}
 		return sqltable.Violation("", sqltable.StillReferenced)
@@ -115,6 +116,7 @@ func (x *tx) explain(failure error, b *etl.Batch, row int) sqltable.Refusal {
 
 // keepsParent reports whether the window's one row leaves alone the values by which others refer to it.
 func (x *tx) keepsParent(l *link) bool {
-	stored, places := x.window.facts[0].stored, x.places(l.ParentColumns)
+	stored := x.window.facts[0].stored
+	places := x.places(l.ParentColumns)
 	return stored == nil || string(join(nil, stored, places)) == string(join(nil, x.window.rows[0], places))
 }

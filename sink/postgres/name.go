@@ -113,7 +113,8 @@ func withFreeNames(load etl.Load) etl.Load {
 			*name += "_"
 		}
 	}
-	load.Table, load.Columns = *sqltable.Clone(&load.Table), slices.Clone(load.Columns)
+	load.Table = *sqltable.Clone(&load.Table)
+	load.Columns = slices.Clone(load.Columns)
 	for _, columns := range [...][]etl.TableColumn{load.Table.Columns, load.Columns} {
 		for i := range columns {
 			free(&columns[i].Name)

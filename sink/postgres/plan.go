@@ -71,24 +71,31 @@ func (p *plan) places(names []string) (places []int) {
 }
 
 func (x *tx) prepare() {
-	t, load := x.schema, &x.load
-	x.Layout, x.exactKey, x.statements = sqltable.NewLayout(load), true, make(map[string]string)
+	t := x.schema
+	load := &x.load
+	x.Layout = sqltable.NewLayout(load)
+	x.exactKey = true
+	x.statements = make(map[string]string)
 	x.copies = (t.Kind == "r" || t.Kind == "p") && !t.Rules && !t.Secured
 	x.foreseen = x.copies && !t.Parts && len(t.Triggers) == 0
 	x.reactive = t.Rules || t.Kind == "v"
 	for i, at := range x.Order {
 		name := load.Columns[at].Name
 		c := newColumn(t.attribute(name), sqltable.Quote(name), load.Columns[at].Type, load.Zone)
-		x.columns, x.all = append(x.columns, c), append(x.all, i)
-		x.opaque, x.foreseen = x.opaque || c.opaque, x.foreseen && !c.Domain && c.Base != "json"
+		x.columns = append(x.columns, c)
+		x.all = append(x.all, i)
+		x.opaque = x.opaque || c.opaque
+		x.foreseen = x.foreseen && !c.Domain && c.Base != "json"
 		if i < x.Keys {
-			x.key, x.exactKey = append(x.key, i), x.exactKey && c.exact
+			x.key = append(x.key, i)
+			x.exactKey = x.exactKey && c.exact
 		}
 		if (i >= x.Keys || !c.exact) && !c.Always {
 			x.assigned = append(x.assigned, i)
 		}
 	}
-	x.copies, x.foreseen = x.copies && !x.opaque, x.foreseen && x.exactKey
+	x.copies = x.copies && !x.opaque
+	x.foreseen = x.foreseen && x.exactKey
 	for _, a := range t.Attributes {
 		// A generated value may overflow, and a new row may lack what no default gives.
 		x.foreseen = x.foreseen && !a.Generated && (!a.Required || a.Defaulted || x.places([]string{a.Name}) != nil || !sqltable.Creates(load.Mode))
@@ -104,14 +111,17 @@ func (x *tx) prepare() {
 
 func (x *tx) planTriggers() {
 	events := map[etl.Outcome]int{etl.Created: onInsert, etl.Updated: onUpdate, etl.Deleted: onDelete}
-	x.singly[etl.Created], x.singly[etl.Updated], x.singly[etl.Deleted] = x.reactive, x.reactive, x.reactive
+	x.singly[etl.Created] = x.reactive
+	x.singly[etl.Updated] = x.reactive
+	x.singly[etl.Deleted] = x.reactive
 	for _, match := range []etl.Match{etl.Absent, etl.Different} {
 		outcome := x.load.Mode.Outcome(match)
 		for _, bits := range x.schema.Triggers {
 			if bits&events[outcome] != 0 {
 				// Rows are inserted in order, and a trigger that runs before each sees the earlier ones.
-				inOrder := outcome == etl.Created && bits&before != 0 || bits&forEachRow == 0
-				x.reactive, x.singly[outcome] = true, x.singly[outcome] || !inOrder
+				inOrder := (outcome == etl.Created && bits&before != 0) || bits&forEachRow == 0
+				x.reactive = true
+				x.singly[outcome] = x.singly[outcome] || !inOrder
 			}
 		}
 	}
@@ -125,7 +135,8 @@ func (x *tx) planConstraints() {
 	for i := range t.Links {
 		l := &t.Links[i]
 		self := l.In && l.Out
-		x.recursive, x.reactive = x.recursive || self, x.reactive || l.In && l.Cascades && slices.ContainsFunc(t.Links, func(l link) bool { return l.Out })
+		x.recursive = x.recursive || self
+		x.reactive = x.reactive || (l.In && l.Cascades && slices.ContainsFunc(t.Links, func(l link) bool { return l.Out }))
 		if l.In && !sqltable.SameSet(l.ParentColumns, x.load.Table.Key) {
 			x.foreseen = false
 		}
@@ -140,7 +151,8 @@ func (x *tx) planConstraints() {
 		if l.Out && sound {
 			x.references = append(x.references, r)
 		} else if l.Out {
-			x.foreseen, x.tangled = false, x.tangled || self
+			x.foreseen = false
+			x.tangled = x.tangled || self
 		}
 	}
 	for i := range t.Checks {

@@ -66,19 +66,22 @@ func (x *tx) play(b *etl.Batch) (p *play, rows int) {
 
 func (p *play) row(i int) bool {
 	w := &p.window
-	cells, stored, number := w.rows[i], w.facts[i].stored, w.numbers[i]
+	cells := w.rows[i]
+	stored := w.facts[i].stored
+	number := w.numbers[i]
 	if at := w.facts[i].inexact; at > 0 {
 		sqltable.Invalid(p.columns[at-1].Name, p.columns[at-1].Full).Reject(p.batch, number)
 		return true
 	}
 	// A stored row is known by its own spelling of the key.
-	if p.key = join(p.key[:0], cells, p.tx.key); stored != nil {
+	p.key = join(p.key[:0], cells, p.tx.key)
+	if stored != nil {
 		p.key = join(p.key[:0], stored, p.tx.key)
 	}
 	last := p.versions[string(p.key)]
 	if last != nil {
 		// Until a trigger is seen to change rows, one is taken to be as it was written. That is made sure of below.
-		if stored = last.cells; p.reactive && p.surprised && p.load.Mode.Updates() || slices.ContainsFunc(stored, cell.isKeep) {
+		if stored = last.cells; (p.reactive && p.surprised && p.load.Mode.Updates()) || slices.ContainsFunc(stored, cell.isKeep) {
 			return false
 		}
 	}
@@ -103,7 +106,8 @@ func (p *play) row(i int) bool {
 		}
 	}
 	if outcome == etl.Created && p.room == 0 {
-		if sqltable.Full(p.load.MaxRows).Reject(p.batch, number); !next.sure {
+		sqltable.Full(p.load.MaxRows).Reject(p.batch, number)
+		if !next.sure {
 			p.steps = append(p.steps, step{outcome: outcome, row: i, cells: next.cells, trial: true})
 		}
 		return true
@@ -117,7 +121,8 @@ func (p *play) compare(stored, cells []cell, values []etl.Value) etl.Match {
 		return etl.Absent
 	}
 	for _, at := range p.compared() {
-		old, c := stored[at], &p.columns[at]
+		old := stored[at]
+		c := &p.columns[at]
 		if bytes.Equal(old, cells[at]) || cells[at].isKeep() {
 			continue
 		}
@@ -131,7 +136,8 @@ func (p *play) compare(stored, cells []cell, values []etl.Value) etl.Match {
 // judge makes the row's next version, and holds it to the constraints that were
 // screened. It reports false if their verdict is out of date.
 func (p *play) judge(i int, next, last *version, stored []cell) (_ sqltable.Refusal, known bool) {
-	sent, f := p.window.rows[i], &p.window.facts[i]
+	sent := p.window.rows[i]
+	f := &p.window.facts[i]
 	next.cells = p.merge(sent, stored)
 	// A screen saw NULL in place of a Keep, so it says nothing of such a row.
 	screened := func(places []int) bool {
@@ -150,14 +156,15 @@ func (p *play) judge(i int, next, last *version, stored []cell) (_ sqltable.Refu
 			return sqltable.NoParent(r.ChildColumns[0], r.ParentName), true
 		}
 		// The server checks a set's references only at its end, when later rows are there too.
-		next.alone = next.alone || r.parents != nil && (p.reactive && f.orphan&(1<<k) != 0 || !screened(r.children))
+		next.alone = next.alone || (r.parents != nil && ((p.reactive && f.orphan&(1<<k) != 0) || !screened(r.children)))
 	}
 	for k, c := range p.checks {
 		if screened(c.columns) && f.broken == k+1 {
 			return sqltable.Broken("", c.Name), true
 		}
 	}
-	if next.sure = next.sure && f.broken == 0; stored != nil {
+	next.sure = next.sure && f.broken == 0
+	if stored != nil {
 		for at, c := range p.columns {
 			if c.Always && at >= p.Keys && !unchanged([]int{at}) {
 				return sqltable.Violation(c.Name, "the column is always generated, and an update cannot change it"), true
@@ -165,13 +172,15 @@ func (p *play) judge(i int, next, last *version, stored []cell) (_ sqltable.Refu
 		}
 	}
 	if len(p.uniques) > 0 {
-		next.values, next.claimed = make([]string, len(p.uniques)), make([]bool, len(p.uniques))
+		next.values = make([]string, len(p.uniques))
+		next.claimed = make([]bool, len(p.uniques))
 	}
 	for k, u := range p.uniques {
 		switch {
 		case unchanged(u.columns):
 			if last != nil {
-				next.values[k], next.claimed[k] = last.values[k], last.claimed[k]
+				next.values[k] = last.values[k]
+				next.claimed[k] = last.claimed[k]
 			}
 		case !screened(u.columns):
 			// The server judges it, alone in its round, and what it then holds is learned afresh.
@@ -182,7 +191,8 @@ func (p *play) judge(i int, next, last *version, stored []cell) (_ sqltable.Refu
 		case p.isTaken(k, p.window.claims[i*len(p.uniques)+k], last):
 			return sqltable.Duplicate(u.Columns), true
 		default:
-			next.values[k], next.claimed[k] = p.window.claims[i*len(p.uniques)+k].value, true
+			next.values[k] = p.window.claims[i*len(p.uniques)+k].value
+			next.claimed[k] = true
 		}
 	}
 	return sqltable.Refusal{}, true
@@ -238,18 +248,20 @@ func (p *play) record(s step, next, last *version) {
 	if s.outcome == etl.Created {
 		p.room--
 	}
-	if s.outcome == etl.Created || s.outcome == etl.Updated && last != nil && last.sure && p.foreseen {
+	if s.outcome == etl.Created || (s.outcome == etl.Updated && last != nil && last.sure && p.foreseen) {
 		s.cells = next.cells
 	}
 	if last != nil && s.outcome == etl.Updated && last.sure && next.sure && !p.recursive && p.steps[last.step].round == p.round {
 		next.step = last.step
 		p.steps[next.step].cells = s.cells
 	} else {
-		if next.alone || last != nil && p.steps[last.step].round == p.round {
+		if next.alone || (last != nil && p.steps[last.step].round == p.round) {
 			p.round++
 		}
-		s.round, next.step = p.round, len(p.steps)
-		if p.steps = append(p.steps, s); next.alone {
+		s.round = p.round
+		next.step = len(p.steps)
+		p.steps = append(p.steps, s)
+		if next.alone {
 			p.round++
 		}
 	}

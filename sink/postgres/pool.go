@@ -68,7 +68,8 @@ func (p *idlePool) enter() (_ *pgxpool.Pool, err error) {
 func (p *idlePool) leave() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.users--; p.timer == nil {
+	p.users--
+	if p.timer == nil {
 		p.timer = time.AfterFunc(idleFor, p.expire)
 	} else {
 		p.timer.Reset(idleFor)

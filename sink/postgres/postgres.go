@@ -72,7 +72,7 @@ func URL(url string) (etl.Destination, error) {
 	config, err := pgxpool.ParseConfig(url)
 	// pgx masks the password only where it can tell which part that is. With an @
 	// or a / in it, some of it is taken for the host or the database, which errors name.
-	if err != nil || strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") && isSplit(url) {
+	if err != nil || (strings.Contains(config.ConnConfig.Host+config.ConnConfig.Database, "@") && isSplit(url)) {
 		return nil, errors.New("postgres: the URL cannot be read, or names a file that cannot be; it is written postgres://user:password@host:port/database, with any of @ : / ? # % in the password escaped, as %40 is")
 	}
 	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"

@@ -48,7 +48,9 @@ type claim struct {
 
 func (w *window) reset(x *tx, b *etl.Batch, numbers []int) {
 	width := len(x.columns)
-	w.numbers, w.rows, w.bytes = numbers, w.rows[:0], w.bytes[:0]
+	w.numbers = numbers
+	w.rows = w.rows[:0]
+	w.bytes = w.bytes[:0]
 	w.cells = slices.Grow(w.cells[:0], 2*len(numbers)*width)
 	for _, i := range numbers {
 		w.cells = split(w.cells, b.Encoded(i, i+1)[2:], width)
@@ -81,12 +83,14 @@ func (e valueError) Unwrap() error { return e.error }
 
 // screen sets the window's savepoint, and learns its facts in one round trip.
 func (x *tx) screen(ctx context.Context) error {
-	w, calls := &x.window, x.save()
+	w := &x.window
+	calls := x.save()
 	first := len(calls)
 	var opaque []*column
 	for at := range x.columns {
 		if c := &x.columns[at]; c.opaque {
-			calls, opaque = append(calls, x.normalise(at)), append(opaque, c)
+			calls = append(calls, x.normalise(at))
+			opaque = append(opaque, c)
 		}
 	}
 	if x.Keys > 0 && (x.schema.Readable || x.load.Mode.Updates() || x.load.Mode == etl.Delete) {
@@ -104,7 +108,8 @@ func (x *tx) screen(ctx context.Context) error {
 			calls = append(calls, x.findHolders(k))
 		}
 	}
-	if w.unsent = nil; len(calls) == first {
+	w.unsent = nil
+	if len(calls) == first {
 		w.unsent = calls
 		return nil
 	}
@@ -128,7 +133,8 @@ func (x *tx) findStored(calls []call) []call {
 		switch {
 		case !x.opaque && repeats(i):
 		case i >= len(x.hints) || x.hints[i] == sqltable.Unknown:
-			asked, rows = append(asked, i), append(rows, row)
+			asked = append(asked, i)
+			rows = append(rows, row)
 		case x.hints[i] == sqltable.Changed:
 			w.cells = append(w.cells, row[:x.Keys]...)
 			for range x.Compared - x.Keys {
@@ -153,8 +159,10 @@ func (x *tx) findStored(calls []call) []call {
 
 // normalise replaces a column's values by the server's spelling of them, and notes those that it would change.
 func (x *tx) normalise(at int) call {
-	w, c := &x.window, &x.columns[at]
-	held, foreign := c.sent("s.c1")+"::"+c.Full, c.isForeign()
+	w := &x.window
+	c := &x.columns[at]
+	held := c.sent("s.c1") + "::" + c.Full
+	foreign := c.isForeign()
 	var exact string
 	switch {
 	case c.wire == "numeric":
@@ -177,7 +185,7 @@ func (x *tx) normalise(at int) call {
 	return call{args: x.arrays([]int{at}, w.rows), sql: "SELECT s.n, " + c.stored(held) + ", " + exact + " FROM " + x.unnest([]int{at}) + " WHERE s.c1 IS NOT NULL",
 		row: func(v [][]byte) {
 			i := number(v[0])
-			changed := v[2] != nil && v[2][0] == 0 || foreign && !survives(string(w.rows[i][at].value()), string(v[1]))
+			changed := (v[2] != nil && v[2][0] == 0) || (foreign && !survives(string(w.rows[i][at].value()), string(v[1])))
 			if f := &w.facts[i]; changed && f.inexact == 0 {
 				f.inexact = at + 1
 			}
@@ -193,7 +201,8 @@ func (x *tx) asTable(places []int) string {
 }
 
 func (x *tx) findParents(k int) call {
-	w, r := &x.window, x.references[k]
+	w := &x.window
+	r := x.references[k]
 	set := x.list(r.children, " AND ", func(n int, _ *column) string { return fmt.Sprintf("s.c%d IS NOT NULL", n) })
 	match := x.list(r.children, " AND ", func(n int, c *column) string {
 		return "p." + sqltable.Quote(r.ParentColumns[n-1]) + " = " + fromSet(n, c)
@@ -204,7 +213,8 @@ func (x *tx) findParents(k int) call {
 }
 
 func (x *tx) findHolders(k int) call {
-	w, u := &x.window, x.uniques[k]
+	w := &x.window
+	u := x.uniques[k]
 	terms := func(separator, format string) string {
 		return sqltable.Join(u.Terms, separator, func(i int, term string) string { return fmt.Sprintf(format, term, i) })
 	}

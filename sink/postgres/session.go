@@ -73,7 +73,8 @@ func (s *session) do(ctx context.Context, exchange func(context.Context) error) 
 	err := withoutValues(exchange(inner))
 	if !stop() {
 		abandon()
-		if <-cancelled; err != nil {
+		<-cancelled
+		if err != nil {
 			err = fmt.Errorf("%w: %w", ctx.Err(), err)
 		}
 	}
@@ -87,7 +88,10 @@ func withoutValues(err error) error {
 		return err
 	}
 	bare := *e
-	bare.Detail, bare.Hint, bare.Where, bare.InternalQuery = "", "", "", ""
+	bare.Detail = ""
+	bare.Hint = ""
+	bare.Where = ""
+	bare.InternalQuery = ""
 	switch {
 	case isRaised(e):
 		bare.Message = "a trigger or a function raised an error, which the server's log has"
@@ -159,7 +163,8 @@ func (s *session) send(ctx context.Context, calls []call) (failed int, err error
 		return 0, nil
 	}
 	err = s.do(ctx, func(ctx context.Context) error {
-		batch, binary := new(pgconn.Batch), []int16{pgx.BinaryFormatCode}
+		batch := new(pgconn.Batch)
+		binary := []int16{pgx.BinaryFormatCode}
 		for _, c := range calls {
 			if !c.reused || !s.prepares {
 				batch.ExecParams(c.sql, c.args, nil, binary, binary)
@@ -175,7 +180,8 @@ func (s *session) send(ctx context.Context, calls []call) (failed int, err error
 		}
 		results := s.conn.PgConn().ExecBatch(ctx, batch)
 		for ; failed < len(calls) && results.NextResult(); failed++ {
-			c, rows := &calls[failed], results.ResultReader()
+			c := &calls[failed]
+			rows := results.ResultReader()
 			for rows.NextRow() {
 				if c.row != nil {
 					c.row(rows.Values())

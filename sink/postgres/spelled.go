@@ -37,7 +37,7 @@ func narrowClock(keepsOffset, listed bool) narrower {
 		}
 		for _, text := range items {
 			parts := clockForm().FindStringSubmatch(text)
-			if parts == nil && !keyword().MatchString(text) || parts != nil && parts[1] != "" && !keepsOffset {
+			if (parts == nil && !keyword().MatchString(text)) || (parts != nil && parts[1] != "" && !keepsOffset) {
 				return v, errClock
 			}
 		}
@@ -84,7 +84,7 @@ func encodeSpelled(base string, zone *time.Location) func([]byte, etl.Value) []b
 // isForeign reports whether nothing is known of how the column reads text, so that its values must be seen to survive.
 func (a *attribute) isForeign() bool {
 	// PostGIS keeps every digit, and spells its values in hexadecimal.
-	return a.Base == "" && !strings.Contains(a.Loose, ".geometry") && !strings.Contains(a.Loose, ".geography") || a.Base == "jsonb" && a.Listed
+	return (a.Base == "" && !strings.Contains(a.Loose, ".geometry") && !strings.Contains(a.Loose, ".geography")) || (a.Base == "jsonb" && a.Listed)
 }
 
 // survives reports whether a value, as the server spells it back, has every number and every key that was sent.

@@ -134,7 +134,8 @@ func (x *tx) mayShare(ctx context.Context) error {
 
 // start waits for the table's turn, and makes, grows and clears it.
 func (x *tx) start(ctx context.Context, name name, shared bool) (err error) {
-	s, load := x.session, &x.load
+	s := x.session
+	load := &x.load
 	opening := []call{{sql: begin}, {sql: "SET CONSTRAINTS ALL IMMEDIATE"}}
 	if x.nested {
 		opening = []call{{sql: "SAVEPOINT flatfeed_load"}}
@@ -201,11 +202,13 @@ func (x *tx) start(ctx context.Context, name name, shared bool) (err error) {
 
 // clear deletes, since TRUNCATE would block readers, and show older snapshots an empty table.
 func (x *tx) clear(ctx context.Context) (err error) {
-	t, lock := x.schema, ""
+	t := x.schema
+	lock := ""
 	var links []sqltable.Link
 	for _, l := range t.Links {
 		if l.In {
-			if links = append(links, l.Link); l.Cascades && t.Lockable {
+			links = append(links, l.Link)
+			if l.Cascades && t.Lockable {
 				lock = " FOR UPDATE"
 			}
 		}
@@ -233,8 +236,9 @@ func (x *tx) dialect(ctx context.Context, at place) sqltable.Dialect {
 		if err != nil {
 			return "", err
 		}
-		parent, parentAt := &x.load.Table, at
-		if name.table[0] != at.Name || name.schema[0] != "" && name.schema[0] != at.Schema {
+		parent := &x.load.Table
+		parentAt := at
+		if name.table[0] != at.Name || (name.schema[0] != "" && name.schema[0] != at.Schema) {
 			stored, err := x.table.find(ctx, x.session, name)
 			if err != nil {
 				return "", err
@@ -242,7 +246,8 @@ func (x *tx) dialect(ctx context.Context, at place) sqltable.Dialect {
 			if stored == nil {
 				return "", sqltable.ErrNoParent
 			}
-			parent, parentAt = &stored.table, stored.place
+			parent = &stored.table
+			parentAt = stored.place
 		}
 		column, err = sqltable.ParentColumn(parent, column)
 		return parentAt.sql() + " (" + sqltable.Quote(column) + ")", err

@@ -74,7 +74,8 @@ func (x *tx) AppendRow(b []byte, row []etl.Value) []byte {
 		case v == etl.Null:
 			b = append(b, nullCell...)
 		default:
-			if b = wireOrder.AppendUint32(b, keepLength); !x.keeps.Load() {
+			b = wireOrder.AppendUint32(b, keepLength)
+			if !x.keeps.Load() {
 				x.keeps.Store(true)
 			}
 		}
@@ -125,7 +126,7 @@ func (x *tx) Commit(ctx context.Context) error {
 	}
 	_, err = s.Exec(ctx, "COMMIT")
 	// A backend that is told to end says so whether or not it has committed.
-	if e, refused := errors.AsType[*pgconn.PgError](err); err == nil || refused && e.SeverityUnlocalized == "ERROR" {
+	if e, refused := errors.AsType[*pgconn.PgError](err); err == nil || (refused && e.SeverityUnlocalized == "ERROR") {
 		return err
 	}
 	if !s.conn.IsClosed() && s.inTransaction() { // it was never sent

@@ -48,7 +48,8 @@ func typeName(c *etl.Column) string {
 
 // digits returns a numeric column's precision and scale, and whether they are such as a declaration can have.
 func (a *attribute) digits() (precision, scale int, plain bool) {
-	precision, scale = (a.Modifier-4)>>16, (a.Modifier-4)&0xffff
+	precision = (a.Modifier - 4) >> 16
+	scale = (a.Modifier - 4) & 0xffff
 	return precision, scale, a.Base == "numeric" && a.Modifier >= 4 && scale <= precision
 }
 
@@ -66,20 +67,28 @@ func (a *attribute) describe() etl.TableColumn {
 	}
 	switch a.Base {
 	case "text", "varchar", "bpchar":
-		c.MaxLength, c.Holds = max(a.Modifier-4, 0), etl.Types()
+		c.MaxLength = max(a.Modifier-4, 0)
+		c.Holds = etl.Types()
 	case "int2":
-		c.Type, c.Narrow = etl.Integer, sqltable.NarrowInteger(16)
+		c.Type = etl.Integer
+		c.Narrow = sqltable.NarrowInteger(16)
 	case "int4":
-		c.Type, c.Narrow = etl.Integer, sqltable.NarrowInteger(32)
+		c.Type = etl.Integer
+		c.Narrow = sqltable.NarrowInteger(32)
 	case "int8":
 		c.Type = etl.Integer
 	case "numeric", "money":
-		c.Type, c.Holds, c.Precision, c.Scale = etl.Decimal, []etl.Type{etl.Integer}, sqltable.AnyPrecision, sqltable.AnyScale
+		c.Type = etl.Decimal
+		c.Holds = []etl.Type{etl.Integer}
+		c.Precision = sqltable.AnyPrecision
+		c.Scale = sqltable.AnyScale
 		if precision, scale, plain := a.digits(); plain {
-			c.Precision, c.Scale = precision, scale
+			c.Precision = precision
+			c.Scale = scale
 		}
 	case "float4":
-		c.Type, c.Narrow = etl.Float, narrowReal
+		c.Type = etl.Float
+		c.Narrow = narrowReal
 	case "float8":
 		c.Type = etl.Float
 	case "bool":
@@ -87,7 +96,8 @@ func (a *attribute) describe() etl.TableColumn {
 	case "date":
 		c.Type = etl.Date
 	case "timestamp", "timestamptz":
-		if c.Type = etl.DateTime; a.Modifier >= 0 && a.Modifier < 6 {
+		c.Type = etl.DateTime
+		if a.Modifier >= 0 && a.Modifier < 6 {
 			c.Narrow = narrowFraction(a.Modifier)
 		}
 	case "uuid":
@@ -139,7 +149,7 @@ func narrowMicros(v etl.Value) (etl.Value, error) {
 func narrowUUID(v etl.Value) (etl.Value, error) {
 	id, err := uuid.Parse(string(v))
 	// Parse does not look at what stands in place of braces.
-	if err != nil || len(v) == 38 && (v[0] != '{' || v[37] != '}') {
+	if err != nil || (len(v) == 38 && (v[0] != '{' || v[37] != '}')) {
 		return v, errUUID
 	}
 	if len(v) == 36 && !strings.ContainsAny(string(v), "ABCDEF") {
@@ -152,7 +162,8 @@ func narrowJSON(v etl.Value) (etl.Value, error) { return unless(json.Valid([]byt
 
 // narrowJSONB counts the keys in the text and those that a map keeps of them.
 func narrowJSONB(v etl.Value) (etl.Value, error) {
-	written, quoted := 0, false
+	written := 0
+	quoted := false
 	for i := 0; i < len(v); i++ {
 		switch c := v[i]; {
 		case c == '\\':

@@ -67,7 +67,8 @@ func length(b []byte, cells int) (n int) {
 func split(to []cell, b []byte, cells int) []cell {
 	for range cells {
 		n := length(b, 1)
-		to, b = append(to, b[:n:n]), b[n:]
+		to = append(to, b[:n:n])
+		b = b[n:]
 	}
 	return to
 }
@@ -96,47 +97,68 @@ func newColumn(a *attribute, quoted string, declared etl.Type, zone *time.Locati
 	}
 	switch base {
 	case "text", "varchar", "enum":
-		c.wire, c.oid = "text", pgtype.TextOID
+		c.wire = "text"
+		c.oid = pgtype.TextOID
 	case "json":
-		c.wire, c.oid, c.exact = "text", pgtype.TextOID, false
+		c.wire = "text"
+		c.oid = pgtype.TextOID
+		c.exact = false
 	case "bpchar":
-		c.oid, c.exact = pgtype.BPCharOID, c.exact && a.Modifier > 4
+		c.oid = pgtype.BPCharOID
+		c.exact = c.exact && a.Modifier > 4
 		c.encode = func(b []byte, v etl.Value) []byte {
 			return append(append(b, v...), strings.Repeat(" ", max(a.Modifier-4-utf8.RuneCountInString(string(v)), 0))...)
 		}
 	case "int2":
-		c.oid, c.encode = pgtype.Int2OID, func(b []byte, v etl.Value) []byte { return wireOrder.AppendUint16(b, uint16(v.Int())) }
+		c.oid = pgtype.Int2OID
+		c.encode = func(b []byte, v etl.Value) []byte { return wireOrder.AppendUint16(b, uint16(v.Int())) }
 	case "int4":
-		c.oid, c.encode = pgtype.Int4OID, func(b []byte, v etl.Value) []byte { return wireOrder.AppendUint32(b, uint32(v.Int())) }
+		c.oid = pgtype.Int4OID
+		c.encode = func(b []byte, v etl.Value) []byte { return wireOrder.AppendUint32(b, uint32(v.Int())) }
 	case "int8":
-		c.oid, c.encode = pgtype.Int8OID, func(b []byte, v etl.Value) []byte { return wireOrder.AppendUint64(b, uint64(v.Int())) }
+		c.oid = pgtype.Int8OID
+		c.encode = func(b []byte, v etl.Value) []byte { return wireOrder.AppendUint64(b, uint64(v.Int())) }
 	case "float4":
-		c.oid, c.encode = pgtype.Float4OID, appendReal
+		c.oid = pgtype.Float4OID
+		c.encode = appendReal
 	case "float8":
-		c.oid, c.encode = pgtype.Float8OID, func(b []byte, v etl.Value) []byte { return wireOrder.AppendUint64(b, math.Float64bits(v.Float())) }
+		c.oid = pgtype.Float8OID
+		c.encode = func(b []byte, v etl.Value) []byte { return wireOrder.AppendUint64(b, math.Float64bits(v.Float())) }
 	case "numeric", "money":
 		_, scale, plain := a.digits()
-		if c.wire, c.oid, c.opaque = "numeric", pgtype.NumericOID, !plain && (a.Modifier >= 0 || base == "money"); !plain {
+		c.wire = "numeric"
+		c.oid = pgtype.NumericOID
+		c.opaque = !plain && (a.Modifier >= 0 || base == "money")
+		if !plain {
 			scale = 0
 		}
 		c.encode = func(b []byte, v etl.Value) []byte { return appendNumeric(b, string(v), scale) }
 	case "bool":
-		c.oid, c.encode = pgtype.BoolOID, appendBool
+		c.oid = pgtype.BoolOID
+		c.encode = appendBool
 	case "date":
-		c.oid, c.encode = pgtype.DateOID, func(b []byte, v etl.Value) []byte {
+		c.oid = pgtype.DateOID
+		c.encode = func(b []byte, v etl.Value) []byte {
 			return wireOrder.AppendUint32(b, uint32(plain.Days(string(v))-epoch))
 		}
 	case "timestamptz":
-		c.oid, c.encode = pgtype.TimestamptzOID, wallClock(time.UTC)
+		c.oid = pgtype.TimestamptzOID
+		c.encode = wallClock(time.UTC)
 	case "timestamp":
-		c.oid, c.encode = pgtype.TimestampOID, wallClock(zone)
+		c.oid = pgtype.TimestampOID
+		c.encode = wallClock(zone)
 	case "uuid":
-		c.oid, c.encode = pgtype.UUIDOID, func(b []byte, v etl.Value) []byte {
+		c.oid = pgtype.UUIDOID
+		c.encode = func(b []byte, v etl.Value) []byte {
 			id, _ := uuid.Parse(string(v)) // it has been narrowed
 			return append(b, id[:]...)
 		}
 	default:
-		c.wire, c.oid, c.opaque, c.exact, c.encode = "text", pgtype.TextOID, true, false, encodeSpelled(a.Base, zone)
+		c.wire = "text"
+		c.oid = pgtype.TextOID
+		c.opaque = true
+		c.exact = false
+		c.encode = encodeSpelled(a.Base, zone)
 	}
 	return c
 }
@@ -182,7 +204,8 @@ func appendBool(b []byte, v etl.Value) []byte {
 // wallClock encodes an instant as the clocks of a zone show it.
 func wallClock(zone *time.Location) func([]byte, etl.Value) []byte {
 	return func(b []byte, v etl.Value) []byte {
-		t, offset := v.Time(), 0
+		t := v.Time()
+		offset := 0
 		if zone != nil && zone != time.UTC {
 			_, offset = t.In(zone).Zone()
 		}
@@ -195,13 +218,16 @@ func wallClock(zone *time.Location) func([]byte, etl.Value) []byte {
 func appendNumeric(b []byte, text string, scale int) []byte {
 	text, negative := strings.CutPrefix(text, "-")
 	whole, fraction, _ := strings.Cut(text, ".")
-	start, groups := len(b), (len(whole)+3)/4
+	start := len(b)
+	groups := (len(whole) + 3) / 4
 	b = append(b, 0, 0, 0, 0, 0, 0, 0, 0)
-	weight, end := groups-1, len(b)
+	weight := groups - 1
+	end := len(b)
 	for at := len(whole) - 4*groups; at < len(whole)+len(fraction); at += 4 {
 		digit := 0
 		for i := at; i < at+4; i++ {
-			if digit *= 10; i >= 0 && i < len(whole) {
+			digit *= 10
+			if i >= 0 && i < len(whole) {
 				digit += int(whole[i] - '0')
 			} else if i >= len(whole) && i-len(whole) < len(fraction) {
 				digit += int(fraction[i-len(whole)] - '0')

@@ -22,7 +22,8 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
 		}
 		return row, length(row, x.Keys)
 	})
-	if x.hints = nil; x.hintable && !x.keeps.Load() {
+	x.hints = nil
+	if x.hintable && !x.keeps.Load() {
 		x.hints = hints
 	}
 	if err := x.writeRows(ctx, b, rows); err != nil {
@@ -33,7 +34,8 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
 		outcomes[b.Outcome(i)]++
 	}
 	x.created = x.created || outcomes[etl.Created] > 0
-	if x.hopeful = false; outcomes[etl.Created] == b.Len() {
+	x.hopeful = false
+	if outcomes[etl.Created] == b.Len() {
 		x.wary--
 		x.hopeful = x.wary <= 0
 	}
@@ -49,7 +51,7 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
 
 // copyAll copies a batch with no look-up, where its rows are likely all new and sound. It reports whether they were.
 func (x *tx) copyAll(ctx context.Context, b *etl.Batch) (bool, error) {
-	if !x.copies || !sqltable.Creates(x.load.Mode) || x.recursive || x.singly[etl.Created] || x.keeps.Load() || x.room >= 0 && x.room < int64(b.Len()) {
+	if !x.copies || !sqltable.Creates(x.load.Mode) || x.recursive || x.singly[etl.Created] || x.keeps.Load() || (x.room >= 0 && x.room < int64(b.Len())) {
 		return false, nil
 	}
 	// A key is not enforced across a table's heirs, as it is across its partitions.
@@ -58,28 +60,32 @@ func (x *tx) copyAll(ctx context.Context, b *etl.Batch) (bool, error) {
 	}
 	if !x.hopeful && !x.probed && b.Len() > 1000 {
 		n, err := sqltable.Count(ctx, x.session, x.schema.place.sql(), 1)
-		if x.hopeful = n == 0; err != nil {
+		x.hopeful = n == 0
+		if err != nil {
 			return false, err
 		}
 	}
-	if x.probed = true; !x.hopeful {
+	x.probed = true
+	if !x.hopeful {
 		return false, nil
 	}
 	if err := x.copy(ctx, true, b.Encoded(0, b.Len()), b.Len()); err != nil {
 		x.setbacks++
-		x.hopeful, x.wary = false, 1<<min(x.setbacks, 10)
+		x.hopeful = false
+		x.wary = 1 << min(x.setbacks, 10)
 		return false, x.retreat(ctx, err)
 	}
 	for i := range b.Len() {
 		b.Decide(i, etl.Absent)
 	}
-	x.room, x.created = x.room-int64(b.Len()), true
+	x.room = x.room - int64(b.Len())
+	x.created = true
 	return true, nil
 }
 
 // retreat undoes the window that failed, unless the fault is no row's.
 func (x *tx) retreat(ctx context.Context, failure error) error {
-	if !x.saved || !isRowFault(failure) && !isDeadlock(failure) || ctx.Err() != nil {
+	if !x.saved || (!isRowFault(failure) && !isDeadlock(failure)) || ctx.Err() != nil {
 		return failure
 	}
 	_, err := x.session.Exec(ctx, "ROLLBACK TO "+savepoint)
@@ -89,7 +95,9 @@ func (x *tx) retreat(ctx context.Context, failure error) error {
 // writeRows takes rows in windows, which narrow towards a row that the server refuses and widen again after it.
 func (x *tx) writeRows(ctx context.Context, b *etl.Batch, rows []int) error {
 	// The first suspects of the rows hold one that has failed.
-	suspects, since, tries := 0, 0, 0
+	suspects := 0
+	since := 0
+	tries := 0
 	for len(rows) > 0 {
 		n := len(rows)
 		if suspects > 0 {
@@ -100,7 +108,10 @@ func (x *tx) writeRows(ctx context.Context, b *etl.Batch, rows []int) error {
 		done, culprit, failure := x.writeWindow(ctx, b, rows[:n])
 		if failure == nil {
 			x.hints = x.hints[min(done, len(x.hints)):]
-			rows, suspects, since, tries = rows[done:], max(suspects-done, 0), since+done, 0
+			rows = rows[done:]
+			suspects = max(suspects-done, 0)
+			since = since + done
+			tries = 0
 			if done < n {
 				x.stride = 2 * done
 			} else if suspects == 0 && n == x.stride {
@@ -118,7 +129,8 @@ func (x *tx) writeRows(ctx context.Context, b *etl.Batch, rows []int) error {
 			continue
 		case culprit > 0:
 			// The rows before it are sound, and go first.
-			suspects, x.stride = 0, culprit
+			suspects = 0
+			x.stride = culprit
 			continue
 		case n > 1 && culprit == 0:
 			suspects = 1
@@ -127,7 +139,8 @@ func (x *tx) writeRows(ctx context.Context, b *etl.Batch, rows []int) error {
 			suspects = n
 			continue
 		}
-		if tries++; x.mayPass(failure, tries) {
+		tries++
+		if x.mayPass(failure, tries) {
 			suspects = 1
 			continue
 		}
@@ -135,8 +148,11 @@ func (x *tx) writeRows(ctx context.Context, b *etl.Batch, rows []int) error {
 			return fmt.Errorf("line %d: %w", b.Line(rows[0]), failure)
 		}
 		x.explain(failure, b, rows[0]).Reject(b, rows[0])
-		rows, x.stride = rows[1:], (min(x.stride, 4*since)+since)/3+1
-		suspects, since, tries = 0, 0, 0
+		rows = rows[1:]
+		x.stride = (min(x.stride, 4*since)+since)/3 + 1
+		suspects = 0
+		since = 0
+		tries = 0
 	}
 	return nil
 }
@@ -153,9 +169,17 @@ func (x *tx) writeWindow(ctx context.Context, b *etl.Batch, rows []int) (done, c
 		if err := x.retreat(ctx, err); err != nil {
 			return 0, anyRow, err
 		}
-		checks, uniques, foreseen := x.checks, x.uniques, x.foreseen
-		defer func() { x.checks, x.uniques, x.foreseen = checks, uniques, foreseen }()
-		x.checks, x.uniques, x.foreseen = nil, nil, false
+		checks := x.checks
+		uniques := x.uniques
+		foreseen := x.foreseen
+		defer func() {
+			x.checks = checks
+			x.uniques = uniques
+			x.foreseen = foreseen
+		}()
+		x.checks = nil
+		x.uniques = nil
+		x.foreseen = false
 		x.window.reset(x, b, rows)
 		if err := x.screen(ctx); err != nil {
 			return 0, anyRow, err
@@ -173,7 +197,7 @@ func (x *tx) writeWindow(ctx context.Context, b *etl.Batch, rows []int) (done, c
 func (x *tx) estimate(ctx context.Context, most int64) (int64, error) {
 	text, err := sqltable.Text(ctx, x.session, `SELECT (reltuples / relpages * pg_relation_size(oid) / current_setting('block_size')::int)::int8::text
 		FROM pg_class WHERE oid = $1::text::oid AND reltuples > 0 AND relpages > 0 AND NOT relhassubclass`, x.schema.place.oid)
-	if n, _ := strconv.ParseInt(text, 10, 64); err != nil || n > 0 && n < most {
+	if n, _ := strconv.ParseInt(text, 10, 64); err != nil || (n > 0 && n < most) {
 		return n, err
 	}
 	// A table may be mostly dead rows.
@@ -197,7 +221,8 @@ type snapshotWriter struct {
 func (w *snapshotWriter) Write(message []byte) (int, error) {
 	row := message
 	if !w.started {
-		row, w.started = row[len(copyHeader):], true
+		row = row[len(copyHeader):]
+		w.started = true
 	}
 	if len(row) > 2 {
 		w.snapshot.Add(row[2:], length(row[2:], w.Keys))

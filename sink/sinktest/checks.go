@@ -57,7 +57,8 @@ func (s *session) file(mode etl.Mode, header ...string) load {
 			header = append(header, column.Name)
 		}
 	}
-	l, rows := load{mode: mode, header: header}, rowsInFile
+	l := load{mode: mode, header: header}
+	rows := rowsInFile
 	if mode == etl.Delete {
 		rows /= 3
 	}
@@ -114,7 +115,9 @@ func files(other etl.Mode) func(*session) {
 	return func(s *session) {
 		for i, name := range []string{"a_.csv", "ab.csv", "A_.csv", "a_.csv", "it's%.csv", "ab.csv"} {
 			l := s.file(etl.ReplaceFile)
-			if l.file, l.rows = name, l.rows[:40]; i == 4 {
+			l.file = name
+			l.rows = l.rows[:40]
+			if i == 4 {
 				l.mode = other
 			}
 			s.commit(l)
@@ -167,7 +170,8 @@ func awkward(mode etl.Mode, shift int) load {
 		values := append(slices.Clone(a.values), "")
 		for i := range values {
 			cells := make([]string, 1+len(awkwardValues))
-			cells[0], cells[1+column] = strconv.Itoa(len(l.rows)), values[(i+shift)%len(values)]
+			cells[0] = strconv.Itoa(len(l.rows))
+			cells[1+column] = values[(i+shift)%len(values)]
 			l.rows = append(l.rows, cells)
 		}
 	}

@@ -35,7 +35,8 @@ func (m *model) load(l *load) (a account) {
 		a.Cleared = int64(before - len(m.rows))
 	}
 	for i, cells := range l.rows {
-		sent, line := make(row), int64(i+2)
+		sent := make(row)
+		line := int64(i + 2)
 		for field, name := range l.header {
 			if cells[field] != "" || !slices.Contains(l.keepIfEmpty, name) {
 				sent[name] = etl.Value(cells[field])
@@ -90,7 +91,8 @@ func (m *model) apply(l *load, sent row, line int64, n *etl.Counters) (reject.Co
 		return code, column
 	}
 	if l.file != "" {
-		next[string(etl.RowIndex)], next[string(etl.SourceFile)] = etl.Value(fmt.Sprint(line)), etl.Value(l.file)
+		next[string(etl.RowIndex)] = etl.Value(fmt.Sprint(line))
+		next[string(etl.SourceFile)] = etl.Value(l.file)
 		next[string(etl.SourceTime)] = fileTime
 	}
 	switch {

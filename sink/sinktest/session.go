@@ -76,7 +76,8 @@ func (s *session) commit(l load) {
 	if s.err != nil {
 		return
 	}
-	p, rejects := s.pipeline(&l), new(reject.Collector)
+	p := s.pipeline(&l)
+	rejects := new(reject.Collector)
 	p.Rejects = rejects
 	result, err := p.Run(s.ctx)
 	if err != nil {
@@ -109,10 +110,12 @@ func (s *session) abort(l load, cancelled bool) {
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
-	p, want := s.pipeline(&l), errPlanned
+	p := s.pipeline(&l)
+	want := errPlanned
 	p.BeforeCommit = func(context.Context, etl.Tx, etl.Result) error { return errPlanned }
 	if cancelled {
-		p.Progress, want = func(etl.Progress) { cancel() }, context.Canceled
+		p.Progress = func(etl.Progress) { cancel() }
+		want = context.Canceled
 	}
 	if _, err := p.Run(ctx); !errors.Is(err, want) {
 		s.failf(&l, "it should fail with %q, and gave: %v", want, err)
@@ -189,6 +192,7 @@ type namedReader struct {
 
 func (n namedReader) Header(want etl.Want) (etl.Header, error) {
 	header, err := n.Reader.Header(want)
-	header.File, header.ModTime = n.file, fileTime.Time()
+	header.File = n.file
+	header.ModTime = fileTime.Time()
 	return header, err
 }

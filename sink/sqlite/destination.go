@@ -114,7 +114,9 @@ func (c *conn) Close() error {
 	if s == nil {
 		return nil
 	}
-	c.session, c.DB, s.dry = nil, nil, false
+	c.session = nil
+	c.DB = nil
+	s.dry = false
 	return errors.Join(s.rollback(context.Background()), c.lender.release(s), c.unlock())
 }
 

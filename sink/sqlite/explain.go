@@ -108,7 +108,8 @@ func (t *schema) uniqueColumns(subject string) (columns []string, own bool) {
 
 // isOrphan reports whether the ith row has all the values of a reference, and no parent has them.
 func (x *tx) isOrphan(link sqltable.Link, i int) (bool, error) {
-	row, own := x.batch.Row(i), link.Parent == link.Child
+	row := x.batch.Row(i)
+	own := link.Parent == link.Child
 	place := func(name string) int {
 		return slices.IndexFunc(x.names, func(quoted string) bool { return strings.EqualFold(quoted, sqltable.Quote(name)) })
 	}

@@ -78,7 +78,8 @@ func (s *session) readSchema(ctx context.Context, name string) (*schema, error) 
 		return nil, err
 	}
 	row := found[0]
-	sql, kind := row[1], row[2]
+	sql := row[1]
+	kind := row[2]
 	if kind != "table" {
 		return nil, fmt.Errorf("sqlite: %s is a %s, and rows load only into an ordinary table", sqltable.Quote(name), strings.Replace(kind, "virtual", "virtual table", 1))
 	}
@@ -96,7 +97,7 @@ func (s *session) readSchema(ctx context.Context, name string) (*schema, error) 
 	if err := s.readIndexes(ctx, t); err != nil {
 		return nil, err
 	}
-	if err := s.readLinks(ctx, t); err != nil || !t.triggers && len(t.referrers) == 0 {
+	if err := s.readLinks(ctx, t); err != nil || (!t.triggers && len(t.referrers) == 0) {
 		return t, err
 	}
 	triggers, err := s.rows(ctx, 1, "SELECT sql FROM sqlite_schema WHERE type = 'trigger'")
@@ -112,9 +113,10 @@ func (s *session) readColumns(ctx context.Context, t *schema, strict, ownKey boo
 		FROM pragma_table_xinfo($1) WHERE hidden = 0 ORDER BY cid`, t.name)
 	for _, row := range rows {
 		isRowID := row[4] == "1"
-		c := etl.TableColumn{Column: etl.Column{Name: row[0], Required: row[2] == "1"}, HasDefault: row[3] == "1" || isRowID && !ownKey}
+		c := etl.TableColumn{Column: etl.Column{Name: row[0], Required: row[2] == "1"}, HasDefault: row[3] == "1" || (isRowID && !ownKey)}
 		t.affinities = append(t.affinities, describeType(&c, row[1], strict))
-		if t.Columns = append(t.Columns, c); isRowID {
+		t.Columns = append(t.Columns, c)
+		if isRowID {
 			t.Key = []string{c.Name}
 		}
 	}
@@ -130,7 +132,8 @@ func (s *session) readIndexes(ctx context.Context, t *schema) error {
 		if _, terms, _ := strings.Cut(group[0][5], "("); len(ix.blamed) == 0 {
 			ix.blamed = t.firstNamed(terms)
 		}
-		if t.indexes = append(t.indexes, ix); !ix.partial {
+		t.indexes = append(t.indexes, ix)
+		if !ix.partial {
 			sqltable.AddUnique(&t.Table, ix.columns, group[0][1] == "pk")
 		}
 	}
@@ -155,7 +158,8 @@ func (s *session) readLinks(ctx context.Context, t *schema) error {
 		LEFT JOIN sqlite_schema p ON p.type = 'table' AND p.name = f."table" COLLATE NOCASE
 		WHERE c.type = 'table' AND $1 IN (c.name, p.name) ORDER BY c.name, f.id DESC, f.seq`, t.name)
 	for _, group := range groups(rows, 2) {
-		child, parent := group[0][0], group[0][2]
+		child := group[0][0]
+		parent := group[0][2]
 		link := sqltable.Link{
 			Child: "main." + sqltable.Quote(child), ChildColumns: column(group, 3),
 			Parent: "main." + sqltable.Quote(parent), ParentColumns: column(group, 4),

@@ -104,7 +104,8 @@ func (s *session) rollback(ctx context.Context) error {
 // rows returns all that a query gives.
 func (s *session) rows(ctx context.Context, width int, query string, args ...any) (all [][]string, err error) {
 	err = s.Query(ctx, query, args, func(scan func(...any) error) error {
-		row, targets := make([]string, width), make([]any, width)
+		row := make([]string, width)
+		targets := make([]any, width)
 		for i := range row {
 			targets[i] = &row[i]
 		}

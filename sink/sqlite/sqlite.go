@@ -71,7 +71,8 @@ func (db *DB) Close() (err error) {
 	for _, s := range db.idle {
 		err = errors.Join(err, s.Close())
 	}
-	db.idle, db.closed = nil, true
+	db.idle = nil
+	db.closed = true
 	return err
 }
 
@@ -79,7 +80,8 @@ func (db *DB) acquire(ctx context.Context) (*session, error) {
 	db.mu.Lock()
 	var s *session
 	if last := len(db.idle) - 1; last >= 0 {
-		s, db.idle = db.idle[last], db.idle[:last]
+		s = db.idle[last]
+		db.idle = db.idle[:last]
 	}
 	closed := db.closed
 	db.mu.Unlock()

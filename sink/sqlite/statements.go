@@ -29,7 +29,8 @@ type statements struct {
 }
 
 func (x *tx) prepare() (err error) {
-	t, load := x.schema, &x.load
+	t := x.schema
+	load := &x.load
 	x.Layout = sqltable.NewLayout(load)
 	x.exactKey = true
 	keyIndex := t.keyIndex(load.Table.Key)
@@ -37,7 +38,8 @@ func (x *tx) prepare() (err error) {
 	for i, at := range x.Order {
 		c := &load.Columns[at]
 		kind := t.affinities[t.Index(c.Name)]
-		x.forms, x.names = append(x.forms, formOf(c.Type, kind)), append(x.names, sqltable.Quote(c.Name))
+		x.forms = append(x.forms, formOf(c.Type, kind))
+		x.names = append(x.names, sqltable.Quote(c.Name))
 		if i >= x.Keys {
 			continue
 		}
@@ -50,14 +52,15 @@ func (x *tx) prepare() (err error) {
 		match := "%s = ?%d"
 		if kind == noAffinity {
 			// Such a column keeps 7 and '7' apart, which a file cannot.
-			match, untyped = "%s IN (?%d, CAST(?%[2]d AS TEXT), iif(CAST(CAST(?%[2]d AS NUMERIC) AS TEXT) = ?%[2]d, CAST(?%[2]d AS NUMERIC), NULL))", true
+			match = "%s IN (?%d, CAST(?%[2]d AS TEXT), iif(CAST(CAST(?%[2]d AS NUMERIC) AS TEXT) = ?%[2]d, CAST(?%[2]d AS NUMERIC), NULL))"
+			untyped = true
 		}
 		x.match = append(x.match, fmt.Sprintf(match, name, i+1))
 	}
 	if t.resolves {
 		x.abort = "OR ABORT "
 	}
-	x.guarded = t.setsOff || t.deferred && len(t.references)+len(t.referrers) > 0
+	x.guarded = t.setsOff || (t.deferred && len(t.references)+len(t.referrers) > 0)
 	x.scannable = load.Mode.Updates() && x.exactKey && !untyped && !t.triggers && len(t.references)*len(t.referrers) == 0
 	x.bulky = sqltable.Creates(load.Mode) && !untyped && !t.triggers && !t.mistypes && len(t.references) == 0
 
@@ -93,7 +96,8 @@ func (x *tx) insertSQL(omitted []byte) string {
 	var names, values []string
 	for i, name := range x.names {
 		if omitted == nil || omitted[i] == 0 {
-			names, values = append(names, name), append(values, fmt.Sprintf("?%d", i+1))
+			names = append(names, name)
+			values = append(values, fmt.Sprintf("?%d", i+1))
 		}
 	}
 	if len(names) == 0 {

@@ -56,7 +56,8 @@ func (t *table) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
 	x := &tx{session: s, table: t, load: load}
 	stop := s.Watch(ctx)
 	err = x.start(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return nil, errors.Join(err, x.Rollback(ctx))
 	}
 	return x, nil
@@ -64,7 +65,8 @@ func (t *table) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
 
 // start makes, grows and clears the table.
 func (x *tx) start(ctx context.Context) (err error) {
-	s, load := x.session, &x.load
+	s := x.session
+	load := &x.load
 	if x.table.ledger {
 		if err := s.books("").Begin(ctx, jobstore.Table{Name: x.table.name}); err != nil {
 			return err
@@ -100,7 +102,8 @@ func (x *tx) start(ctx context.Context) (err error) {
 }
 
 func (x *tx) clear(ctx context.Context) (err error) {
-	s, t := x.session, x.schema
+	s := x.session
+	t := x.schema
 	recursive := slices.ContainsFunc(t.referrers, func(l sqltable.Link) bool { return l.Child == l.Parent })
 	var before int64
 	if recursive {
@@ -157,7 +160,8 @@ func (x *tx) dialect(ctx context.Context) sqltable.Dialect {
 }
 
 func (x *tx) create(ctx context.Context) error {
-	table, name := &x.load.Table, x.table.name
+	table := &x.load.Table
+	name := x.table.name
 	definitions, err := x.dialect(ctx).Definitions(table)
 	if err != nil {
 		return err

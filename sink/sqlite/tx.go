@@ -59,7 +59,8 @@ func (x *tx) AppendRow(b []byte, row []etl.Value) []byte {
 		case v == etl.Null:
 			b = append(b, byte(sqliteconn.Null))
 		default:
-			if b = sqliteconn.AppendBytes(b, sqliteconn.Blob, ""); !x.keeps.Load() {
+			b = sqliteconn.AppendBytes(b, sqliteconn.Blob, "")
+			if !x.keeps.Load() {
 				x.keeps.Store(true)
 			}
 		}
@@ -79,7 +80,8 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 		return err
 	}
 	rows, hints := x.snapshot.Sift(b, func(i int) ([]byte, int) { return x.compared(b.Encoded(i, i+1)) })
-	unchanged, together := 0, len(rows) == b.Len() && !x.isScattered()
+	unchanged := 0
+	together := len(rows) == b.Len() && !x.isScattered()
 	for k := 0; k < len(rows); k++ {
 		hopeful := x.bulky && x.streak >= bulkAfter
 		if hopeful && together {
@@ -93,7 +95,7 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 		}
 		i := rows[k]
 		// Should the key be there after all, its constraint refuses the row.
-		likelyNew := hints[k] == sqltable.New || hopeful && !together
+		likelyNew := hints[k] == sqltable.New || (hopeful && !together)
 		if err = x.writeOne(i, likelyNew); err == nil && likelyNew && b.Outcome(i) == etl.Rejected {
 			err = x.writeOne(i, false)
 		}
@@ -126,7 +128,7 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) (err error) {
 func (x *tx) growCache(ctx context.Context) error {
 	// A snapshot takes some of the cache's memory.
 	size := max(largeCache-x.snapshot.Size()>>11, leastLargeCache)
-	if x.cache == size || x.cache == 0 && x.session.Misses() < manyMisses {
+	if x.cache == size || (x.cache == 0 && x.session.Misses() < manyMisses) {
 		return nil
 	}
 	x.cache = size
@@ -173,7 +175,8 @@ func (x *tx) Rollback(ctx context.Context) error {
 
 func (x *tx) end(err error) error {
 	x.snapshot.Close()
-	if x.session.Trim(); x.cache > 0 {
+	x.session.Trim()
+	if x.cache > 0 {
 		_ = x.setCache(context.Background(), smallCache) // the memory is otherwise freed on closing
 	}
 	// What became of the connection does not change what became of the rows.

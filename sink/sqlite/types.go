@@ -68,7 +68,7 @@ func affinityOf(name string, strict bool) affinity {
 		return textAffinity
 	case strict && name == "BLOB":
 		return blobsOnly
-	case name == "" || contains(name, "BLOB") || strict && name == "ANY":
+	case name == "" || contains(name, "BLOB") || (strict && name == "ANY"):
 		return noAffinity
 	case contains(name, "REAL", "FLOA", "DOUB"): //nolint:misspell // the part that SQLite looks for
 		return realAffinity
@@ -87,31 +87,45 @@ func describeType(c *etl.TableColumn, declared string, strict bool) affinity {
 	c.Type = etl.String
 	switch {
 	case name == "DECIMAL_TEXT", name == "NUMERIC", name == "NUMBER", name == "MONEY", name == "DEC", strings.HasPrefix(name, "DECIMAL"):
-		c.Type, c.Holds = etl.Decimal, []etl.Type{etl.Integer}
-		if c.Precision, c.Scale = first, second; first <= 0 || second < 0 || second > first {
-			c.Precision, c.Scale, c.Holds = sqltable.AnyPrecision, sqltable.AnyScale, []etl.Type{etl.Integer, etl.Float, etl.Boolean}
+		c.Type = etl.Decimal
+		c.Holds = []etl.Type{etl.Integer}
+		c.Precision = first
+		c.Scale = second
+		if first <= 0 || second < 0 || second > first {
+			c.Precision = sqltable.AnyPrecision
+			c.Scale = sqltable.AnyScale
+			c.Holds = []etl.Type{etl.Integer, etl.Float, etl.Boolean}
 		}
 		if kind != textAffinity && c.Precision > floatDigits {
 			c.Narrow = narrowNumeric
 		}
 	case kind == textAffinity:
-		c.MaxLength, c.Holds = max(first, 0), etl.Types()
+		c.MaxLength = max(first, 0)
+		c.Holds = etl.Types()
 	case kind == noAffinity, kind == blobsOnly:
 		c.Holds = etl.Types()
 	case kind == realAffinity:
-		c.Type, c.Holds, c.Narrow = etl.Float, []etl.Type{etl.Integer, etl.Decimal}, narrowReal
+		c.Type = etl.Float
+		c.Holds = []etl.Type{etl.Integer, etl.Decimal}
+		c.Narrow = narrowReal
 	case contains(name, "INT") && !contains(name, "POINT", "INTERVAL"):
-		if c.Type, c.Holds = etl.Integer, []etl.Type{etl.Boolean}; name == "SMALLINT" || name == "INT2" {
+		c.Type = etl.Integer
+		c.Holds = []etl.Type{etl.Boolean}
+		if name == "SMALLINT" || name == "INT2" {
 			c.Narrow = sqltable.NarrowInteger(16)
 		}
 	case strings.HasPrefix(name, "BOOL"):
-		c.Type, c.Holds = etl.Boolean, []etl.Type{etl.Integer}
+		c.Type = etl.Boolean
+		c.Holds = []etl.Type{etl.Integer}
 	case name == "DATE":
-		c.Type, c.Holds = etl.Date, []etl.Type{etl.DateTime}
+		c.Type = etl.Date
+		c.Holds = []etl.Type{etl.DateTime}
 	case contains(name, "DATETIME", "TIMESTAMP"):
-		c.Type, c.Holds = etl.DateTime, []etl.Type{etl.Date, etl.Integer}
+		c.Type = etl.DateTime
+		c.Holds = []etl.Type{etl.Date, etl.Integer}
 	default:
-		c.Holds, c.Narrow = etl.Types(), narrowText
+		c.Holds = etl.Types()
+		c.Narrow = narrowText
 	}
 	return kind
 }

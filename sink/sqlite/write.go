@@ -22,7 +22,8 @@ const (
 // that it has not created. OR FAIL stops at a row that a constraint refuses, and
 // keeps those before it.
 func (x *tx) insertMany(i int) (_ int, err error) {
-	b, n := x.batch, max(bulkCells/len(x.Order), 1)
+	b := x.batch
+	n := max(bulkCells/len(x.Order), 1)
 	for !x.keeps.Load() && b.Len()-i >= n && (x.room < 0 || x.room >= int64(n)) {
 		if x.bulk == nil {
 			row := "(?" + strings.Repeat(", ?", len(x.names)-1) + ")"
@@ -40,7 +41,8 @@ func (x *tx) insertMany(i int) (_ int, err error) {
 			b.Decide(i, etl.Absent)
 			i++
 		}
-		if x.room -= int64(created); created < n {
+		x.room -= int64(created)
+		if created < n {
 			break
 		}
 	}
@@ -65,13 +67,16 @@ func (x *tx) isScattered() bool {
 
 // writeOne gives a row its outcome, and carries that out. One that is taken to be new is not looked up.
 func (x *tx) writeOne(i int, isNew bool) (err error) {
-	b, cells, match := x.batch, x.rows(i, i+1), etl.Absent
+	b := x.batch
+	cells := x.rows(i, i+1)
+	match := etl.Absent
 	if !isNew {
 		if match, err = x.lookUp(cells, b.Row(i)); err != nil {
 			return err
 		}
 	}
-	outcome, keeps := b.Decide(i, match), x.keeps.Load() && slices.Contains(b.Row(i), etl.Keep)
+	outcome := b.Decide(i, match)
+	keeps := x.keeps.Load() && slices.Contains(b.Row(i), etl.Keep)
 	var s *sqliteconn.Stmt
 	switch {
 	case outcome == etl.Created && keeps:
@@ -173,7 +178,7 @@ func (x *tx) lookUp(cells []byte, row []etl.Value) (etl.Match, error) {
 		case bytes.Equal(old, sent), row[at] == etl.Keep, i < x.Keys && x.exactKey:
 		case old.Kind() == sqliteconn.Null, sent.Kind() == sqliteconn.Null:
 			return etl.Different, nil
-		case old.Kind() == sent.Kind() && (t == etl.String || old.Kind() == sqliteconn.Int || old.Kind() == sqliteconn.Float && old.Float() != sent.Float()):
+		case old.Kind() == sent.Kind() && (t == etl.String || old.Kind() == sqliteconn.Int || (old.Kind() == sqliteconn.Float && old.Float() != sent.Float())):
 			return etl.Different, nil
 		case !sqltable.SameValue(t, storedText(old, t), row[at]):
 			return etl.Different, nil

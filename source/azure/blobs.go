@@ -98,7 +98,8 @@ func (b *blobs) Copy(ctx context.Context, from, to string, file remote.File) err
 	if err != nil {
 		return err
 	}
-	status, progress := value(begun.CopyStatus), ""
+	status := value(begun.CopyStatus)
+	progress := ""
 	for status == blob.CopyStatusTypePending {
 		select {
 		case <-time.After(copyPoll):
@@ -109,7 +110,8 @@ func (b *blobs) Copy(ctx context.Context, from, to string, file remote.File) err
 		if err != nil {
 			return err
 		}
-		if status = value(facts.CopyStatus); value(facts.CopyProgress) != progress {
+		status = value(facts.CopyStatus)
+		if value(facts.CopyProgress) != progress {
 			progress = value(facts.CopyProgress)
 			b.line.Beat()
 		}

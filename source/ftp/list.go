@@ -72,7 +72,8 @@ func twice[T any](list func() ([]T, error), name func(T) string) (longest []T, e
 			length += len(name(entry))
 		}
 		if length >= most {
-			longest, most = entries, length
+			longest = entries
+			most = length
 		}
 	}
 	return longest, nil

@@ -33,7 +33,10 @@ func newBucket(client *s3.Client, name string, line *remote.Line) remote.Bucket 
 }
 
 // once turns the SDK's retries off, which would multiply ours and hide a lost answer.
-func once(o *s3.Options) { o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 }
+func once(o *s3.Options) {
+	o.Retryer = aws.NopRetryer{}
+	o.RetryMaxAttempts = 0
+}
 
 func status(err error) int {
 	if response, ok := errors.AsType[*smithyhttp.ResponseError](err); ok {
@@ -55,7 +58,8 @@ func explain(err error) error {
 		return err
 	}
 	code := response.HTTPStatusCode()
-	kind, text := remote.StatusKind(code), fmt.Sprintf("%d %s: %s", code, refusal.ErrorCode(), refusal.ErrorMessage())
+	kind := remote.StatusKind(code)
+	text := fmt.Sprintf("%d %s: %s", code, refusal.ErrorCode(), refusal.ErrorMessage())
 	switch region := response.Response.Header.Get("X-Amz-Bucket-Region"); {
 	case slices.Contains([]string{"InternalError", "SlowDown", "RequestTimeout", "Throttling", "IncompleteBody", "ConditionalRequestConflict"}, refusal.ErrorCode()):
 		kind = source.ErrUnreachable

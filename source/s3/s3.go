@@ -82,7 +82,7 @@ func location(name, prefix string, config Config, client func(context.Context) (
 func (c Config) check() error {
 	if c.Endpoint != "" {
 		u, err := url.Parse(c.Endpoint)
-		if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
+		if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Host == "" || u.User != nil || u.RawQuery != "" {
 			return errors.New("endpoint must be an http:// or https:// URL, with no user or query")
 		}
 	}

@@ -104,11 +104,13 @@ func (d *download) ask() {
 		size := min(int64(d.conn.packet), d.end-d.next)
 		var b *block
 		if last := len(d.spare) - 1; last >= 0 {
-			b, d.spare = d.spare[last], d.spare[:last]
+			b = d.spare[last]
+			d.spare = d.spare[:last]
 		} else {
 			b = &block{data: make([]byte, size), done: make(chan struct{}, 1)}
 		}
-		b.offset, b.data = d.next, b.data[:size]
+		b.offset = d.next
+		b.data = b.data[:size]
 		d.next += size
 		d.queue = append(d.queue, b)
 		d.todo <- b
@@ -125,14 +127,17 @@ func (d *download) Read(p []byte) (int, error) {
 				d.conn.wary.Store(d.wide)
 				return 0, err
 			}
-			d.spare, d.queue, d.started = append(d.spare, d.queue[0]), d.queue[1:], false
+			d.spare = append(d.spare, d.queue[0])
+			d.queue = d.queue[1:]
+			d.started = false
 			d.ask()
 		}
 		if len(d.queue) == 0 {
 			return 0, io.EOF
 		}
 		<-d.queue[0].done
-		d.unread, d.started = d.queue[0].data, true
+		d.unread = d.queue[0].data
+		d.started = true
 	}
 	n := copy(p, d.unread)
 	d.unread = d.unread[n:]

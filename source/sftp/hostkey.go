@@ -143,5 +143,5 @@ func preferring(keys ...ssh.PublicKey) []string {
 }
 
 func signsFor(algorithm string, key ssh.PublicKey) bool {
-	return algorithm == key.Type() || key.Type() == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-")
+	return algorithm == key.Type() || (key.Type() == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-"))
 }

@@ -42,7 +42,7 @@ func Open(url string, config Config) (source.Remote, error) {
 		return nil, err
 	}
 	root := "/" + address.Path
-	if first, rest, _ := strings.Cut(address.Path, "/"); first == "~" || address.Path == "" && !strings.HasSuffix(url, "/") {
+	if first, rest, _ := strings.Cut(address.Path, "/"); first == "~" || (address.Path == "" && !strings.HasSuffix(url, "/")) {
 		root = rest
 	}
 	wary := new(atomic.Bool)
@@ -102,7 +102,8 @@ func borrowChannel(line *remote.Line, client *ssh.Client) (io.ReadWriteCloser, e
 	go func() {
 		defer forget()
 		channel, err := openChannel(client)
-		if opened <- err; err != nil {
+		opened <- err
+		if err != nil {
 			return
 		}
 		defer channel.Close()

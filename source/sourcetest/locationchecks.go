@@ -87,7 +87,8 @@ func (p *probe) manyFiles() {
 
 func (p *probe) awkwardNames() {
 	for _, word := range []string{"two  words", " first", "Zoë à 東京", "100%", "a%20b", "a%2Fb", "#1", "a+b", "a&b=c;d", "[x]{y}", "-la", "it's"} {
-		name, moved := word+"/"+word+".csv", word+"/done/"+word+".ok"
+		name := word + "/" + word + ".csv"
+		moved := word + "/done/" + word + ".ok"
 		p.put(name, word)
 		p.lists(word, name)
 		p.gives(nil, p.at.Rename(p.ctx, name, moved), "Rename of "+name)
@@ -103,7 +104,8 @@ func (p *probe) eachCall(ctx context.Context, name string, want error) {
 	_, err := p.at.Stat(ctx, name)
 	p.gives(want, err, "Stat of "+name)
 	reader, err := p.at.Open(ctx, name)
-	if p.gives(want, err, "Open of "+name); err == nil {
+	p.gives(want, err, "Open of "+name)
+	if err == nil {
 		_ = reader.Close()
 	}
 	p.gives(want, p.at.Rename(ctx, name, "renamed.csv"), "Rename of "+name)
@@ -232,7 +234,8 @@ func (p *probe) cancelled() {
 	p.put("a.csv", noise(1<<20))
 	ctx, cancel := context.WithCancel(p.ctx)
 	reader, ok := p.begin(ctx, "a.csv")
-	if cancel(); ok {
+	cancel()
+	if ok {
 		_, err := io.ReadAll(reader)
 		p.gives(context.Canceled, err, "Read")
 		_ = reader.Close()

@@ -77,7 +77,8 @@ func gives(ctx context.Context, p etl.Pipeline, want [][]string) error {
 					row[n] = string(v)
 				}
 			}
-			got, line = append(got, row), b.Line(i)
+			got = append(got, row)
+			line = b.Line(i)
 		}
 		return nil
 	})
@@ -160,7 +161,8 @@ func chunksAreBounded(ctx context.Context, of sourceMaker) error {
 	rows := manyRows()
 	var most, before int64
 	err := gives(ctx, etl.Pipeline{Source: of(rows), ChunkSize: 2000, Progress: func(p etl.Progress) {
-		most, before = max(most, p.Read-before), p.Read
+		most = max(most, p.Read-before)
+		before = p.Read
 	}}, rows)
 	if err == nil && most > int64(len(rows))/4 {
 		err = fmt.Errorf("a chunk of about 2000 bytes had %d of %d rows, so memory grows with the input", most, len(rows))
@@ -172,7 +174,8 @@ func chunksAreBounded(ctx context.Context, of sourceMaker) error {
 func closesEarly(ctx context.Context, of sourceMaker) error {
 	const patience = 30 * time.Second
 	for calls := range 3 {
-		s, done := of(manyRows()), make(chan error, 1)
+		s := of(manyRows())
+		done := make(chan error, 1)
 		go func() { done <- abandon(ctx, s, calls) }()
 		select {
 		case err := <-done:
@@ -199,7 +202,8 @@ func abandon(ctx context.Context, s etl.Source, calls int) error {
 	if calls > 1 && err == nil {
 		_, err = r.Next(1000)
 	}
-	if cancel(); calls > 1 && err == nil {
+	cancel()
+	if calls > 1 && err == nil {
 		// A reader may finish, or fail; it must not pass off the rows so far as all of them.
 		chunks := 1
 		for ; err == nil; chunks++ {

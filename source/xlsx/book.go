@@ -129,7 +129,7 @@ func (b *book) links(from string) (map[string]link, error) {
 // sheetNamed returns the first visible sheet if the name is empty.
 func (b *book) sheetNamed(name string) (sheet, error) {
 	for _, fits := range [...]func(sheet) bool{
-		func(s sheet) bool { return s.name == name || name == "" && s.visible },
+		func(s sheet) bool { return s.name == name || (name == "" && s.visible) },
 		// No workbook has two names that differ only in case.
 		func(s sheet) bool { return strings.EqualFold(strings.TrimSpace(s.name), strings.TrimSpace(name)) },
 	} {

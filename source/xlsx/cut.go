@@ -37,7 +37,8 @@ func (b *book) openSheet(name string) (*cutter, error) {
 			return found
 		}
 		prefix, _, _ := strings.Cut(s.text[s.start:], s.name)
-		c.rowStart, c.ended = prefix+"row", found == empty
+		c.rowStart = prefix + "row"
+		c.ended = found == empty
 		return done
 	})
 	if err == nil && !found {
@@ -59,7 +60,8 @@ func (c *cutter) peek(size int) (run, error) {
 			return run{}, err
 		}
 		if len(text) > size {
-			text, last = text[:size], false
+			text = text[:size]
+			last = false
 		}
 		if n := c.certainCut(text); n > 0 {
 			return run{text[:n], c.number, c.number}, nil
@@ -134,7 +136,8 @@ func (c *cutter) scan(text string) (rows run, stop token) {
 			number, _ = s.rowNumber(number) // parsing finds any fault in it
 		}
 		if inRow = found == opening; !inRow {
-			rows.text, rows.last = text[:s.pos], number
+			rows.text = text[:s.pos]
+			rows.last = number
 		}
 	}
 }

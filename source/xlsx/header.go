@@ -35,7 +35,8 @@ func (r *reader) Header(want etl.Want) (etl.Header, error) {
 	case err != nil:
 		return etl.Header{}, err
 	case r.NoHeader && !rejects:
-		r.layout, r.ahead = layout{width: positionalWidth(rows, want)}, rows
+		r.layout = layout{width: positionalWidth(rows, want)}
+		r.ahead = rows
 		return etl.Header{Names: make([]string, r.layout.width), Positional: true, Sheet: chosen.name}, nil
 	case len(rows) == 0:
 		return etl.Header{}, fmt.Errorf("the sheet %q is empty: it has no header and no rows; sheet can name any of %s", chosen.name, r.sheetNames())
@@ -56,7 +57,8 @@ func (r *reader) Header(want etl.Want) (etl.Header, error) {
 	for _, row := range r.ahead {
 		// A new table takes columns that have no header too. In a known one, a cell out there means that the row has slipped.
 		if from, to := row.extent(); want.Others && !rejects {
-			first, end = min(first, from), max(end, to)
+			first = min(first, from)
+			end = max(end, to)
 		} else {
 			first = min(first, from)
 		}
@@ -89,7 +91,8 @@ func (r *reader) sample() (rows []row, rejects bool, err error) {
 				rejects = rejectfile.IsHeader(p.row.spread(p.row.extent()))
 			}
 			if rejects || p.row.number > int64(r.SkipRows) {
-				rows, bytes = append(rows, row{p.row.number, slices.Clone(p.row.cells)}), bytes+p.bytes+32*len(p.row.cells)
+				rows = append(rows, row{p.row.number, slices.Clone(p.row.cells)})
+				bytes = bytes + p.bytes + 32*len(p.row.cells)
 			}
 		}
 		r.sheet.take(p.pos, p.row.number)
@@ -120,14 +123,17 @@ func findHeader(rows []row, want etl.Want) (int, error) {
 // positionalWidth is the table's own, since a sheet does not store the empty cells
 // at the end of a row, unless every row is wider.
 func positionalWidth(rows []row, want etl.Want) int {
-	known, narrowest, widest := len(want.Headers), 0, 1
+	known := len(want.Headers)
+	narrowest := 0
+	widest := 1
 	for i, row := range rows {
 		_, end := row.extent()
-		if widest = max(widest, end); i == 0 || end < narrowest {
+		widest = max(widest, end)
+		if i == 0 || end < narrowest {
 			narrowest = end
 		}
 	}
-	if !want.Others && known > 0 && narrowest <= known || len(rows) == 0 {
+	if (!want.Others && known > 0 && narrowest <= known) || len(rows) == 0 {
 		return max(known, 1)
 	}
 	return widest
@@ -152,7 +158,8 @@ func (l *layout) add(rows *etl.Rows, r row) {
 	cells := rows.Add(r.number)
 	for _, c := range r.cells {
 		if field := c.column - l.first; uint(field) < uint(len(cells)) {
-			if cells[field] = c.text; c.fault != 0 {
+			cells[field] = c.text
+			if c.fault != 0 {
 				rows.Fault(field, faults[c.fault])
 			}
 		} else if !(row{cells: []cell{c}}).isBlank() {

@@ -80,7 +80,8 @@ func (p *part) fault(place, problem string) error {
 func (p *part) drain() error {
 	for {
 		text, last, err := p.peek(64 << 10)
-		if p.take(len(text)); last || err != nil {
+		p.take(len(text))
+		if last || err != nil {
 			return err
 		}
 	}
@@ -100,7 +101,8 @@ func (p *part) visit(each func(s *scanner, found token) token) (stopped bool, er
 		if err != nil {
 			return false, err
 		}
-		s.text, s.pos = text, 0
+		s.text = text
+		s.pos = 0
 		whole := 0
 		for {
 			found := s.tag()
@@ -113,7 +115,8 @@ func (p *part) visit(each func(s *scanner, found token) token) (stopped bool, er
 			if found == short {
 				break
 			}
-			if whole = s.pos; found == done {
+			whole = s.pos
+			if found == done {
 				p.take(whole)
 				return true, nil
 			}

@@ -50,7 +50,10 @@ type parser struct {
 func (r *reader) newParser() *parser { return &parser{book: r.book, maxColumns: r.Limits.Columns} }
 
 func (p *parser) reset(rows run) {
-	p.text, p.pos, p.row.number, p.unsound = rows.text, 0, rows.before, false
+	p.text = rows.text
+	p.pos = 0
+	p.row.number = rows.before
+	p.unsound = false
 }
 
 func (p *parser) broken(problem string) error {
@@ -65,14 +68,15 @@ func (p *parser) next() (found bool, err error) {
 		switch tag := p.tag(); {
 		case tag == short && (!strings.Contains(p.text[p.pos:], "<") || p.onlyAsides()):
 			return false, nil
-		case tag != opening && tag != empty || p.name != "row":
+		case (tag != opening && tag != empty) || p.name != "row":
 			return false, p.broken(brokenXML)
 		default:
 			number, ok := p.rowNumber(p.row.number)
 			if !ok {
 				return false, p.broken("a row has no proper number")
 			}
-			if p.row.number = number; tag == opening {
+			p.row.number = number
+			if tag == opening {
 				if err := p.cells(); err != nil || !p.row.isBlank() {
 					return err == nil, err
 				}
@@ -107,11 +111,12 @@ func (r row) isBlank() bool {
 }
 
 func (p *parser) cells() error {
-	p.row.cells, p.bytes = p.row.cells[:0], 0
+	p.row.cells = p.row.cells[:0]
+	p.bytes = 0
 	for column := -1; ; {
 		tag := p.tag()
 		switch {
-		case tag == short || tag == invalid || p.name == "row" && tag != closing:
+		case tag == short || tag == invalid || (p.name == "row" && tag != closing):
 			return p.broken(brokenXML)
 		case p.name == "row":
 			return nil
@@ -170,7 +175,7 @@ func (p *parser) cell(kind, style string) (string, fault, error) {
 		tag := p.tag()
 		switch name := p.name; {
 		case tag == closing && name == "c":
-			if hasFormula && stored == "" && (!hasValue || kind != "str" && !isInline) {
+			if hasFormula && stored == "" && (!hasValue || (kind != "str" && !isInline)) {
 				return "=" + formula, faultFormula, nil
 			}
 			if isInline {
@@ -181,16 +186,19 @@ func (p *parser) cell(kind, style string) (string, fault, error) {
 			tag = invalid
 		case tag == closing:
 		case name == "v" && !isInline:
-			if hasValue = true; tag == opening {
+			hasValue = true
+			if tag == opening {
 				stored, tag = p.content()
 			}
 		case name == "f":
-			if hasFormula = true; tag == opening {
+			hasFormula = true
+			if tag == opening {
 				formula, tag = p.content()
 			}
 		case name == "is" && tag == opening:
 			stored, tag = p.richText()
-			hasValue, isInline = true, true
+			hasValue = true
+			isInline = true
 		}
 		if tag == short || tag == invalid {
 			return "", 0, p.broken(brokenXML)

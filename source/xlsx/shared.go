@@ -76,7 +76,8 @@ func (b *book) loadShared(name string) error {
 }
 
 func (t *sharedStrings) add(text string) error {
-	t.count, t.longest = t.count+1, max(t.longest, len(text))
+	t.count = t.count + 1
+	t.longest = max(t.longest, len(text))
 	if len(t.pages) == 0 && t.held.Len()+len(text)+4*len(t.ends) < inMemory {
 		t.held.WriteString(text)
 		t.ends = append(t.ends, uint32(t.held.Len()))
@@ -107,21 +108,25 @@ func (t *sharedStrings) get(i int, cache *pageCache, copies *arena.Arena) (strin
 		return t.held.String()[start:t.ends[i]], nil
 	}
 	next, _ := slices.BinarySearchFunc(t.pages, i+1, func(page pageStart, first int) int { return page.first - first })
-	start, page := t.pages[next-1], &cache[next%cachedPages]
+	start := t.pages[next-1]
+	page := &cache[next%cachedPages]
 	content := page.content
 	if page.number != next {
 		size := int(t.pages[next].offset - start.offset)
-		content, page.number = slices.Grow(content[:0], size)[:size], 0
+		content = slices.Grow(content[:0], size)[:size]
+		page.number = 0
 		if _, err := t.file.ReadAt(content, start.offset); err != nil {
 			return "", fmt.Errorf("reading a temporary file: %w", err)
 		}
 		if size <= 2*pageSize {
-			page.number, page.content = next, content
+			page.number = next
+			page.content = content
 		}
 	}
 	for n := start.first; ; n++ {
 		length, width := binary.Uvarint(content)
-		if content = content[width:]; n == i {
+		content = content[width:]
+		if n == i {
 			return copies.String(content[:length]), nil
 		}
 		content = content[length:]

@@ -24,7 +24,8 @@ func (b *book) loadStyles(name string) error {
 		switch {
 		// Conditional formats and named styles have elements of the same names as those of cells.
 		case s.name == "numFmts" || s.name == "cellXfs":
-			if section = ""; found == opening {
+			section = ""
+			if found == opening {
 				section = s.name
 			}
 		case found == closing:
@@ -55,7 +56,7 @@ func meaningOfID(id int) meaning {
 	case 46, 79:
 		return duration
 	}
-	if 14 <= id && id <= 22 || 27 <= id && id <= 36 || 50 <= id && id <= 58 || 71 <= id && id <= 81 {
+	if (14 <= id && id <= 22) || (27 <= id && id <= 36) || (50 <= id && id <= 58) || (71 <= id && id <= 81) {
 		return date
 	}
 	return number
@@ -89,7 +90,7 @@ func meaningOfCode(code string) meaning {
 	switch {
 	case digits: // the letters are a unit that was left unquoted
 		return number
-	case days || months && !hours:
+	case days || (months && !hours):
 		return date
 	case hours:
 		return timeOfDay

@@ -21,7 +21,8 @@ func plainNumber(stored string, a *arena.Arena) (text string, ok bool) {
 		if rest != "" && rest[0] == '.' && leadingDigits(rest[1:]) == len(rest)-1 {
 			rest = strings.TrimSuffix(strings.TrimRight(rest, "0"), ".")
 			if whole+len(rest) <= precision+1 {
-				unsigned, rest = unsigned[:whole+len(rest)], ""
+				unsigned = unsigned[:whole+len(rest)]
+				rest = ""
 			} else if rest == "" {
 				unsigned = unsigned[:whole]
 			}
@@ -76,13 +77,14 @@ func (b *book) moment(days float64, m meaning, a *arena.Arena) (text string, ok 
 	milliseconds := int64(math.Round(days * millisecondsADay))
 	day := int64(math.Floor(float64(milliseconds) / millisecondsADay))
 	switch {
-	case m == duration || m == timeOfDay && day < 0:
+	case m == duration || (m == timeOfDay && day < 0):
 		buf := a.Buffer()
 		if milliseconds < 0 {
-			buf, milliseconds = append(buf, '-'), -milliseconds
+			buf = append(buf, '-')
+			milliseconds = -milliseconds
 		}
 		return a.String(appendClock(buf, milliseconds)), true
-	case day == 0 && (m == timeOfDay || !b.from1904 && !b.trueCalendar):
+	case day == 0 && (m == timeOfDay || (!b.from1904 && !b.trueCalendar)):
 		return a.String(appendClock(a.Buffer(), milliseconds)), true
 	case b.from1904:
 		milliseconds += epoch1904 * millisecondsADay

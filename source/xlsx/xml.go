@@ -46,7 +46,8 @@ var classes = [256]uint8{
 
 // tag goes past the next tag, and the text and comments before it.
 func (s *scanner) tag() token {
-	text, pos := s.text, s.pos
+	text := s.text
+	pos := s.pos
 	for {
 		if pos < len(text) && text[pos] != '<' {
 			n := strings.IndexByte(text[pos:], '<')
@@ -69,8 +70,10 @@ func (s *scanner) tag() token {
 	}
 	s.start = pos
 	found := opening
-	if pos++; text[pos] == '/' {
-		found, pos = closing, pos+1
+	pos++
+	if text[pos] == '/' {
+		found = closing
+		pos = pos + 1
 	}
 	name := pos
 	for ; pos < len(text); pos++ {
@@ -147,7 +150,7 @@ func nextAttribute(attributes string) (name, value, rest string) {
 // attribute returns the value of the last tag's attribute of a name, whatever its prefix.
 func (s *scanner) attribute(wanted string) string {
 	for name, value, rest := nextAttribute(s.attributes); name != ""; name, value, rest = nextAttribute(rest) {
-		if prefix, local, prefixed := strings.Cut(name, ":"); name == wanted || prefixed && local == wanted && prefix != "xmlns" {
+		if prefix, local, prefixed := strings.Cut(name, ":"); name == wanted || (prefixed && local == wanted && prefix != "xmlns") {
 			if strings.IndexByte(value, '&') < 0 {
 				return value
 			}
@@ -166,7 +169,8 @@ func (s *scanner) content() (string, token) {
 		n++
 	}
 	text := rest[:n]
-	if s.pos += n; !strings.HasPrefix(rest[n:], "</") {
+	s.pos += n
+	if !strings.HasPrefix(rest[n:], "</") {
 		var found token
 		if text, found = s.decoded(text); found != closing {
 			return "", found
@@ -198,14 +202,16 @@ func (s *scanner) decoded(start string) (string, token) {
 		if b, ok = appendText(b, rest[:n]); !ok {
 			return "", invalid
 		}
-		if s.pos += n; strings.HasPrefix(rest[n:], "</") {
+		s.pos += n
+		if strings.HasPrefix(rest[n:], "</") {
 			return s.arena.String(b), closing
 		}
 		content, length, problem := aside(rest[n:])
 		if length == 0 {
 			return "", problem
 		}
-		b, s.pos = append(b, strings.ReplaceAll(strings.ReplaceAll(content, "\r\n", "\n"), "\r", "\n")...), s.pos+length
+		b = append(b, strings.ReplaceAll(strings.ReplaceAll(content, "\r\n", "\n"), "\r", "\n")...)
+		s.pos = s.pos + length
 	}
 }
 
@@ -216,8 +222,10 @@ func appendText(b []byte, raw string) (text []byte, ok bool) {
 		if i < 0 {
 			return append(b, raw...), true
 		}
-		if b = append(b, raw[:i]...); raw[i] == '\r' {
-			b, raw = append(b, '\n'), strings.TrimPrefix(raw[i+1:], "\n")
+		b = append(b, raw[:i]...)
+		if raw[i] == '\r' {
+			b = append(b, '\n')
+			raw = strings.TrimPrefix(raw[i+1:], "\n")
 			continue
 		}
 		name, rest, ends := strings.Cut(raw[i+1:], ";")
@@ -225,7 +233,8 @@ func appendText(b []byte, raw string) (text []byte, ok bool) {
 		if !ends || c == 0 {
 			return b, false
 		}
-		b, raw = utf8.AppendRune(b, c), rest
+		b = utf8.AppendRune(b, c)
+		raw = rest
 	}
 }
 
@@ -246,7 +255,8 @@ func reference(name string) rune {
 	digits, numeric := strings.CutPrefix(name, "#")
 	base := 10
 	if hex, ok := strings.CutPrefix(digits, "x"); ok {
-		digits, base = hex, 16
+		digits = hex
+		base = 16
 	}
 	if n, err := strconv.ParseUint(digits, base, 31); numeric && err == nil && utf8.ValidRune(rune(n)) {
 		return rune(n)
@@ -271,18 +281,22 @@ func (s *scanner) unescape(text string) string {
 	for text != "" {
 		c, escaped := unit(text)
 		if !escaped {
-			b, text = append(b, text[0]), text[1:]
+			b = append(b, text[0])
+			text = text[1:]
 			continue
 		}
-		if text = text[length:]; utf16.IsSurrogate(c) {
+		text = text[length:]
+		if utf16.IsSurrogate(c) {
 			second, _ := unit(text)
 			if c = utf16.DecodeRune(c, second); c == utf8.RuneError {
-				b, s.unsound = append(b, 0xff), true
+				b = append(b, 0xff)
+				s.unsound = true
 				continue
 			}
 			text = text[length:]
 		}
-		b, s.unsound = utf8.AppendRune(b, c), s.unsound || c == 0
+		b = utf8.AppendRune(b, c)
+		s.unsound = s.unsound || c == 0
 	}
 	return s.arena.String(b)
 }
@@ -300,7 +314,8 @@ func (s *scanner) richText() (string, token) {
 			if found != closing {
 				return "", found
 			}
-			if run = s.unescape(run); first == "" {
+			run = s.unescape(run)
+			if first == "" {
 				first = run
 			} else {
 				joined = append(joined, run...)

@@ -74,7 +74,9 @@ func (c *historyCmd) Run(ctx context.Context, a *app) error {
 		var sum job.LoadRecord
 		for _, file := range record.Files {
 			for _, load := range file.Loads {
-				sum.Read, sum.Written, sum.Rejected = sum.Read+load.Read, sum.Written+load.Written, sum.Rejected+load.Rejected
+				sum.Read = sum.Read + load.Read
+				sum.Written = sum.Written + load.Written
+				sum.Rejected = sum.Rejected + load.Rejected
 			}
 		}
 		p.line("%s  %s  %9d  %9d  %9d  %s", record.StartedAt.UTC().Format(time.DateTime), p.status(record.Status, 7),

@@ -70,16 +70,18 @@ func (c *loadCmd) Run(ctx context.Context, a *app) error {
 		return err
 	}
 	input.Path = cmp.Or(input.Path, "stdin")
-	mode, options := etl.Mode(c.Mode), c.options()
+	mode := etl.Mode(c.Mode)
+	options := c.options()
 	d, err := definition.ForFile(c.Reading.sample(input.Path, c.To, c.Table), mode, c.Key, a.drivers.Options())
 	if err != nil {
 		return wrongCall(err)
 	}
 	// A stream is in no folder. Whoever names a clearing mode beside it has said what --force would.
-	if info, err := os.Stat(c.File); input.Content != nil || err == nil && !info.Mode().IsRegular() {
-		options.Input, options.Force = input, c.Force || mode.Clears()
+	if info, err := os.Stat(c.File); input.Content != nil || (err == nil && !info.Mode().IsRegular()) {
+		options.Input = input
+		options.Force = c.Force || mode.Clears()
 	}
-	options.Force = options.Force || mode.Keyed() && hadOtherMode(ctx, d.Job, filepath.Base(input.Path), mode)
+	options.Force = options.Force || (mode.Keyed() && hadOtherMode(ctx, d.Job, filepath.Base(input.Path), mode))
 	return a.run(ctx, d, options, c.JSON, summary{reload: c.reload, flagsFor: flagsFor})
 }
 

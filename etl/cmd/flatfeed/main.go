@@ -92,7 +92,8 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	}
 	end, ok := errors.AsType[exit](err)
 	if !ok {
-		if end = (exit{exitFailed, err}); errors.Is(err, etl.ErrInvalid) {
+		end = (exit{exitFailed, err})
+		if errors.Is(err, etl.ErrInvalid) {
 			end.status = exitWrongCall
 		}
 	}

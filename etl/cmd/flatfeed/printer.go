@@ -68,7 +68,8 @@ const (
 )
 
 func (p *printer) paint(colour, text string) painted {
-	if text = harmless(text); !p.colour {
+	text = harmless(text)
+	if !p.colour {
 		return painted(text)
 	}
 	return painted("\x1b[" + colour + "m" + text + "\x1b[0m")
@@ -151,7 +152,8 @@ func oneLine(text string) string { return strings.ReplaceAll(text, "\n\t", " ") 
 // cut keeps text to so many characters.
 func cut(text string, most int) string {
 	for i := range text {
-		if most--; most < 0 {
+		most--
+		if most < 0 {
 			return text[:i] + "..."
 		}
 	}

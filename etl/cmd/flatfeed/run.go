@@ -62,7 +62,8 @@ func (*runCmd) Help() string {
 }
 
 func (c *runCmd) Run(ctx context.Context, a *app) error {
-	options, again := c.options(), c.command("run")
+	options := c.options()
+	again := c.command("run")
 	options.CatchUp = c.CatchUp
 	switch {
 	case c.File == "-" && c.Job == "-":
@@ -72,7 +73,8 @@ func (c *runCmd) Run(ctx context.Context, a *app) error {
 		if err != nil {
 			return err
 		}
-		options.Input, input.For = input, c.For
+		options.Input = input
+		input.For = c.For
 	case c.For != "":
 		return wrongCall(errors.New("--for says what --file stands for, and there is no --file"))
 	}
@@ -134,7 +136,9 @@ func (a *app) run(ctx context.Context, d *definition.Definition, options job.Opt
 	if asJSON {
 		printErr = printJSON(a.stdout, record)
 	} else {
-		s.printer, s.rejectFolder, s.interrupted = newPrinter(a.stdout), d.RejectFolder(), ctx.Err() != nil
+		s.printer = newPrinter(a.stdout)
+		s.rejectFolder = d.RejectFolder()
+		s.interrupted = ctx.Err() != nil
 		s.print(record)
 		printErr = s.err
 	}

@@ -39,7 +39,8 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	if c.LogJSON {
 		log = slog.New(slog.NewJSONHandler(a.stderr, nil))
 	}
-	runner, sender := &schedule.Runner{Logger: log}, &notify.Sender{Logger: log}
+	runner := &schedule.Runner{Logger: log}
+	sender := &notify.Sender{Logger: log}
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.Background(), lastWords)
 		defer cancel()
@@ -92,7 +93,8 @@ func (c *serveCmd) setJobs(a *app, runner *schedule.Runner, sender *notify.Sende
 		all = append(all, d)
 	}
 	restricted = a.drivers.Options()
-	restricted.Restricted, restricted.Registry = true, definition.RegistryOf(all...)
+	restricted.Restricted = true
+	restricted.Registry = definition.RegistryOf(all...)
 	return restricted, nil
 }
 

@@ -39,10 +39,11 @@ const (
 )
 
 func (s *summary) print(record job.Record) {
-	listed, unlisted := 0, make(map[job.Status]int)
+	listed := 0
+	unlisted := make(map[job.Status]int)
 	for _, file := range record.Files {
 		quiet := file.Status == job.Success || file.Status == job.Skipped
-		if listed >= mostFiles && file.Status != job.Failed || quiet && len(record.Files) > mostQuietFiles {
+		if (listed >= mostFiles && file.Status != job.Failed) || (quiet && len(record.Files) > mostQuietFiles) {
 			unlisted[file.Status]++
 			continue
 		}
@@ -56,7 +57,8 @@ func (s *summary) print(record job.Record) {
 	var total job.LoadRecord
 	for _, file := range record.Files {
 		for _, load := range file.Loads {
-			total.Written, total.Rejected = total.Written+load.Written, total.Rejected+load.Rejected
+			total.Written = total.Written + load.Written
+			total.Rejected = total.Rejected + load.Rejected
 		}
 	}
 	written := "written"
@@ -138,7 +140,8 @@ func (s *summary) load(load job.LoadRecord, dryRun bool) {
 		if s.rejectFolder != "" {
 			name = filepath.Join(s.rejectFolder, filepath.FromSlash(name))
 		}
-		if s.line("%sreject file: %s", indent, name); load.Status == job.Warning && load.Rejected > 0 && !dryRun {
+		s.line("%sreject file: %s", indent, name)
+		if load.Status == job.Warning && load.Rejected > 0 && !dryRun {
 			s.correctable = append(s.correctable, name)
 		}
 	}

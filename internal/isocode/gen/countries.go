@@ -23,7 +23,8 @@ var everywhere = strings.Fields(`ar bg bn ca cs da de el en en_GB es et fa fi fr
 var wellKept = strings.Fields("ar cs da de es fi fr it ja ko nb nl pl pt pt_BR ru sv tr uk zh_CN zh_TW")
 
 func countryTable() *table {
-	t, entries := new(table), isoEntries("3166-1")
+	t := new(table)
+	entries := isoEntries("3166-1")
 	for _, e := range entries {
 		t.codes = append(t.codes, e.Alpha2)
 		for _, code := range []string{e.Alpha2, e.Alpha3, e.Numeric, strings.TrimPrefix(e.Numeric, "0"), strings.TrimLeft(e.Numeric, "0")} {

@@ -14,7 +14,8 @@ var languageList string
 var qualified = regexp.MustCompile(` \([^()]*\d[^()]*\)$`)
 
 func languageTable() *table {
-	t, entries := new(table), isoEntries("639-2")
+	t := new(table)
+	entries := isoEntries("639-2")
 	french := isoTranslations("639-2", "fr")
 	for _, e := range entries {
 		// ISO withdrew bh in 2021.

@@ -40,7 +40,8 @@ func (m *Maker) Key(name string) []byte {
 	for len(words) > 0 {
 		word := words
 		if space := bytes.IndexByte(words, ' '); space >= 0 {
-			word, words = words[:space], words[space+1:]
+			word = words[:space]
+			words = words[space+1:]
 		} else {
 			words = nil
 		}

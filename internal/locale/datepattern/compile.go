@@ -106,34 +106,46 @@ func (p *Pattern) addLiteral(text string) {
 }
 
 func (p *Pattern) addRun(run string) error {
-	e, longest := element{text: run, fewest: 1, most: 2, usual: 2}, 2
+	e := element{text: run, fewest: 1, most: 2, usual: 2}
+	longest := 2
 	switch run[0] {
 	case 'y', 'Y':
 		if p.shortYear = len(run) == 2; !p.shortYear {
-			e.most, e.usual = 4, 4
+			e.most = 4
+			e.usual = 4
 		}
-		e.field, e.fewest, longest = year, e.most, 4
+		e.field = year
+		e.fewest = e.most
+		longest = 4
 	case 'M':
 		if len(run) > 2 {
 			e = element{text: run}
 		}
-		e.field, longest = month, 4
+		e.field = month
+		longest = 4
 	case 'd', 'D':
 		e.field = day
 	case 'H', 'h':
 		e.field = hour
 	case 'm':
-		e.field, e.fewest = minute, len(run)
+		e.field = minute
+		e.fewest = len(run)
 	case 's':
-		e.field, e.fewest = second, len(run)
+		e.field = second
+		e.fewest = len(run)
 	case 'S':
-		e.field, e.most, e.usual, longest = fraction, 9, len(run), 9
+		e.field = fraction
+		e.most = 9
+		e.usual = len(run)
+		longest = 9
 	case 'E':
-		e, longest = element{field: weekday, text: run}, 4
+		e = element{field: weekday, text: run}
+		longest = 4
 	case 'a':
 		e = element{field: meridiem, text: run}
 	case 'X', 'Z':
-		e, longest = element{field: offset, text: run}, 5
+		e = element{field: offset, text: run}
+		longest = 5
 	default:
 		return fmt.Errorf("has %s, which is none of y M d E H h m s S a X Z; put other text in single quotes, as in 'T'", run[:1])
 	}
@@ -145,7 +157,8 @@ func (p *Pattern) addRun(run string) error {
 	case p.has[e.field]:
 		return fmt.Errorf("has %s, for something that it has already read", run)
 	}
-	p.has[e.field], p.elements = true, append(p.elements, e)
+	p.has[e.field] = true
+	p.elements = append(p.elements, e)
 	return nil
 }
 
@@ -181,7 +194,7 @@ func (p *Pattern) fitAdjacent() error {
 	isNumber := func(i int) bool { return i >= 0 && i < len(p.elements) && p.elements[i].most > 0 }
 	for i := len(p.elements) - 1; i >= 0; i-- {
 		e := &p.elements[i]
-		if !isNumber(i) || !isNumber(i-1) && !isNumber(i+1) {
+		if !isNumber(i) || (!isNumber(i-1) && !isNumber(i+1)) {
 			continue
 		}
 		if isNumber(i + 1) {
@@ -189,7 +202,8 @@ func (p *Pattern) fitAdjacent() error {
 		}
 		switch {
 		case len(e.text) > 1 || e.field == year || e.field == fraction:
-			e.fewest, e.most = e.usual, e.usual
+			e.fewest = e.usual
+			e.most = e.usual
 		case isNumber(i - 1):
 			return fmt.Errorf("has %s straight after another number, so one text could be two dates: write %[1]s%[1]s", e.text)
 		}

@@ -22,7 +22,8 @@ func readName(s string, names []string) (n, index int) {
 	if len(s) < 3 {
 		return 0, 0
 	}
-	start, index := initials(s), -1
+	start := initials(s)
+	index = -1
 	// Going through all the names costs less than mispredicting where to stop.
 	for i, name := range names {
 		if initials(name) == start {

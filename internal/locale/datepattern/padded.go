@@ -34,12 +34,14 @@ func (p *Pattern) pad() *padded {
 	for _, e := range p.elements {
 		switch {
 		case e.field == literal && !strings.ContainsAny(e.text, "0123456789"):
-			want, slack = want+e.text, slack+strings.Repeat("\x7f", len(e.text))
+			want = want + e.text
+			slack = slack + strings.Repeat("\x7f", len(e.text))
 		case e.most == 0:
 			return nil
 		default:
 			f.at[e.field] = len(want)
-			want, slack = want+strings.Repeat("0", e.usual), slack+strings.Repeat("\x76", e.usual)
+			want = want + strings.Repeat("0", e.usual)
+			slack = slack + strings.Repeat("\x76", e.usual)
 		}
 	}
 	f.length = len(want) // At least the eight digits of a date.
@@ -65,14 +67,18 @@ func (f *padded) fits(s string) bool {
 
 // append moves the digits of a text that fits to their places in the plain form.
 func (f *padded) append(dst []byte, s string) ([]byte, bool) {
-	y, m, d := s[f.at[year]:][:4], s[f.at[month]:][:2], s[f.at[day]:][:2]
+	y := s[f.at[year]:][:4]
+	m := s[f.at[month]:][:2]
+	d := s[f.at[day]:][:2]
 	if !plain.IsDate(value(y)*100+value(y[2:]), value(m), value(d)) {
 		return dst, false
 	}
 	if f.at[hour] < 0 {
 		return append(dst, y[0], y[1], y[2], y[3], '-', m[0], m[1], '-', d[0], d[1]), true
 	}
-	h, n, c := s[f.at[hour]:][:2], s[f.at[minute]:][:2], "00"
+	h := s[f.at[hour]:][:2]
+	n := s[f.at[minute]:][:2]
+	c := "00"
 	if f.at[second] >= 0 {
 		c = s[f.at[second]:][:2]
 	}

@@ -48,7 +48,8 @@ func (p *Pattern) Append(dst []byte, text string, window Window) ([]byte, bool) 
 
 func (p *Pattern) appendRead(dst []byte, text string, window Window) ([]byte, bool) {
 	var r reading
-	r.values[month], r.values[day] = 1, 1
+	r.values[month] = 1
+	r.values[day] = 1
 	if !p.read(&r, text) {
 		return dst, false
 	}
@@ -57,7 +58,7 @@ func (p *Pattern) appendRead(dst []byte, text string, window Window) ([]byte, bo
 		v[year] = window.place(v[year], v[month]*100+v[day])
 	}
 	if !plain.IsDate(v[year], v[month], v[day]) ||
-		p.has[weekday] && int(time.Date(v[year], time.Month(v[month]), v[day], 0, 0, 0, 0, time.UTC).Weekday()) != v[weekday] {
+		(p.has[weekday] && int(time.Date(v[year], time.Month(v[month]), v[day], 0, 0, 0, 0, time.UTC).Weekday()) != v[weekday]) {
 		return dst, false
 	}
 	if p.has[meridiem] {
@@ -69,7 +70,10 @@ func (p *Pattern) appendRead(dst []byte, text string, window Window) ([]byte, bo
 	if v[hour] > 23 || v[minute] > 59 || v[second] > 59 {
 		return dst, false
 	}
-	c, y, m, d := pair(v[year]/100), pair(v[year]%100), pair(v[month]), pair(v[day])
+	c := pair(v[year] / 100)
+	y := pair(v[year] % 100)
+	m := pair(v[month])
+	d := pair(v[day])
 	dst = append(dst, c[0], c[1], y[0], y[1], '-', m[0], m[1], '-', d[0], d[1])
 	if p.hasTime {
 		dst = p.appendTime(dst, &r)
@@ -83,17 +87,22 @@ func pair(n int) string {
 }
 
 func (p *Pattern) appendTime(dst []byte, r *reading) []byte {
-	h, m, s := pair(r.values[hour]), pair(r.values[minute]), pair(r.values[second])
+	h := pair(r.values[hour])
+	m := pair(r.values[minute])
+	s := pair(r.values[second])
 	dst = append(dst, ' ', h[0], h[1], ':', m[0], m[1], ':', s[0], s[1])
 	if r.fraction != "" {
 		dst = append(append(dst, '.'), r.fraction...)
 	}
 	if p.has[offset] {
-		sign, minutes := byte('+'), r.values[offset]
+		sign := byte('+')
+		minutes := r.values[offset]
 		if minutes < 0 {
-			sign, minutes = '-', -minutes
+			sign = '-'
+			minutes = -minutes
 		}
-		h, m = pair(minutes/60), pair(minutes%60)
+		h = pair(minutes / 60)
+		m = pair(minutes % 60)
 		dst = append(dst, sign, h[0], h[1], ':', m[0], m[1])
 	}
 	return dst
@@ -125,7 +134,8 @@ func (p *Pattern) read(r *reading, s string) bool {
 		if n == 0 {
 			return false
 		}
-		if s = s[n:]; e.field != literal {
+		s = s[n:]
+		if e.field != literal {
 			r.values[e.field] = value
 		}
 	}
@@ -196,21 +206,24 @@ func readOffset(s string) (n, minutes int) {
 			n, minutes = readOffset(s[3:])
 		}
 		return 3 + n, minutes
-	case s == "" || s[0] != '+' && s[0] != '-':
+	case s == "" || (s[0] != '+' && s[0] != '-'):
 		return 0, 0
 	}
 	taken, hours := digits(s[1:], 2)
-	if n = len("+01"); taken < 2 {
+	n = len("+01")
+	if taken < 2 {
 		return 0, 0
 	}
 	rest := strings.TrimPrefix(s[n:], ":")
 	if taken, value := digits(rest, 2); taken == 2 {
-		n, minutes = len(s)-len(rest)+2, value
+		n = len(s) - len(rest) + 2
+		minutes = value
 	}
 	if minutes > 59 || hours*60+minutes > 18*60 {
 		return 0, 0
 	}
-	if minutes += hours * 60; s[0] == '-' {
+	minutes += hours * 60
+	if s[0] == '-' {
 		minutes = -minutes
 	}
 	return n, minutes

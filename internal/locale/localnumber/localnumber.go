@@ -57,9 +57,11 @@ func (sp *Spelling) Convert(text string) (string, bool) {
 func (sp *Spelling) Append(dst []byte, s string) ([]byte, bool) {
 	switch {
 	case strings.HasPrefix(s, "-"):
-		dst, s = append(dst, '-'), s[1:]
+		dst = append(dst, '-')
+		s = s[1:]
 	case strings.HasPrefix(s, "−"):
-		dst, s = append(dst, '-'), s[len("−"):]
+		dst = append(dst, '-')
+		s = s[len("−"):]
 	case strings.HasPrefix(s, "+"):
 		s = s[1:]
 	}
@@ -71,7 +73,8 @@ func (sp *Spelling) Append(dst []byte, s string) ([]byte, bool) {
 		if s = s[size:]; len(s) < 3 || max(s[0]-'0', s[1]-'0', s[2]-'0') > 9 {
 			return dst, false
 		}
-		dst, s = append(dst, s[0], s[1], s[2]), s[3:]
+		dst = append(dst, s[0], s[1], s[2])
+		s = s[3:]
 		mark, size = utf8.DecodeRuneInString(s)
 	}
 	if mark != sp.decimal {

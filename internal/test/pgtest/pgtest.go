@@ -34,7 +34,8 @@ func Server(t testing.TB) string {
 // URL makes an empty database on the [Server], which is dropped when the test ends.
 func URL(t testing.TB) string {
 	t.Helper()
-	server, name := Server(t), newName()
+	server := Server(t)
+	name := newName()
 	exec(t, server, "create database "+name)
 	t.Cleanup(func() { exec(t, server, "drop database "+name+" with (force)") })
 	u := parse(t, server)
@@ -46,7 +47,8 @@ func URL(t testing.TB) string {
 // alone on the search path. That is far quicker than [URL].
 func SchemaURL(t testing.TB) string {
 	t.Helper()
-	server, name := Server(t), newName()
+	server := Server(t)
+	name := newName()
 	exec(t, server, "create schema "+name)
 	t.Cleanup(func() { exec(t, server, "drop schema "+name+" cascade") })
 	u := parse(t, server)

@@ -37,7 +37,8 @@ func Pipeline(column etl.Column, into etl.Sink, rows ...[]string) etl.Pipeline {
 // Load takes one cell through a column, beside another that is not loaded.
 func Load(t testing.TB, column etl.Column, text, other string) Outcome {
 	t.Helper()
-	table, rejects := new(sink.Memory), new(reject.Collector)
+	table := new(sink.Memory)
+	rejects := new(reject.Collector)
 	p := Pipeline(column, table, []string{"1", text, other})
 	p.Rejects = rejects
 	result, err := p.Run(t.Context())
@@ -87,7 +88,8 @@ func (l *lender) Transform(c *etl.Cell) error {
 		return etl.Fatal(err)
 	}
 	l.use(func(text string) (_ string, err error) {
-		if c.SetText(text); step != nil {
+		c.SetText(text)
+		if step != nil {
 			err = step.Transform(c)
 		} else {
 			err = rule.Validate(c)
@@ -116,7 +118,8 @@ func (w Workload) texts() []string {
 		joined = append(joined, w.Text(r)...)
 		ends[i+1] = len(joined)
 	}
-	all, texts := string(joined), make([]string, cells)
+	all := string(joined)
+	texts := make([]string, cells)
 	for i := range texts {
 		texts[i] = all[ends[i]:ends[i+1]]
 	}

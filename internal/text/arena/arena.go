@@ -49,5 +49,6 @@ func (a *Arena) place(b []byte) {
 
 // grow starts small, so that a load of ten rows does not pay for a full block.
 func (a *Arena) grow(need int) {
-	a.block, a.used = make([]byte, max(need, firstBlock, min(4*len(a.block), maxBlock))), 0
+	a.block = make([]byte, max(need, firstBlock, min(4*len(a.block), maxBlock)))
+	a.used = 0
 }

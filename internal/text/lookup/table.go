@@ -37,7 +37,8 @@ func fingerprintOf(s string) fingerprint {
 	rest := uint64(s[0]) | uint64(s[len(s)/2])<<8 | uint64(s[len(s)-1])<<16 | uint64(len(s))<<24
 	// An index, since a branch on the length would be mispredicted.
 	s = [2]string{"none", s}[uint(3-len(s))>>(bits.UintSize-1)]
-	n, d := len(s), swar.Stride(len(s))
+	n := len(s)
+	d := swar.Stride(len(s))
 	return fingerprint{swar.Load4(s, 0) | swar.Load4(s, d)<<32, swar.Load4(s, n-4-d) | swar.Load4(s, n-4)<<32, rest}
 }
 
@@ -54,7 +55,8 @@ func (t *Table[V]) Len() int { return len(t.entries) + len(t.others) }
 // Get returns the value of a key, and whether it has one.
 func (t *Table[V]) Get(key string) (value V, found bool) {
 	if isShort(key) && len(t.slots) > 0 {
-		f, mask := fingerprintOf(key), len(t.slots)-1
+		f := fingerprintOf(key)
+		mask := len(t.slots) - 1
 		for i := f.hash(); t.slots[i&mask] != 0; i++ {
 			e := &t.entries[t.slots[i&mask]-1]
 			if (e.key.head^f.head)|(e.key.tail^f.tail)|(e.key.rest^f.rest) == 0 {
@@ -81,7 +83,8 @@ func (t *Table[V]) Add(key string, value V) {
 	from := len(t.entries)
 	t.entries = append(t.entries, entry[V]{fingerprintOf(key), value})
 	if len(t.entries)*slotsPerKey > len(t.slots) {
-		t.slots, from = make([]uint16, max(256, 2*len(t.slots))), 0
+		t.slots = make([]uint16, max(256, 2*len(t.slots)))
+		from = 0
 	}
 	mask := len(t.slots) - 1
 	for position := from; position < len(t.entries); position++ {

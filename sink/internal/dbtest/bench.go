@@ -68,7 +68,8 @@ func Loads(b *testing.B, open func(testing.TB) DB) {
 			for b.Loop() {
 				b.StopTimer()
 				db := open(b)
-				if db.Exec(b, c.schema); c.filled {
+				db.Exec(b, c.schema)
+				if c.filled {
 					db.Load(b, etl.Append, Lines(header, benchRows, clean))
 				}
 				b.StartTimer()
@@ -96,7 +97,8 @@ func Pushes(b *testing.B, open func(testing.TB) DB) {
 					return
 				}
 				p := db.Pipeline(etl.CreateOrUpdate, Lines("id,mail,name", 100, func(i int) string { return fmt.Sprint(n*100+i, ",a@mail.example,Ada") }))
-				p.Sink, p.BeforeCommit = conn.Table("t"), func(ctx context.Context, tx etl.Tx, _ etl.Result) error {
+				p.Sink = conn.Table("t")
+				p.BeforeCommit = func(ctx context.Context, tx etl.Tx, _ etl.Result) error {
 					return tx.(etl.LedgerTx).WriteLedger(ctx, []etl.LedgerEntry{{Key: fmt.Sprint(n), Value: "{}"}})
 				}
 				_, err = p.Run(b.Context())

@@ -55,7 +55,8 @@ func (db DB) query(query string) (names []string, all [][]string, err error) {
 		return nil, nil, err
 	}
 	for rows.Next() {
-		row, targets := make([]string, len(names)), make([]any, len(names))
+		row := make([]string, len(names))
+		targets := make([]any, len(names))
 		for i := range row {
 			targets[i] = (*text)(&row[i])
 		}
@@ -156,7 +157,8 @@ func Cases(t *testing.T, open func(testing.TB) DB, cases []Case) {
 	for _, c := range cases {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			db, mode := open(t), cmp.Or(c.Mode, etl.CreateOrUpdate)
+			db := open(t)
+			mode := cmp.Or(c.Mode, etl.CreateOrUpdate)
 			db.Exec(t, c.Schema)
 			require.Equal(t, c.Want, db.Load(t, mode, c.Text, c.Columns...))
 			require.Equal(t, c.Rows, db.Rows(t, cmp.Or(c.Query, "select * from t order by 1")))

@@ -84,7 +84,8 @@ func ledger(t *testing.T, db DB) {
 	conn := db.Connect(t, etl.Exclusive)
 	load := func(key string, fail error) {
 		p := db.Pipeline(etl.Append, "a\n1\n")
-		p.Sink, p.BeforeCommit = conn.Table("t"), func(ctx context.Context, tx etl.Tx, _ etl.Result) error {
+		p.Sink = conn.Table("t")
+		p.BeforeCommit = func(ctx context.Context, tx etl.Tx, _ etl.Result) error {
 			require.NoError(t, tx.(etl.LedgerTx).WriteLedger(ctx, []etl.LedgerEntry{{Key: key, Value: "1"}}))
 			return fail
 		}
@@ -120,7 +121,9 @@ func turns(t *testing.T, db DB) {
 	for n := range loads {
 		done.Go(func() {
 			p := db.Pipeline(etl.CreateOrUpdate, Lines(fmt.Sprint("id,writer,own", n), rows, func(i int) string { return fmt.Sprintf("%d,%d,x", i, n) }), idColumn)
-			p.KeepUnlisted, p.ChunkSize, p.BeforeBegin = true, 500, func(context.Context, etl.Load) error {
+			p.KeepUnlisted = true
+			p.ChunkSize = 500
+			p.BeforeBegin = func(context.Context, etl.Load) error {
 				described.Done()
 				described.Wait()
 				return nil
@@ -133,7 +136,8 @@ func turns(t *testing.T, db DB) {
 	done.Wait()
 	var created, updated int64
 	for _, r := range results {
-		created, updated = created+r.Created, updated+r.Updated
+		created = created + r.Created
+		updated = updated + r.Updated
 	}
 	require.Equal(t, []int64{rows, (loads - 1) * rows}, []int64{created, updated})
 	require.Equal(t, []string{"1|300|300"}, db.Rows(t, "select count(distinct writer), count(own0), count(own3) from t"))
@@ -143,7 +147,8 @@ func readers(t *testing.T, db DB) {
 	db.Load(t, etl.Append, "id\n-1\n", idColumn)
 	p := db.Pipeline(etl.Replace, Lines("id", 2000, func(i int) string { return fmt.Sprint(i) }))
 	looks := 0
-	p.ChunkSize, p.Progress = 2000, func(etl.Progress) {
+	p.ChunkSize = 2000
+	p.Progress = func(etl.Progress) {
 		looks++
 		require.Equal(t, []string{"-1"}, db.Rows(t, "select id from t"))
 	}
@@ -160,7 +165,8 @@ func cancelled(t *testing.T, db DB) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		waiter := db.Pipeline(etl.Append, "id\n3\n")
-		waiter.Sink, waiter.BeforeBegin = conn.Table("t"), func(context.Context, etl.Load) error {
+		waiter.Sink = conn.Table("t")
+		waiter.BeforeBegin = func(context.Context, etl.Load) error {
 			time.AfterFunc(30*time.Millisecond, cancel)
 			return nil
 		}

@@ -40,7 +40,9 @@ func (m *model) apply(mode etl.Mode, id string, r record) (etl.Outcome, string) 
 		old.qty = "1"
 	}
 	if m.keep {
-		r.tag, r.qty, r.kind = cmp.Or(r.tag, old.tag), cmp.Or(r.qty, old.qty), cmp.Or(r.kind, old.kind)
+		r.tag = cmp.Or(r.tag, old.tag)
+		r.qty = cmp.Or(r.qty, old.qty)
+		r.kind = cmp.Or(r.kind, old.kind)
 	}
 	_, hasBoss := m.rows[r.boss]
 	switch {
@@ -68,7 +70,8 @@ func (m *model) apply(mode etl.Mode, id string, r record) (etl.Outcome, string) 
 	case !found && m.maxRows > 0 && len(m.rows) >= m.maxRows:
 		return etl.Rejected, "HARD_LIMIT_EXCEEDED"
 	}
-	if m.rows[id] = r; found {
+	m.rows[id] = r
+	if found {
 		return etl.Updated, ""
 	}
 	return etl.Created, ""
@@ -83,9 +86,11 @@ func Model(t *testing.T, open func(testing.TB) DB, extras ...string) {
 			t.Run(fmt.Sprintf("extra %d seed %d", e, seed), func(t *testing.T) {
 				t.Parallel()
 				m := &model{rows: map[string]record{}, keep: seed&1 != 0, loops: seed&2 != 0}
-				keys, boss := 12, ""
+				keys := 12
+				boss := ""
 				if seed&4 != 0 {
-					keys, m.maxRows = 150, 90
+					keys = 150
+					m.maxRows = 90
 				}
 				if m.loops {
 					boss = "references t (id)"
@@ -111,7 +116,8 @@ func (m *model) load(t *testing.T, db DB, mode etl.Mode, rng *rand.Rand, keys in
 		counts[etl.Rejected] = len(m.rows)
 		clear(m.rows)
 	}
-	text, rejects := "id,tag,boss,qty,kind\n", []string(nil)
+	text := "id,tag,boss,qty,kind\n"
+	rejects := []string(nil)
 	for line := 2; line < 130; line++ {
 		id, r := key(), record{pick("", "t"+key(), "t"+key()), pick("", "", key()), pick("", "1", "1", "1", "2", "2", "-1"), pick("", "1", "1", "1", "1", "1", "9")}
 		if old, found := m.rows[id]; found && rng.IntN(5) == 0 {
@@ -125,7 +131,8 @@ func (m *model) load(t *testing.T, db DB, mode etl.Mode, rng *rand.Rand, keys in
 		}
 	}
 	p := db.Pipeline(mode, text, etl.Column{Name: "tag", KeepIfEmpty: m.keep}, etl.Column{Name: "qty", KeepIfEmpty: m.keep}, etl.Column{Name: "kind", KeepIfEmpty: m.keep})
-	p.MaxRows, p.ChunkSize = int64(m.maxRows), []int{0, 0, 300}[rng.IntN(3)]
+	p.MaxRows = int64(m.maxRows)
+	p.ChunkSize = []int{0, 0, 300}[rng.IntN(3)]
 	want := append(counters(int64(counts[1]), int64(counts[2]), int64(counts[3]), int64(counts[4]), int64(counts[5])), rejects...)
 	require.Equal(t, want, strings.Split(Summary(t, p), "; "), "%s of\n%s", mode, text)
 	var rows []string

@@ -130,7 +130,8 @@ func declarationReadsBack(t *testing.T, db DB) {
 	p := db.Pipeline(etl.Append, "id,n\n1,1\n", etl.Column{Name: "id", Type: etl.Integer, Key: true}, etl.Column{Name: "n"})
 	p.Sink = db.Table("numbered")
 	Summary(t, p)
-	p.Columns, p.Source = nil, source.Text("n\n2\n")
+	p.Columns = nil
+	p.Source = source.Text("n\n2\n")
 	_, err = p.Run(t.Context())
 	require.ErrorIs(t, err, etl.ErrHeader)
 }

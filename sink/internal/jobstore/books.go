@@ -41,7 +41,8 @@ type Books struct {
 
 // each runs a query, and calls row with the columns of each result.
 func (b Books) each(ctx context.Context, width int, row func([]string), query string, args ...any) error {
-	columns, targets := make([]string, width), make([]any, width)
+	columns := make([]string, width)
+	targets := make([]any, width)
 	for i := range columns {
 		targets[i] = &columns[i]
 	}
@@ -85,9 +86,11 @@ func (b Books) Ready(ctx context.Context) (bool, error) {
 // Create makes the tables, unless another process just has. It must run inside a
 // transaction, which on SQLite already holds the write lock.
 func (b Books) Create(ctx context.Context) error {
-	key, compact := "text not null", " without rowid"
+	key := "text not null"
+	compact := " without rowid"
 	if b.Dialect == Postgres {
-		key, compact = `text collate "C" not null`, ""
+		key = `text collate "C" not null`
+		compact = ""
 		if _, err := b.DB.Exec(ctx, `select pg_advisory_xact_lock(hashtextextended('flatfeed_format', 0))`); err != nil {
 			return err
 		}

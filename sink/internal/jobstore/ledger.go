@@ -54,15 +54,17 @@ const (
 // On PostgreSQL the mark is the ledger's entry with no key, which has the oids of
 // the ledger and of the table: a restore changes both, and a drop only the second.
 func (b Books) standing(ctx context.Context, t Table) (standing, error) {
-	query, args := `select case when m.rowid is null then 'unmarked' when m.rowid > t.rowid then 'same' else 'remade' end
+	query := `select case when m.rowid is null then 'unmarked' when m.rowid > t.rowid then 'same' else 'remade' end
 		from sqlite_schema t left join sqlite_schema m on m.name = $2
-		where t.name = $1 collate nocase and t.type in ('table', 'view')`, []any{t.Name, b.markName(t)}
+		where t.name = $1 collate nocase and t.type in ('table', 'view')`
+	args := []any{t.Name, b.markName(t)}
 	if b.Dialect == Postgres {
-		query, args = `select case when m.value is null or split_part(m.value, ' ', 1) <> 'flatfeed_ledger'::regclass::oid::text then 'unmarked'
+		query = `select case when m.value is null or split_part(m.value, ' ', 1) <> 'flatfeed_ledger'::regclass::oid::text then 'unmarked'
 				when split_part(m.value, ' ', 2) = c.oid::text then 'same' else 'remade' end
 			from pg_class c join pg_namespace n on n.oid = c.relnamespace
 			left join flatfeed_ledger m on m.table_name = $3 and m.key = ''
-			where n.nspname = $1 and c.relname = $2`, []any{t.Schema, t.Name, b.name(t)}
+			where n.nspname = $1 and c.relname = $2`
+		args = []any{t.Schema, t.Name, b.name(t)}
 	}
 	found, err := b.text(ctx, query, args...)
 	return standing(found), err

@@ -21,9 +21,11 @@ type Link struct {
 // if any row that stays refers to one of them, by one of the links.
 // Lock ends a query so that no other writer can then refer to the rows that it finds.
 func Clear(ctx context.Context, db jobstore.DB, load *etl.Load, table string, links []Link, lock string) (int64, error) {
-	cleared, args := func(string) string { return "true" }, []any(nil)
+	cleared := func(string) string { return "true" }
+	args := []any(nil)
 	if load.Mode == etl.ReplaceFile {
-		cleared, args = func(alias string) string { return alias + "." + Quote(string(etl.SourceFile)) + " = $1" }, []any{load.Header.File}
+		cleared = func(alias string) string { return alias + "." + Quote(string(etl.SourceFile)) + " = $1" }
+		args = []any{load.Header.File}
 	}
 	rows := " FROM " + table + " AS p WHERE " + cleared("p")
 	if len(links) > 0 && lock != "" {
@@ -61,9 +63,11 @@ func Clear(ctx context.Context, db jobstore.DB, load *etl.Load, table string, li
 
 // CheckCleared fails if a trigger has kept rows that [Clear] was to remove.
 func CheckCleared(ctx context.Context, db jobstore.DB, load *etl.Load, table string) error {
-	query, args := "SELECT 'row' FROM "+table, []any(nil)
+	query := "SELECT 'row' FROM " + table
+	args := []any(nil)
 	if load.Mode == etl.ReplaceFile {
-		query, args = query+" WHERE "+Quote(string(etl.SourceFile))+" = $1", []any{load.Header.File}
+		query = query + " WHERE " + Quote(string(etl.SourceFile)) + " = $1"
+		args = []any{load.Header.File}
 	}
 	left, err := Text(ctx, db, query+" LIMIT 1", args...)
 	if left != "" {

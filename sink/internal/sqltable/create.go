@@ -119,7 +119,7 @@ func fits(c, stored *etl.TableColumn) bool {
 	case c.Type != stored.Type:
 		return slices.Contains(stored.Holds, c.Type)
 	}
-	return stored.Precision == 0 || c.Scale <= stored.Scale && c.Precision-c.Scale <= stored.Precision-stored.Scale
+	return stored.Precision == 0 || (c.Scale <= stored.Scale && c.Precision-c.Scale <= stored.Precision-stored.Scale)
 }
 
 // SameSet reports whether two lists have the same names, in any order.
@@ -153,7 +153,8 @@ func AddUnique(table *etl.Table, names []string, primary bool) {
 	case primary:
 		table.Key = names
 	default:
-		if table.Unique = append(table.Unique, names); len(names) == 1 {
+		table.Unique = append(table.Unique, names)
+		if len(names) == 1 {
 			table.Columns[table.Index(names[0])].Unique = true
 		}
 	}

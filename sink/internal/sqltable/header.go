@@ -12,10 +12,12 @@ const HeaderTables = "flatfeed_header_tables"
 
 // RememberHeader enters a table that was just made from a header. Exists says that [HeaderTables] is there.
 func RememberHeader(ctx context.Context, b jobstore.Books, exists bool, name, mark string) error {
-	markType, value := "text", "$2"
+	markType := "text"
+	value := "$2"
 	if b.Dialect == jobstore.Postgres {
 		// A regclass follows its table through a dump and a restore, and no other.
-		markType, value = "regclass", "$2::text::regclass"
+		markType = "regclass"
+		value = "$2::text::regclass"
 	}
 	// Create refuses a newer format, and on PostgreSQL keeps others from making the list too.
 	ready, err := b.Ready(ctx)

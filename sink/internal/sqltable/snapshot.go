@@ -74,7 +74,8 @@ const (
 // unchanged. It reports whether the caller should now [Snapshot.Add] every stored row.
 // Count tells about how many there are, and may stop at most.
 func (s *Snapshot) Due(b *etl.Batch, unchanged int, count func(most int64) (int64, error)) (bool, error) {
-	if s.seen += int64(b.Len()); s.slots != nil || unchanged*2 < b.Len() {
+	s.seen += int64(b.Len())
+	if s.slots != nil || unchanged*2 < b.Len() {
 		return false, nil
 	}
 	// An input of unknown size is taken to be half read.
@@ -90,7 +91,8 @@ func (s *Snapshot) Due(b *etl.Batch, unchanged int, count func(most int64) (int6
 		s.tooFew = expected
 		return false, err
 	}
-	s.seed, s.room = maphash.MakeSeed(), min(stored+stored/5, maxRows)
+	s.seed = maphash.MakeSeed()
+	s.room = min(stored+stored/5, maxRows)
 	n := int(s.room + s.room/5 + 1)
 	block, err := s.memory.UnsafeCalloc(n * int(unsafe.Sizeof(slot{})))
 	if err != nil {
@@ -110,7 +112,8 @@ func (s *Snapshot) Close() {
 }
 
 func (s *Snapshot) hash(row []byte, keyLength int) {
-	key, all := maphash.Bytes(s.seed, row[:keyLength]), maphash.Bytes(s.seed, row)
+	key := maphash.Bytes(s.seed, row[:keyLength])
+	all := maphash.Bytes(s.seed, row)
 	place, _ := bits.Mul64(key, uint64(len(s.slots)))
 	s.probes = append(s.probes, probe{int(place), slot{uint32(key) | 1, [2]uint32{uint32(all), uint32(all >> 32)}}})
 }
@@ -126,7 +129,8 @@ func (s *Snapshot) fetch() []probe {
 }
 
 func (s *Snapshot) next(at int) int {
-	if at++; at == len(s.slots) {
+	at++
+	if at == len(s.slots) {
 		return 0
 	}
 	return at
@@ -137,7 +141,8 @@ func (s *Snapshot) Add(row []byte, keyLength int) bool {
 	if s.room == 0 {
 		return false
 	}
-	if s.hash(row, keyLength); len(s.probes) == probesAtOnce {
+	s.hash(row, keyLength)
+	if len(s.probes) == probesAtOnce {
 		s.store()
 	}
 	s.room--
@@ -157,10 +162,12 @@ func (s *Snapshot) store() {
 // the numbers of the others and their hints, until the next call.
 // Row returns a row as [Snapshot.Add] takes it.
 func (s *Snapshot) Sift(b *etl.Batch, row func(i int) (row []byte, keyLength int)) ([]int, []Hint) {
-	s.others, s.hints = s.others[:0], s.hints[:0]
+	s.others = s.others[:0]
+	s.hints = s.hints[:0]
 	if s.slots == nil {
 		for i := range b.Len() {
-			s.others, s.hints = append(s.others, i), append(s.hints, Unknown)
+			s.others = append(s.others, i)
+			s.hints = append(s.hints, Unknown)
 		}
 		return s.others, s.hints
 	}
@@ -173,7 +180,8 @@ func (s *Snapshot) Sift(b *etl.Batch, row func(i int) (row []byte, keyLength int
 			if unchanged, hint := s.take(p.at, p.want); unchanged {
 				b.Decide(from+i, etl.Same)
 			} else {
-				s.others, s.hints = append(s.others, from+i), append(s.hints, hint)
+				s.others = append(s.others, from+i)
+				s.hints = append(s.hints, hint)
 			}
 		}
 	}
@@ -191,13 +199,16 @@ func (s *Snapshot) take(at int, want slot) (unchanged bool, hint Hint) {
 		if found.row != spent && found.row == want.row {
 			return true, Unknown
 		}
-		if hint = Unknown; !seen && found.row != spent {
+		hint = Unknown
+		if !seen && found.row != spent {
 			hint = Changed
 		}
-		found.row, seen = spent, true
+		found.row = spent
+		seen = true
 	}
 	if !seen && s.room > 0 {
-		s.slots[at].tag, hint = want.tag, New
+		s.slots[at].tag = want.tag
+		hint = New
 		s.room--
 	}
 	return false, hint

@@ -59,11 +59,13 @@ func (r *reader) fill() {
 
 // expose finds the bytes behind each U+FFFD, by decoding them again with just enough room to get there.
 func (r *reader) expose(text, raw []byte) []byte {
-	exposed, room := text[:0], make([]byte, len(text))
+	exposed := text[:0]
+	room := make([]byte, len(text))
 	take := func(n int) []byte {
 		_, used, _ := r.decoder.Transform(room[:n], raw, true)
 		taken := raw[:used]
-		raw, text = raw[used:], text[n:]
+		raw = raw[used:]
+		text = text[n:]
 		return taken
 	}
 	for {

@@ -32,7 +32,8 @@ func (c *chunk) Split(rows *etl.Rows) error {
 		var cells []string
 		if wary {
 			if found = s.next(nil); found == whole && s.fields >= c.width {
-				s.pos, wary = s.start, false
+				s.pos = s.start
+				wary = false
 			}
 		}
 		if !wary {
@@ -46,7 +47,8 @@ func (c *chunk) Split(rows *etl.Rows) error {
 		if !wary {
 			rows.Undo()
 		}
-		if wary = true; blank {
+		wary = true
+		if blank {
 			continue
 		}
 		if found == tooLong {
@@ -63,7 +65,7 @@ func (c *chunk) Split(rows *etl.Rows) error {
 
 // fits reports whether a row has the header's fields, given whether any beyond them is filled.
 func (d *dialect) fits(fields int, spilled bool) bool {
-	return fields == d.width || fields == d.width+d.extra && !spilled
+	return fields == d.width || (fields == d.width+d.extra && !spilled)
 }
 
 func (d *dialect) fault(found kind, fields int) string {

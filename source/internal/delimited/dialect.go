@@ -53,7 +53,8 @@ func newDialect(settings Settings, separator string) *dialect {
 			d.class[space] |= trimmed
 		}
 	}
-	d.class['\n'], d.class['\r'] = ends|blank, ends|blank
+	d.class['\n'] = ends | blank
+	d.class['\r'] = ends | blank
 	if len(separator) == 1 {
 		d.class[separator[0]] |= ends
 	}

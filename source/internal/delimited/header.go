@@ -78,7 +78,8 @@ func (r *Reader) start() (separator string, length int, err error) {
 	const longestRest = 64 << 10
 	line, length, err := r.peekLine()
 	if separator, ok := separatorLine(line); ok {
-		if r.take(length); r.Separator == "" {
+		r.take(length)
+		if r.Separator == "" {
 			r.Separator = separator
 		}
 		line, length, err = r.peekLine()
@@ -86,10 +87,12 @@ func (r *Reader) start() (separator string, length int, err error) {
 	if strings.Count(line, `"`)%2 == 1 { // a header has a line break in it
 		var text string
 		text, _, err = r.input.Peek(length + longestRest)
-		text, end := text[:min(len(text), length+longestRest)], length
+		text = text[:min(len(text), length+longestRest)]
+		end := length
 		for quotes := 1; quotes%2 == 1 && end < len(text); {
 			_, next := firstLine(text[end:])
-			quotes, end = quotes+strings.Count(text[end:end+next], `"`), end+next
+			quotes = quotes + strings.Count(text[end:end+next], `"`)
+			end = end + next
 		}
 		line = text[:min(end, len(text))]
 	}
@@ -136,7 +139,8 @@ func (r *Reader) topLayout(want etl.Want) (*layout, error) {
 			return nil, err
 		}
 		if len(text) > size {
-			text, last = text[:size], false
+			text = text[:size]
+			last = false
 		}
 		if last && r.Trailer != nil {
 			text = text[:lastLineStart(strings.TrimRight(text, " \t\r\n"))]
@@ -174,7 +178,8 @@ func (r *Reader) bestLayout(text string, last bool, want etl.Want) (*layout, err
 			}
 			return r.emptyLayout(separator, want), nil
 		case best == nil || l.compare(best) > 0:
-			best, rival = l, nil
+			best = l
+			rival = nil
 		case l.compare(best) == 0 && l.width > 1:
 			rival = l
 		}

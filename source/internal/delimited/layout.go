@@ -63,7 +63,8 @@ func (r *Reader) sample(d *dialect, text string, last bool) ([]sampled, error) {
 		}
 		// A header one past the limit may only end in a separator; two past, it is too wide.
 		if n := min(s.fields, r.MaxColumns+2); found == whole && n > len(cells) {
-			cells, s.pos = make([]string, n), s.start
+			cells = make([]string, n)
+			s.pos = s.start
 			s.next(cells)
 		}
 		switch {
@@ -93,7 +94,8 @@ func (r *Reader) layout(d *dialect, text string, last bool, want etl.Want) (*lay
 		rows = rows[:min(len(rows), heading.Sample)]
 		l.width = positionalWidth(rows, want)
 		l.names = make([]string, l.width)
-		if l.measure(rows, 1); l.width > 1 && l.width == len(want.Headers) && l.fitting > l.misfits {
+		l.measure(rows, 1)
+		if l.width > 1 && l.width == len(want.Headers) && l.fitting > l.misfits {
 			l.named = l.width // a field for each column is all that shows the separator to be the right one
 		}
 		return l, nil
@@ -109,7 +111,8 @@ func (r *Reader) layout(d *dialect, text string, last bool, want etl.Want) (*lay
 	var index int
 	index, l.named = heading.Find(cells, want)
 	l.header = rows[index]
-	titles, body := rows[:index], rows[index+1:min(len(rows), index+1+heading.Sample)]
+	titles := rows[:index]
+	body := rows[index+1 : min(len(rows), index+1+heading.Sample)]
 	l.width = max(len(l.header.cells), 1)
 	if !r.Strict {
 		l.dropBlankHeaders(body)
@@ -170,14 +173,19 @@ func (l *layout) measure(rows []sampled, mostExtra int) {
 
 // positionalWidth is the table's own if any row has it, and otherwise the most common.
 func positionalWidth(rows []sampled, want etl.Want) int {
-	width, most, seen := 1, 0, make(map[int]int)
+	width := 1
+	most := 0
+	seen := make(map[int]int)
 	for _, row := range rows {
-		n, known := len(row.cells), len(want.Headers)
-		if !want.Others && known > 0 && (n == known || n == known+1 && row.filledTo() <= known) {
+		n := len(row.cells)
+		known := len(want.Headers)
+		if !want.Others && known > 0 && (n == known || (n == known+1 && row.filledTo() <= known)) {
 			return known
 		}
-		if seen[n]++; n > 0 && seen[n] > most {
-			width, most = n, seen[n]
+		seen[n]++
+		if n > 0 && seen[n] > most {
+			width = n
+			most = seen[n]
 		}
 	}
 	return width

@@ -37,14 +37,19 @@ type scanner struct {
 }
 
 func (s *scanner) reset(d *dialect, text string, final bool) {
-	s.dialect, s.text, s.final, s.pos = d, text, final, 0
+	s.dialect = d
+	s.text = text
+	s.final = final
+	s.pos = 0
 	s.marks = mark(s.marks, text, d.Separator[0])
 }
 
 // next reads a row into as many cells as there are. A row that is not whole is
 // only its first line, so that a stray quote swallows none of its neighbours.
 func (s *scanner) next(cells []string) kind {
-	s.start, s.breaks, s.spilled = s.pos, 0, false
+	s.start = s.pos
+	s.breaks = 0
+	s.spilled = false
 	found, quoted := s.cells(cells)
 	if found == unfinished && len(s.text)-s.start <= s.MaxLine+1 {
 		return unfinished
@@ -64,7 +69,9 @@ func (s *scanner) next(cells []string) kind {
 	case s.start+next == len(s.text) && !s.final:
 		return unfinished
 	}
-	s.end, s.pos, s.breaks = s.start+end, s.start+next, 0
+	s.end = s.start + end
+	s.pos = s.start + next
+	s.breaks = 0
 	if found == strayQuote {
 		return strayQuote
 	}
@@ -73,8 +80,13 @@ func (s *scanner) next(cells []string) kind {
 
 // cells is the loop that every byte of a file goes through.
 func (s *scanner) cells(cells []string) (found kind, quoted bool) {
-	text, marks, class, pos := s.text, s.marks, &s.class, s.pos
-	separator, separatorLen, picky := s.Separator[0], len(s.Separator), s.Strict || s.Escape != 0
+	text := s.text
+	marks := s.marks
+	class := &s.class
+	pos := s.pos
+	separator := s.Separator[0]
+	separatorLen := len(s.Separator)
+	picky := s.Strict || s.Escape != 0
 	for n := 0; ; n++ {
 		if separatorLen == 1 && !picky && pos > 0 && n < len(cells) {
 			n, pos = s.bare(cells, n, pos)
@@ -98,7 +110,7 @@ func (s *scanner) cells(cells []string) (found kind, quoted bool) {
 					continue
 				}
 				pos += bits.TrailingZeros64(window)
-				if pos >= len(text) || class[text[pos]]&ends != 0 || separatorLen > 1 && strings.HasPrefix(text[pos:], s.Separator) {
+				if pos >= len(text) || class[text[pos]]&ends != 0 || (separatorLen > 1 && strings.HasPrefix(text[pos:], s.Separator)) {
 					break
 				}
 				pos++
@@ -131,7 +143,9 @@ func (s *scanner) cells(cells []string) (found kind, quoted bool) {
 // ends each, with no space or quote at either end. That is most cells, and this loop
 // has the registers to itself. It returns the next cell and its position, which must not be 0.
 func (s *scanner) bare(cells []string, n, pos int) (int, int) {
-	text, class, separator := s.text, &s.class, s.Separator[0]
+	text := s.text
+	class := &s.class
+	separator := s.Separator[0]
 	for {
 		// Each window serves several cells: to load one for each would make it wait for the one before.
 		base := pos
@@ -145,7 +159,9 @@ func (s *scanner) bare(cells []string, n, pos int) (int, int) {
 			if (class[*(*byte)(first)]|class[*(*byte)(unsafe.Add(first, end-pos-1))])&(trimmed|opens) != 0 {
 				return n, pos
 			}
-			cells[n], n, pos = unsafe.String((*byte)(first), end-pos), n+1, end+1
+			cells[n] = unsafe.String((*byte)(first), end-pos)
+			n = n + 1
+			pos = end + 1
 		}
 		if pos == base {
 			return n, pos
@@ -183,7 +199,8 @@ func (s *scanner) atCellEnd(pos int) bool {
 
 // quoted reads the nth cell from just after its opening quote, and returns where it ends.
 func (s *scanner) quoted(start, n int) (cell string, pos int, found kind) {
-	text, escaped := s.text, false
+	text := s.text
+	escaped := false
 	for pos = start; ; pos += 2 {
 		i := strings.IndexByte(text[pos:], s.Quote)
 		if i < 0 {
@@ -191,7 +208,8 @@ func (s *scanner) quoted(start, n int) (cell string, pos int, found kind) {
 		}
 		from := pos
 		if pos += i; s.Escape != 0 && strings.IndexByte(text[from:pos], s.Escape) >= 0 {
-			if escaped = true; (pos-from-len(strings.TrimRight(text[from:pos], string(rune(s.Escape)))))%2 == 1 {
+			escaped = true
+			if (pos-from-len(strings.TrimRight(text[from:pos], string(rune(s.Escape)))))%2 == 1 {
 				pos--
 				continue
 			}
@@ -201,7 +219,8 @@ func (s *scanner) quoted(start, n int) (cell string, pos int, found kind) {
 		}
 		escaped = true
 	}
-	cell, pos = text[start:pos], s.skipSpaces(pos+1)
+	cell = text[start:pos]
+	pos = s.skipSpaces(pos + 1)
 	if !s.atCellEnd(pos) {
 		if len(text)-pos < len(s.Separator) {
 			return "", 0, s.cutShort()
@@ -250,7 +269,7 @@ func (s *scanner) escapes(text string) bool {
 func (s *scanner) unescape(cell string, quoted bool) string {
 	b := s.arena.Buffer()
 	for i := 0; i < len(cell); i++ {
-		if quoted && cell[i] == s.Quote || s.escapes(cell[i:]) {
+		if (quoted && cell[i] == s.Quote) || s.escapes(cell[i:]) {
 			i++
 		}
 		b = append(b, cell[i])

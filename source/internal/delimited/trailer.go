@@ -19,7 +19,7 @@ type trailer struct {
 func (r *Reader) withoutTrailer(text string, last bool) (string, error) {
 	start := lastLineStart(r.dialect.trimBlank(text))
 	rows := text[:start]
-	if !last && len(text)-start <= r.MaxLine+len("\r\n") || r.trailer.line > 0 {
+	if (!last && len(text)-start <= r.MaxLine+len("\r\n")) || r.trailer.line > 0 {
 		return rows, nil
 	}
 	line := r.line + int64(countBreaks(rows))

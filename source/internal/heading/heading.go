@@ -34,7 +34,8 @@ func Find(rows [][]string, want etl.Want) (index, named int) {
 			return i, n
 		}
 		if n > named {
-			index, named = i, n
+			index = i
+			named = n
 		}
 		if named == len(wanted) {
 			break
@@ -102,7 +103,8 @@ func Doubt(rows [][]string, index int, line func(row int) int64) error {
 	if 2*width > Filled(rows[rival]) && !slices.ContainsFunc(rows[index], isLabel) {
 		return nil
 	}
-	below, n := rows[rival+1:], 0
+	below := rows[rival+1:]
+	n := 0
 	for _, row := range below {
 		if wider(row) {
 			n++

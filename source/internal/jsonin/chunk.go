@@ -33,14 +33,16 @@ func (c *chunk) visit(p *parser, v visitor) error {
 	for rest, line := c.text, c.line; rest != ""; line++ {
 		text := rest
 		if end := strings.IndexByte(rest, c.newline); end >= 0 {
-			text, rest = strings.TrimSuffix(rest[:end], "\r"), rest[end+1:]
+			text = strings.TrimSuffix(rest[:end], "\r")
+			rest = rest[end+1:]
 		} else {
 			rest = ""
 		}
 		if len(text) > p.MaxLine {
 			return limits.Line(line, p.MaxLine)
 		}
-		start, end := skipSpace(text, 0), len(text)
+		start := skipSpace(text, 0)
+		end := len(text)
 		for end > start && skipSpace(text, end-1) >= end {
 			end--
 		}
@@ -67,7 +69,8 @@ func (c *chunk) visit(p *parser, v visitor) error {
 
 func (c *chunk) visitItems(p *parser, v visitor) error {
 	for i, item := range c.items {
-		text, number := c.text[item.start:item.end], c.before+int64(i)+1
+		text := c.text[item.start:item.end]
+		number := c.before + int64(i) + 1
 		switch {
 		case !p.parse(text, number):
 			if p.fatal != nil {
@@ -137,13 +140,16 @@ func (s splitter) malformed(number int64, text, detail string) {
 }
 
 func (s splitter) object(p *parser, number int64) error {
-	cells, slots, loadable := s.rows.Add(number), p.slots, p.loadable
+	cells := s.rows.Add(number)
+	slots := p.slots
+	loadable := p.loadable
 	p.stamp++
 	var kinds kind
 	missing := loadable
 	for i := range p.members {
 		m := &p.members[i]
-		if kinds |= m.kind; m.node.reported&m.kind == 0 {
+		kinds |= m.kind
+		if m.node.reported&m.kind == 0 {
 			if err := p.report(*m); err != nil {
 				return err
 			}
@@ -165,7 +171,8 @@ func (s splitter) object(p *parser, number int64) error {
 	if p.reason != noField && cells[p.reason] == string(reject.MalformedRow) && p.restoreMalformed(cells) {
 		return nil
 	}
-	if s.rows.SetObject(p.ownText()); missing > 0 || kinds&unsound != 0 {
+	s.rows.SetObject(p.ownText())
+	if missing > 0 || kinds&unsound != 0 {
 		p.annotate(s.rows, kinds)
 	}
 	return nil
@@ -173,7 +180,8 @@ func (s splitter) object(p *parser, number int64) error {
 
 // contest settles which of two members of one object fills a field. The other is ignored, or else the row is at fault.
 func (p *parser) contest(s *slot, cell *string, challenger int) error {
-	winner, loser := &p.members[s.by], &p.members[challenger]
+	winner := &p.members[s.by]
+	loser := &p.members[challenger]
 	if winner.node.isExact == loser.node.isExact {
 		if winner.value != loser.value {
 			s.fault = faultRepeat
@@ -182,7 +190,9 @@ func (p *parser) contest(s *slot, cell *string, challenger int) error {
 	}
 	if loser.node.isExact {
 		winner, loser = loser, winner
-		s.by, s.fault, *cell = int32(challenger), 0, winner.value
+		s.by = int32(challenger)
+		s.fault = 0
+		*cell = winner.value
 	}
 	return p.reportOther(loser.node.name)
 }

@@ -50,12 +50,13 @@ func newCutter(input io.Reader, settings Settings) (*cutter, error) {
 		return c, nil
 	case first == atEnd && !c.Lines:
 		return nil, errors.New("the file is empty: it has no JSON in it")
-	case first != '{' && !c.Lines || first == 0 || second == 0 && strings.Count(head, "\x00") > len(head)/3:
+	case (first != '{' && !c.Lines) || first == 0 || (second == 0 && strings.Count(head, "\x00") > len(head)/3):
 		return nil, c.unexpected("an array of objects")
 	case !c.Lines && !isLines(head):
 		return nil, errors.New("the file is a JSON object, not an array: name the array in it with path, or set format to jsonl if each line is an object")
 	}
-	if c.newline = '\n'; !strings.Contains(head, "\n") && strings.Contains(head, "\r") {
+	c.newline = '\n'
+	if !strings.Contains(head, "\n") && strings.Contains(head, "\r") {
 		c.newline = '\r'
 	}
 	return c, nil
@@ -67,10 +68,11 @@ func (c *cutter) firstLine() (string, error) {
 	for size := 1 << 10; ; size *= 4 {
 		text, last, err := c.input.Peek(size)
 		if len(text) > size {
-			text, last = text[:size], false
+			text = text[:size]
+			last = false
 		}
 		end := strings.IndexAny(text, "\r\n")
-		if err != nil || last || size > c.MaxLine || text[0] == '[' || end >= 0 && skipSpace(text, end) < len(text) {
+		if err != nil || last || size > c.MaxLine || text[0] == '[' || (end >= 0 && skipSpace(text, end) < len(text)) {
 			return text, err
 		}
 	}
@@ -84,7 +86,7 @@ func isLines(head string) bool {
 		return false
 	}
 	next := skipSpace(head, end)
-	return strings.ContainsAny(head[end:next], "\r\n") && next < len(head) || next == len(head) && !strings.Contains(head, "[")
+	return (strings.ContainsAny(head[end:next], "\r\n") && next < len(head)) || (next == len(head) && !strings.Contains(head, "["))
 }
 
 func (c *cutter) take(n int) string {
@@ -101,7 +103,8 @@ func (c *cutter) next() (int, error) {
 			return 0, err
 		}
 		n := skipSpace(text, 0)
-		if c.take(n); n < len(text) {
+		c.take(n)
+		if n < len(text) {
 			return int(text[n]), nil
 		}
 		if last {
@@ -145,7 +148,8 @@ func (c *cutter) cut(size, most int) (*chunk, error) {
 			}
 			continue
 		}
-		n, lines := len(text), strings.Count(text, string(rune(c.newline)))
+		n := len(text)
+		lines := strings.Count(text, string(rune(c.newline)))
 		if lines > most {
 			for n, lines = 0, 0; lines < most; lines++ {
 				n += strings.IndexByte(text[n:], c.newline) + 1
@@ -164,7 +168,8 @@ func (c *cutter) cutItems(size, most int) (*chunk, error) {
 	more, err := c.more(']', c.items == 0)
 	if err == nil && !more {
 		if err = c.ascend(); err == nil {
-			c.done, err = true, io.EOF
+			c.done = true
+			err = io.EOF
 		}
 	}
 	if err != nil {
@@ -191,10 +196,13 @@ func (c *cutter) cutItems(size, most int) (*chunk, error) {
 		if next <= start || next-start > c.MaxLine {
 			break
 		}
-		items, end = append(items, span{start, next}), next
+		items = append(items, span{start, next})
+		end = next
 	}
 	cut := &chunk{line: c.line, items: items, before: c.items}
-	cut.text, c.items, c.lastItems = c.take(end), c.items+int64(len(items)), len(items)
+	cut.text = c.take(end)
+	c.items = c.items + int64(len(items))
+	c.lastItems = len(items)
 	return cut, nil
 }
 
@@ -225,13 +233,15 @@ func (c *cutter) valueEnd(item int64) (int, error) {
 			return 0, err
 		}
 		if len(text) > c.MaxLine+1 {
-			text, last = text[:c.MaxLine+1], false
+			text = text[:c.MaxLine+1]
+			last = false
 		}
 		end := looseEnd(text, 0)
 		if end > 0 && end <= c.MaxLine {
 			return end, nil
 		}
-		if size = max(size, len(text)); end == failed && !last && len(text) <= c.MaxLine {
+		size = max(size, len(text))
+		if end == failed && !last && len(text) <= c.MaxLine {
 			continue
 		}
 		s := &c.checker

@@ -72,7 +72,9 @@ func newFields(settings Settings, wanted []string) *fields {
 }
 
 func (f *fields) add(name string) {
-	f.exact[name], f.names, f.survey.had = len(f.names), append(f.names, name), append(f.survey.had, false)
+	f.exact[name] = len(f.names)
+	f.names = append(f.names, name)
+	f.survey.had = append(f.survey.had, false)
 }
 
 func (f *fields) addLoadable(name string) {
@@ -91,7 +93,8 @@ func (f *fields) objectsOf(name string) (objects []string) {
 	parts := strings.SplitN(name, nesting, f.MaxDepth+1)
 	var folded strings.Builder
 	for _, part := range parts[:len(parts)-1] {
-		if folded.WriteString(colname.Fold(part)); folded.Len() > 0 {
+		folded.WriteString(colname.Fold(part))
+		if folded.Len() > 0 {
 			objects = append(objects, folded.String())
 		}
 	}
@@ -132,8 +135,10 @@ func (c *census) add(p *parser) error {
 			continue
 		}
 		name := m.node.name
-		if m.node.reported |= m.kind; c.kinds[name] == 0 {
-			c.names, c.bytes = append(c.names, name), c.bytes+len(name)
+		m.node.reported |= m.kind
+		if c.kinds[name] == 0 {
+			c.names = append(c.names, name)
+			c.bytes = c.bytes + len(name)
 		}
 		c.kinds[name] |= m.kind
 	}
@@ -153,7 +158,8 @@ func (s *Settings) checkKeys(keys, bytes int) error {
 
 // settle makes the header out of the keys that have been seen, and what the load wants.
 func (f *fields) settle(seen *census, want etl.Want) error {
-	keys, resent := seen.names, rejectfile.IsHeader(seen.names)
+	keys := seen.names
+	resent := rejectfile.IsHeader(seen.names)
 	if resent {
 		keys = slices.DeleteFunc(slices.Clone(keys), isAdded)
 	}
@@ -185,7 +191,8 @@ func (f *fields) takeSample(keys []string, kinds map[string]kind) {
 		switch r, _ := f.role(key); { // any error has come up in parsing
 		case r.field != noField:
 			if !f.survey.had[r.field] || r.isExact {
-				f.names[r.field], f.survey.had[r.field] = key, true
+				f.names[r.field] = key
+				f.survey.had[r.field] = true
 			}
 		case kinds[key] != null || len(r.clears) == 0:
 			f.add(key)
@@ -196,7 +203,9 @@ func (f *fields) takeSample(keys []string, kinds map[string]kind) {
 
 // takeAll makes a field of every key, and one of each wanted header that no key fits.
 func (f *fields) takeAll(keys []string, kinds map[string]kind, wanted []string) {
-	objects, isWanted, fitted := make(map[string]bool), make(map[string]bool), make(map[string]bool)
+	objects := make(map[string]bool)
+	isWanted := make(map[string]bool)
+	fitted := make(map[string]bool)
 	for _, name := range slices.Concat(keys, wanted) {
 		for _, object := range f.objectsOf(name) {
 			objects[object] = true
@@ -209,7 +218,8 @@ func (f *fields) takeAll(keys []string, kinds map[string]kind, wanted []string) 
 		// An object that is null in some rows needs no column beside those of its members.
 		if folded := colname.Fold(key); kinds[key] != null || !objects[folded] || isWanted[folded] {
 			f.addLoadable(key)
-			f.survey.had[len(f.names)-1], fitted[folded] = true, true
+			f.survey.had[len(f.names)-1] = true
+			fitted[folded] = true
 		}
 	}
 	cleaned := make(map[string]bool, len(f.names))
@@ -228,8 +238,10 @@ var errChanged = &etl.Error{Phase: etl.Retrieve, Err: errors.New("the file chang
 
 // report tells the survey of a key's first value of some kind.
 func (f *fields) report(m member) error {
-	n, stands := m.node, m.kind == null && len(m.node.clears) > 0
-	if n.reported |= m.kind; n.field == noField && !stands {
+	n := m.node
+	stands := m.kind == null && len(m.node.clears) > 0
+	n.reported |= m.kind
+	if n.field == noField && !stands {
 		if f.complete {
 			return errChanged
 		}
@@ -256,7 +268,8 @@ func (f *fields) reportOther(name string) error {
 		if s.others == nil {
 			s.others = make(map[string]bool)
 		}
-		s.others[name], s.bytes = true, s.bytes+len(name)
+		s.others[name] = true
+		s.bytes = s.bytes + len(name)
 	}
 	return f.checkKeys(len(s.others)+len(f.names)-f.loadable, s.bytes)
 }

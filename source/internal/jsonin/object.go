@@ -64,9 +64,17 @@ func newParser(f *fields) *parser {
 // parse reads text, which is to be one value, and reports whether it is valid. The members of an object are left in members.
 func (p *parser) parse(text string, line int64) bool {
 	if p.nodes > 2*p.MaxColumns || p.nameBytes > p.MaxLine {
-		p.root, p.nodes, p.nameBytes = node{}, 0, 0
+		p.root = node{}
+		p.nodes = 0
+		p.nameBytes = 0
 	}
-	p.text, p.line, p.members, p.added, p.rowNodes, p.rowNameBytes, p.fatal = text, line, p.members[:0], p.added[:0], 0, 0, nil
+	p.text = text
+	p.line = line
+	p.members = p.members[:0]
+	p.added = p.added[:0]
+	p.rowNodes = 0
+	p.rowNameBytes = 0
+	p.fatal = nil
 	var end int
 	if text[0] == '{' {
 		end = p.object(&p.root, 0, 0)
@@ -94,7 +102,8 @@ func (p *parser) object(parent *node, pos, depth int) int {
 		return pos + 1
 	}
 	for link := &parent.first; ; {
-		n, start := *link, pos
+		n := *link
+		start := pos
 		if n != nil && strings.HasPrefix(text[pos:], n.spelled) {
 			pos += len(n.spelled)
 		} else if n, pos = p.child(parent, pos); pos == failed {
@@ -102,7 +111,8 @@ func (p *parser) object(parent *node, pos, depth int) int {
 		} else {
 			*link = n
 		}
-		if link = &n.next; len(p.members) >= p.MaxColumns {
+		link = &n.next
+		if len(p.members) >= p.MaxColumns {
 			return p.abort(limits.Columns(p.line, p.MaxColumns))
 		}
 
@@ -112,7 +122,8 @@ func (p *parser) object(parent *node, pos, depth int) int {
 			end = plainRun(text, pos+1)
 		}
 		if byteAt(text, end) == '"' {
-			p.members, pos = append(p.members, member{n, text[pos+1 : end], filled}), end+1
+			p.members = append(p.members, member{n, text[pos+1 : end], filled})
+			pos = end + 1
 		} else if pos = p.member(n, pos, depth+1); pos == failed {
 			return failed
 		}
@@ -144,7 +155,8 @@ func (p *parser) member(n *node, pos, depth int) int {
 	m := member{n, p.text[pos:end], filled}
 	switch first {
 	case 'n':
-		m.value, m.kind = "", null
+		m.value = ""
+		m.kind = null
 	case '{', '[':
 		m.value = p.compact(pos, end)
 	case '"':
@@ -168,7 +180,8 @@ func (p *parser) child(parent *node, pos int) (*node, int) {
 	}
 	n := &node{spelled: strings.Clone(p.text[pos:next])}
 	raw = n.spelled[1 : 1+len(raw)]
-	if n.name = raw; strings.Contains(raw, `\`) {
+	n.name = raw
+	if strings.Contains(raw, `\`) {
 		name, _ := p.unescape(raw)
 		n.name = strings.Clone(name)
 	}
@@ -176,7 +189,10 @@ func (p *parser) child(parent *node, pos int) (*node, int) {
 		n.name = parent.name + nesting + n.name
 	}
 	size := max(len(n.name), len(n.spelled))
-	p.nodes, p.nameBytes, p.rowNodes, p.rowNameBytes = p.nodes+1, p.nameBytes+size, p.rowNodes+1, p.rowNameBytes+size
+	p.nodes = p.nodes + 1
+	p.nameBytes = p.nameBytes + size
+	p.rowNodes = p.rowNodes + 1
+	p.rowNameBytes = p.rowNameBytes + size
 	switch {
 	case p.rowNodes > 2*p.MaxColumns+p.MaxDepth:
 		return nil, p.abort(limits.Columns(p.line, p.MaxColumns))
@@ -199,7 +215,8 @@ func (p *parser) ownText() string {
 	if len(p.added) == 0 {
 		return p.text
 	}
-	b, from := append(p.arena.Buffer(), '{'), 1
+	b := append(p.arena.Buffer(), '{')
+	from := 1
 	for _, cut := range append(p.added, span{len(p.text) - 1, 0}) {
 		if own := strings.Trim(p.text[from:cut.start], ", \t\r\n"); own != "" {
 			if len(b) > 1 {

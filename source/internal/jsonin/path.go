@@ -12,9 +12,11 @@ import (
 // streams by, since it may be of any size, and a broken file loads nothing.
 func (c *cutter) descend() error {
 	for rest := c.Path; ; {
-		opener, shape := '{', "an object"
+		opener := '{'
+		shape := "an object"
 		if rest == "" {
-			opener, shape = '[', "an array"
+			opener = '['
+			shape = "an array"
 		}
 		next, err := c.next()
 		switch {
@@ -25,14 +27,16 @@ func (c *cutter) descend() error {
 		case next != int(opener):
 			return fmt.Errorf("line %d: path %q leads to something that is not %s", c.line, c.Path, shape)
 		}
-		if c.take(1); rest == "" {
+		c.take(1)
+		if rest == "" {
 			return nil
 		}
 		key, err := c.find(rest)
 		if err != nil {
 			return err
 		}
-		c.around, rest = append(c.around, key), strings.TrimPrefix(rest[len(key):], ".")
+		c.around = append(c.around, key)
+		rest = strings.TrimPrefix(rest[len(key):], ".")
 	}
 }
 

@@ -100,7 +100,8 @@ func (*census) malformed(int64, string, string) {}
 // Next implements [etl.Reader].
 func (r *Reader) Next(size int) (etl.Chunk, error) {
 	next := r.sample
-	if r.sample = nil; next == nil {
+	r.sample = nil
+	if next == nil {
 		var err error
 		if next, err = r.cutter.cut(size, limits.Rows(size, len(r.names))); err != nil {
 			return nil, err
@@ -121,7 +122,7 @@ func IsReject(line string) bool {
 	// In a document that only holds reject objects, those keys are not the outer object's.
 	p := newParser(newFields(Settings{MaxLine: len(line), MaxColumns: 1 << 15, MaxDepth: 1000}, nil))
 	if !p.parse(line, 1) {
-		return p.fatal == nil && p.at < len(line) || !strings.Contains(line[:strings.Index(line, rejectfile.Reason)], "[")
+		return (p.fatal == nil && p.at < len(line)) || !strings.Contains(line[:strings.Index(line, rejectfile.Reason)], "[")
 	}
 	return slices.ContainsFunc(p.members, func(m member) bool { return m.node.name == rejectfile.Reason })
 }

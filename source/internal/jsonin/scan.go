@@ -31,7 +31,8 @@ type scanner struct {
 }
 
 func (s *scanner) fail(pos int, expected string) int {
-	s.at, s.expected = pos, expected
+	s.at = pos
+	s.expected = expected
 	return failed
 }
 
@@ -100,19 +101,23 @@ func codeUnit(text string) (rune, bool) {
 
 // unescape decodes the inside of a string that has been checked. It is not sound if it has a NUL or half a surrogate pair.
 func (s *scanner) unescape(raw string) (text string, sound bool) {
-	b, sound := s.arena.Buffer(), true
+	b := s.arena.Buffer()
+	sound = true
 	for {
 		i := strings.IndexByte(raw, '\\')
 		if i < 0 {
 			return s.arena.String(append(b, raw...)), sound
 		}
-		b, raw = append(b, raw[:i]...), raw[i:]
+		b = append(b, raw[:i]...)
+		raw = raw[i:]
 		if raw[1] != 'u' {
-			b, raw = append(b, "\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, raw[1])]), raw[2:]
+			b = append(b, "\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, raw[1])])
+			raw = raw[2:]
 			continue
 		}
 		c, _ := codeUnit(raw)
-		if raw = raw[6:]; utf16.IsSurrogate(c) {
+		raw = raw[6:]
+		if utf16.IsSurrogate(c) {
 			second, _ := codeUnit(raw)
 			if c = utf16.DecodeRune(c, second); c == utf8.RuneError {
 				sound = false
@@ -120,7 +125,8 @@ func (s *scanner) unescape(raw string) (text string, sound bool) {
 				raw = raw[6:]
 			}
 		}
-		b, sound = utf8.AppendRune(b, c), sound && c != 0
+		b = utf8.AppendRune(b, c)
+		sound = sound && c != 0
 	}
 }
 
@@ -167,7 +173,8 @@ func (s *scanner) number(pos int) int {
 		pos = s.digits(pos+1, "a digit")
 	}
 	if byteAt(text, pos)|0x20 == 'e' {
-		if pos++; byteAt(text, pos) == '+' || byteAt(text, pos) == '-' {
+		pos++
+		if byteAt(text, pos) == '+' || byteAt(text, pos) == '-' {
 			pos++
 		}
 		pos = s.digits(pos, "a digit")
@@ -243,7 +250,8 @@ func (s *scanner) compact(start, end int) string {
 		if text[pos] == '"' {
 			next = s.stringEnd(next)
 		}
-		b, pos = append(b, text[pos:next]...), skipSpace(text, next)
+		b = append(b, text[pos:next]...)
+		pos = skipSpace(text, next)
 	}
 	return s.arena.String(b)
 }
@@ -276,7 +284,8 @@ func closingBracket(text string, pos int) int {
 	for depth := 0; pos < len(text); pos++ {
 		for ; pos+8 < len(text); pos += 8 {
 			word := load64(text[pos : pos+8])
-			other, folded := word^'"'*ones, word&low|0x20*ones
+			other := word ^ '"'*ones
+			folded := word&low | 0x20*ones
 			found := ^(other&low + low | other) & high
 			// With one bit set, [ \ ] are { | }, and those are neighbours.
 			if stops := (folded + (0x80-'{')*ones) &^ (folded + (0x7f-'}')*ones) &^ word & high; stops != 0 {
@@ -295,7 +304,8 @@ func closingBracket(text string, pos int) int {
 		case c == '{' || c == '[':
 			depth++
 		case c == '}' || c == ']':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return pos + 1
 			}
 		}

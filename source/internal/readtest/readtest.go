@@ -48,7 +48,9 @@ func Run(ctx context.Context, p etl.Pipeline) (r Reading) {
 	}
 	var rows []numbered
 	var rejects reject.Collector
-	p.Mode, p.Rejects, p.CatchUp = etl.Append, &rejects, true
+	p.Mode = etl.Append
+	p.Rejects = &rejects
+	p.CatchUp = true
 	p.BeforeBegin = func(_ context.Context, load etl.Load) error {
 		r.Header = load.Header
 		for _, column := range load.Columns {
@@ -60,7 +62,8 @@ func Run(ctx context.Context, p etl.Pipeline) (r Reading) {
 		for i := range b.Len() {
 			cells := make([]string, len(b.Row(i)))
 			for n, v := range b.Row(i) {
-				if cells[n] = string(v); v == etl.Keep {
+				cells[n] = string(v)
+				if v == etl.Keep {
 					cells[n] = "~"
 				}
 			}

@@ -127,7 +127,8 @@ func (l *location) report(ctx context.Context, op, name string, err error) error
 	told, _ := errors.AsType[*failure](l.explain(err))
 	for _, secret := range l.driver.Secrets {
 		if secret != "" && strings.Contains(told.text, secret) {
-			told.text, told.cause = strings.ReplaceAll(told.text, secret, "***"), nil
+			told.text = strings.ReplaceAll(told.text, secret, "***")
+			told.cause = nil
 		}
 	}
 	told.text = strings.Join(strings.Fields(told.text), " ")

@@ -123,7 +123,8 @@ func (l *location) persist(ctx context.Context, failed *int, work step) (*lease,
 
 // backOff counts a failure, and waits for the next attempt if there is to be one.
 func (l *location) backOff(ctx context.Context, failed *int, cause error) error {
-	if *failed++; *failed >= l.driver.Retry.Attempts {
+	*failed++
+	if *failed >= l.driver.Retry.Attempts {
 		return fmt.Errorf("%w (attempt %d of %[2]d)", cause, *failed)
 	}
 	wait := min(min(l.driver.Retry.Backoff, maxBackoff)<<min(*failed-1, 20), maxBackoff)

@@ -49,7 +49,8 @@ func (d *download) connect() (err error) {
 		if d.known && !now.same(d.file) {
 			return source.ErrChanged
 		}
-		if d.file = now; now.Size == 0 {
+		d.file = now
+		if now.Size == 0 {
 			return nil
 		}
 		body, err := conn.Read(ctx, path, now, d.offset)
@@ -158,7 +159,8 @@ func (d *download) hangUp() {
 	if d.body != nil {
 		_ = d.body.Close()
 	}
-	d.held, d.body = nil, nil
+	d.held = nil
+	d.body = nil
 }
 
 func (d *download) Close() error {

@@ -46,7 +46,8 @@ func Parse(raw string, schemes ...string) (Address, error) {
 	if strings.ContainsAny(a.User+a.Password+a.Path, "\r\n\x00") {
 		return Address{}, errors.New("the URL holds a line break or a NUL")
 	}
-	if a.Label = a.Scheme + "://"; a.User != "" {
+	a.Label = a.Scheme + "://"
+	if a.User != "" {
 		a.Label += url.User(a.User).String() + "@"
 	}
 	a.Label += u.Host + u.Path

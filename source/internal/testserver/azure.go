@@ -104,7 +104,8 @@ func (a *Azure) route(header http.Header, r *http.Request, body []byte) azureAns
 
 func (a *Azure) store(name string, object azureObject) azureAnswer {
 	a.writes++
-	object.modTime, object.etag = time.Now(), fmt.Sprintf(`"0x%X"`, a.writes)
+	object.modTime = time.Now()
+	object.etag = fmt.Sprintf(`"0x%X"`, a.writes)
 	a.objects[name] = object
 	return azureAnswer{status: http.StatusCreated}
 }
@@ -149,7 +150,8 @@ func (a *Azure) blob(header http.Header, r *http.Request, name string, body []by
 		return azureAnswer{status: http.StatusPreconditionFailed, code: "SourceConditionNotMet"}
 	}
 	a.store(name, a.objects[from])
-	if header.Set("X-Ms-Copy-Status", "success"); a.CopyStatus != "" {
+	header.Set("X-Ms-Copy-Status", "success")
+	if a.CopyStatus != "" {
 		header.Set("X-Ms-Copy-Status", "pending")
 	}
 	return azureAnswer{status: http.StatusAccepted}
@@ -158,7 +160,8 @@ func (a *Azure) blob(header http.Header, r *http.Request, name string, body []by
 func (a *Azure) file(r *http.Request, name string, body []byte) azureAnswer {
 	object, there := a.objects[name]
 	query := r.URL.Query()
-	comp, folder := query.Get("comp"), query.Get("restype") == "directory"
+	comp := query.Get("comp")
+	folder := query.Get("restype") == "directory"
 	switch {
 	case !there && !a.objects[path.Dir(name)].folder:
 		return azureAnswer{status: http.StatusNotFound, code: "ParentNotFound"}
@@ -173,7 +176,7 @@ func (a *Azure) file(r *http.Request, name string, body []byte) azureAnswer {
 		return azureAnswer{status: http.StatusAccepted}
 	case r.Method != http.MethodPut:
 		return azureAnswer{send: &object}
-	case there && (folder || comp == "rename" && r.Header.Get("X-Ms-File-Rename-Replace-If-Exists") != "true"):
+	case there && (folder || (comp == "rename" && r.Header.Get("X-Ms-File-Rename-Replace-If-Exists") != "true")):
 		return azureAnswer{status: http.StatusConflict, code: "ResourceAlreadyExists"}
 	case comp == "rename":
 		from, ok := a.origin(r.Header.Get("X-Ms-File-Rename-Source"))
@@ -198,17 +201,21 @@ func (a *Azure) file(r *http.Request, name string, body []byte) azureAnswer {
 // list gives a page of one level. A share tells times only when asked to.
 func (a *Azure) list(query url.Values, root, frame, element string) azureAnswer {
 	var entries bytes.Buffer
-	count, next := 0, ""
+	count := 0
+	next := ""
 	for _, name := range slices.Sorted(maps.Keys(a.objects)) {
 		rest, inside := strings.CutPrefix(name, root+query.Get("prefix"))
 		if !inside || strings.Contains(rest, "/") || name < query.Get("marker") {
 			continue
 		}
-		if count++; count > azurePage {
+		count++
+		if count > azurePage {
 			next = name
 			break
 		}
-		object, tag, modTime := a.objects[name], element, ""
+		object := a.objects[name]
+		tag := element
+		modTime := ""
 		if object.folder {
 			tag = "Directory"
 		}

@@ -77,10 +77,11 @@ func (s *ftpSession) run() {
 	defer s.dropPassive()
 	for answer := "220 Ready"; s.text.PrintfLine("%s", answer) == nil; {
 		if strings.HasPrefix(answer, "234") {
-			s.text, s.secure = textproto.NewConn(tls.Server(s.conn, s.tls)), true
+			s.text = textproto.NewConn(tls.Server(s.conn, s.tls))
+			s.secure = true
 		}
 		line, err := s.text.ReadLine()
-		if err != nil || s.Old && s.text.R.Buffered() > 0 {
+		if err != nil || (s.Old && s.text.R.Buffered() > 0) {
 			return
 		}
 		if s.Heard != nil {
@@ -150,7 +151,8 @@ func (s *ftpSession) act(verb, name string) string {
 	}
 	local := filepath.Join(s.Home, filepath.FromSlash(path.Clean(name)))
 	info, err := os.Stat(local)
-	isFile, isFolder := err == nil && !info.IsDir(), err == nil && info.IsDir()
+	isFile := err == nil && !info.IsDir()
+	isFolder := err == nil && info.IsDir()
 	switch {
 	case verb == "CWD" && isFolder:
 		s.folder = name
@@ -180,7 +182,7 @@ func (s *ftpSession) act(verb, name string) string {
 
 func (s *ftpSession) list(local string, facts bool) string {
 	entries, err := os.ReadDir(local)
-	if err != nil || s.Old && len(entries) == 0 {
+	if err != nil || (s.Old && len(entries) == 0) {
 		return ftpRefusal
 	}
 	var lines []byte
@@ -195,8 +197,11 @@ func (s *ftpSession) list(local string, facts bool) string {
 }
 
 func (s *ftpSession) copyFile(local string, store bool) string {
-	open, offset, limit := os.Open, s.offset, cmp.Or(s.Limit.Load(), 1<<50)
-	if s.offset = 0; store {
+	open := os.Open
+	offset := s.offset
+	limit := cmp.Or(s.Limit.Load(), 1<<50)
+	s.offset = 0
+	if store {
 		open = os.Create
 	}
 	file, err := open(local)
@@ -216,7 +221,7 @@ func (s *ftpSession) copyFile(local string, store bool) string {
 }
 
 func (s *ftpSession) transfer(move func(data net.Conn) (int64, error)) string {
-	if s.passive == nil || s.TLS && !s.protected {
+	if s.passive == nil || (s.TLS && !s.protected) {
 		return "522 No data connection of the right kind"
 	}
 	defer s.dropPassive()
@@ -228,7 +233,8 @@ func (s *ftpSession) transfer(move func(data net.Conn) (int64, error)) string {
 	}
 	if s.TLS {
 		encrypted := tls.Server(data, s.tls)
-		if data = encrypted; encrypted.Handshake() != nil || !encrypted.ConnectionState().DidResume {
+		data = encrypted
+		if encrypted.Handshake() != nil || !encrypted.ConnectionState().DidResume {
 			_ = data.Close()
 			return "522 The TLS session must be reused"
 		}

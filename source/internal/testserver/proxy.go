@@ -85,7 +85,8 @@ type parcel struct {
 }
 
 func (p *Proxy) carry(to, from net.Conn, count func(int64) Traffic) {
-	parcels, spare := make(chan parcel, 1024), make(chan []byte, 1024)
+	parcels := make(chan parcel, 1024)
+	spare := make(chan []byte, 1024)
 	go func() {
 		defer close(parcels)
 		for {
@@ -112,7 +113,8 @@ func (p *Proxy) carry(to, from net.Conn, count func(int64) Traffic) {
 				}
 			}
 			if fate == Cut {
-				_, _ = to.Close(), from.Close()
+				_ = to.Close()
+				_ = from.Close()
 			}
 		}
 		select {
@@ -133,12 +135,14 @@ func (p *Proxy) followFTP(answer []byte) []byte {
 	if match == nil {
 		return answer
 	}
-	listener, server := listen(), "127.0.0.1:"+string(match[1])
+	listener := listen()
+	server := "127.0.0.1:" + string(match[1])
 	forget := context.AfterFunc(p.t.Context(), func() { _ = listener.Close() })
 	go func() {
 		defer forget()
 		client, err := listener.Accept()
-		if _ = listener.Close(); err == nil {
+		_ = listener.Close()
+		if err == nil {
 			defer client.Close()
 			p.join(client, server)
 		}

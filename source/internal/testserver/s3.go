@@ -24,7 +24,8 @@ func IsolateAWS() {
 			_ = os.Unsetenv(name)
 		}
 	}
-	id, secret := User, Password
+	id := User
+	secret := Password
 	if server, err := url.Parse(os.Getenv("FLATFEED_TEST_S3")); err == nil && server.User != nil {
 		id = server.User.Username()
 		secret, _ = server.User.Password()
@@ -44,7 +45,8 @@ func S3(t testing.TB, first func(http.ResponseWriter, *http.Request) bool) strin
 	if err := backend.CreateBucket(Bucket); err != nil {
 		t.Fatal(err)
 	}
-	store, id := gofakes3.New(backend).Server(), os.Getenv("AWS_ACCESS_KEY_ID")
+	store := gofakes3.New(backend).Server()
+	id := os.Getenv("AWS_ACCESS_KEY_ID")
 	return serveHTTP(t, func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case first != nil && first(w, r):

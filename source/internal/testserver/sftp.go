@@ -39,7 +39,8 @@ func (s *SFTP) Start(t testing.TB) *SFTP {
 	s.HostKeys = append([]ssh.Signer{must(ssh.NewSignerFromKey(edwards)), must(ssh.NewSignerFromKey(must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))))}, s.HostKeys...)
 	refused := errors.New("refused")
 	byPassword := func(conn ssh.ConnMetadata, password []byte) (*ssh.Permissions, error) {
-		if s.Passwords.Add(1); conn.User() != User || string(password) != Password {
+		s.Passwords.Add(1)
+		if conn.User() != User || string(password) != Password {
 			return nil, refused
 		}
 		return nil, nil
@@ -85,7 +86,8 @@ func (s *SFTP) session(conn net.Conn, config *ssh.ServerConfig) {
 	defer running.Wait()
 	opened := 0
 	for offer := range offers {
-		if opened++; s.OneChannel && opened > 1 {
+		opened++
+		if s.OneChannel && opened > 1 {
 			_ = conn.Close()
 		}
 		channel, requests, err := offer.Accept()

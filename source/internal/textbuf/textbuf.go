@@ -40,7 +40,8 @@ func (b *Buffer) fill(size int) {
 	for empty := 0; n < size && b.err == nil; {
 		var got int
 		got, b.err = b.input.Read(buf[n:])
-		if n += got; got > 0 {
+		n += got
+		if got > 0 {
 			empty = 0
 		} else if empty++; empty == mostEmptyReads && b.err == nil {
 			b.err = io.ErrNoProgress

@@ -73,7 +73,9 @@ type state struct {
 func (e *Expr) Matcher() *Matcher {
 	m := &Matcher{Expr: e}
 	if e.program != nil {
-		m.next, m.states, m.numbers = make([][classes]uint16, start), make([]state, start), make(map[string]uint16)
+		m.next = make([][classes]uint16, start)
+		m.states = make([]state, start)
+		m.numbers = make(map[string]uint16)
 		m.add([]uint32{uint32(e.program.Start)}, syntax.EmptyBeginText)
 	}
 	return m
@@ -116,7 +118,8 @@ func (m *Matcher) classOf(r rune) uint8 {
 		return 0
 	}
 	if m.wide == nil {
-		m.wide, m.wideClasses = new([0x10000 >> 8]*[1 << 8]uint8), make(map[string]uint8)
+		m.wide = new([0x10000 >> 8]*[1 << 8]uint8)
+		m.wideClasses = make(map[string]uint8)
 	}
 	page := &m.wide[r>>8]
 	if *page == nil {
@@ -178,7 +181,8 @@ func (m *Matcher) follow(from []uint32, holds syntax.EmptyOp) (ends []uint32) {
 	seen := make([]bool, len(m.program.Inst))
 	for todo := slices.Clone(from); len(todo) > 0; {
 		pc := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; seen[pc] {
+		todo = todo[:len(todo)-1]
+		if seen[pc] {
 			continue
 		}
 		seen[pc] = true

@@ -69,7 +69,8 @@ func (d *dates) see(text string) {
 		return
 	}
 	if _, err := d.instant(text, &d.arena); err == nil {
-		d.plain, d.timed = true, d.timed || len(text) > len(time.DateOnly)
+		d.plain = true
+		d.timed = d.timed || len(text) > len(time.DateOnly)
 		return
 	}
 	if !d.local && len(text) >= len("1/1/24") && strings.ContainsAny(text, digits) {
@@ -81,7 +82,9 @@ func (d *dates) see(text string) {
 			kept = append(kept, c)
 		}
 	}
-	d.left, d.local, d.never = kept, true, len(kept) == 0
+	d.left = kept
+	d.local = true
+	d.never = len(kept) == 0
 }
 
 func (c *calendar) read(text string, today time.Time) bool {
@@ -109,7 +112,7 @@ func (d *dates) conclude(c *Column) bool {
 		return false
 	}
 	kind := etl.Date
-	if d.timed || d.local && d.left[0].used != 1 {
+	if d.timed || (d.local && d.left[0].used != 1) {
 		kind = etl.DateTime
 	}
 	if !d.local {

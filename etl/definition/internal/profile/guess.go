@@ -50,7 +50,8 @@ var placeholders = []string{"NULL", "null", "N/A", "n/a", "NA", "#N/A", `\N`, "-
 func (g *guess) see(text string, line int64) {
 	if i := slices.Index(placeholders, text); i >= 0 {
 		if g.placeholder == "" {
-			g.placeholder, g.placeholderLine = placeholders[i], line
+			g.placeholder = placeholders[i]
+			g.placeholderLine = line
 		}
 		return
 	}
@@ -59,7 +60,7 @@ func (g *guess) see(text string, line int64) {
 	g.seeMoney(text)
 	g.dates.see(text)
 	g.truth.see(text)
-	if g.rising = g.rising && len(text) < 20 && (len(text) > len(g.last) || len(text) == len(g.last) && text > string(g.last)); g.rising {
+	if g.rising = g.rising && len(text) < 20 && (len(text) > len(g.last) || (len(text) == len(g.last) && text > string(g.last))); g.rising {
 		g.last = append(g.last[:0], text...)
 	}
 }

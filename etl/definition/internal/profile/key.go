@@ -37,7 +37,8 @@ func candidates(columns []Column) []*candidate {
 	const most = 16
 	var all []*candidate
 	for i, column := range columns {
-		c, words := &candidate{column: i, rank: other, codes: true}, words(column.Header)
+		c := &candidate{column: i, rank: other, codes: true}
+		words := words(column.Header)
 		isNamed := hasAny(words[len(words)-1:], "id key uuid guid code number nr no num ref reference sku isbn ean") || words[0] == "id"
 		switch {
 		case column.Header == "": // a row number that the exporting program added
@@ -73,7 +74,7 @@ func (c *candidate) see(v etl.Value) error {
 		c.width = -1
 	}
 	// A key is an index entry, which PostgreSQL limits to a third of a page.
-	if !v.IsSet() || !c.codes || c.values.repeated || len(text) > 255 || c.rank == other && c.width < 0 {
+	if !v.IsSet() || !c.codes || c.values.repeated || len(text) > 255 || (c.rank == other && c.width < 0) {
 		c.drop()
 		return nil
 	}
@@ -93,12 +94,13 @@ func (s *survey) key() (string, error) {
 	rows := s.Result.Created
 	for _, c := range s.candidates {
 		column := s.Columns[c.column]
-		isText, isWhole := column.Type == "", column.Type == etl.Integer && column.Group == ""
+		isText := column.Type == ""
+		isWhole := column.Type == etl.Integer && column.Group == ""
 		switch {
 		case c.values == nil && c.rank <= firstNamed && rows < enough:
 			return "", nil // the rows are parts of something else, and too few to tell what else is unique
 		case c.values == nil, rows == 0, !isText && !isWhole:
-		case c.rank == first && (rows < 2 || column.Note != "" || isWhole && !s.guesses[c.column].rising):
+		case c.rank == first && (rows < 2 || column.Note != "" || (isWhole && !s.guesses[c.column].rising)):
 		case c.rank == other && (rows < enough || !isText || column.Note != ""):
 		default:
 			if differ, err := c.values.differ(); differ || err != nil {
@@ -190,7 +192,8 @@ func (d *distinct) take(run *io.SectionReader, buffer []byte, next *int64, wante
 			if !wanted(hash) {
 				return nil
 			}
-			d.run, *next = append(d.run, hash), *next+hashSize
+			d.run = append(d.run, hash)
+			*next = *next + hashSize
 		}
 	}
 	return nil

@@ -67,13 +67,16 @@ func (n *numbers) see(text string) {
 	}
 	switch {
 	case len(text) > 1 && text[0] == '+' && isDigits(text[1:]):
-		n.left, n.label = nil, "text, since a number would lose its +"
+		n.left = nil
+		n.label = "text, since a number would lose its +"
 	case len(text) > 1 && isDigits(text):
-		n.left, n.label = nil, "text, since a number would lose its leading zeros"
+		n.left = nil
+		n.label = "text, since a number would lose its leading zeros"
 	case unsigned == "" || text == "-0" || !isDigits(unsigned[:1]) || !isDigits(text[len(text)-1:]):
 		n.left = nil
 	case isSmall(unsigned):
-		n.small, n.left = true, slices.DeleteFunc(n.left, func(s spelling) bool { return s.decimal != "." || s.group != "" })
+		n.small = true
+		n.left = slices.DeleteFunc(n.left, func(s spelling) bool { return s.decimal != "." || s.group != "" })
 		if _, err := etl.Float.Parse(text, nil); err != nil {
 			n.left = nil
 		}
@@ -107,7 +110,7 @@ func isSmall(text string) bool {
 
 func (s *spelling) read(text, unsigned string) bool {
 	whole, fraction, _ := strings.Cut(unsigned, s.decimal)
-	if len(whole) > 1 && whole[0] == '0' || !isDigits(fraction) {
+	if (len(whole) > 1 && whole[0] == '0') || !isDigits(fraction) {
 		return false
 	}
 	count := len(whole)
@@ -120,7 +123,8 @@ func (s *spelling) read(text, unsigned string) bool {
 		}
 		count -= strings.Count(whole, s.group) * len(s.group)
 	}
-	s.whole, s.fraction = max(s.whole, count), max(s.fraction, len(fraction))
+	s.whole = max(s.whole, count)
+	s.fraction = max(s.fraction, len(fraction))
 	return true
 }
 
@@ -139,24 +143,29 @@ func (n *numbers) conclude(c *Column, stored bool) bool {
 	case n.marked && rival >= 0 && (!stored || !isPlain):
 		c.Note = fmt.Sprintf("text, since a value like 1%s234 is ambiguous: it may be a fraction or thousands. Give it type: decimal, and the step "+
 			"{number: {decimal: %[1]q}} for a fraction or {number: {decimal: %q, group: %[1]q}} for thousands", s.decimal, n.left[rival].decimal)
-	case n.longest > exactDigits || whole+s.fraction > mostDigits || s.fraction == 0 && whole > exactDigits:
+	case n.longest > exactDigits || whole+s.fraction > mostDigits || (s.fraction == 0 && whole > exactDigits):
 		c.Note = "text, since so long a run of digits is a label, which programs that read numbers would round"
 	case n.small && whole+s.fraction > exactDigits+1:
 		return false
 	case n.small:
 		c.Type = etl.Float
 	// Phone numbers and network addresses come in groups too.
-	case s.group != "" && s.fraction == 0 && (n.width > 0 || s.group != "," && whole >= 9):
+	case s.group != "" && s.fraction == 0 && (n.width > 0 || (s.group != "," && whole >= 9)):
 		return false
 	default:
-		if c.Type = etl.Integer; s.fraction > 0 {
-			c.Type, c.Precision, c.Scale = etl.Decimal, exactDigits, max(s.fraction, 2)
+		c.Type = etl.Integer
+		if s.fraction > 0 {
+			c.Type = etl.Decimal
+			c.Precision = exactDigits
+			c.Scale = max(s.fraction, 2)
 			if whole+c.Scale > exactDigits {
-				c.Precision, c.Scale = mostDigits, min(c.Scale, mostDigits-whole)
+				c.Precision = mostDigits
+				c.Scale = min(c.Scale, mostDigits-whole)
 			}
 		}
 		if !isPlain {
-			c.Decimal, c.Group = s.decimal, s.group
+			c.Decimal = s.decimal
+			c.Group = s.group
 		}
 	}
 	return true

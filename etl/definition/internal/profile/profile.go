@@ -83,7 +83,8 @@ func (s *survey) Begin(_ context.Context, load etl.Load) (etl.Tx, error) {
 
 func (s *survey) Write(_ context.Context, b *etl.Batch) error {
 	for i := range b.Len() {
-		row, line := b.Row(i), b.Line(i)
+		row := b.Row(i)
+		line := b.Line(i)
 		s.LastLine = line
 		for c, v := range row {
 			if v.IsSet() {

@@ -18,7 +18,8 @@ func decodeJSON(text []byte) (*yaml.Node, error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
 	open := []*yaml.Node{{}}
-	line, counted := 1, int64(0)
+	line := 1
+	counted := int64(0)
 	for len(open) > 1 || len(open[0].Content) == 0 {
 		token, err := decoder.Token()
 		if err != nil {
@@ -26,15 +27,18 @@ func decodeJSON(text []byte) (*yaml.Node, error) {
 		}
 		line += bytes.Count(text[counted:decoder.InputOffset()], []byte("\n"))
 		counted = decoder.InputOffset()
-		node, parent := &yaml.Node{Kind: yaml.ScalarNode, Line: line}, open[len(open)-1]
+		node := &yaml.Node{Kind: yaml.ScalarNode, Line: line}
+		parent := open[len(open)-1]
 		switch token {
 		case json.Delim('}'), json.Delim(']'):
 			open = open[:len(open)-1]
 			continue
 		case json.Delim('{'):
-			node.Kind, open = yaml.MappingNode, append(open, node)
+			open = append(open, node)
+			node.Kind = yaml.MappingNode
 		case json.Delim('['):
-			node.Kind, open = yaml.SequenceNode, append(open, node)
+			open = append(open, node)
+			node.Kind = yaml.SequenceNode
 		case nil:
 			node.Tag = nullTag
 		default:

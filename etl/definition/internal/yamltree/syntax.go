@@ -27,7 +27,8 @@ func explain(text []byte, err error) (line int, message string) {
 	switch {
 	case strings.HasPrefix(message, "unknown anchor"):
 		// What was taken for an anchor may be a password.
-		message, hint = "an alias names no anchor", "put quotes around text that starts with *"
+		message = "an alias names no anchor"
+		hint = "put quotes around text that starts with *"
 	case strings.Contains(message, "escape"), strings.Contains(message, "hexdecimal"):
 		hint = `put single quotes around text that has \ in it, or in JSON write \\`
 	case strings.Contains(message, "UTF-8"), strings.Contains(message, "control characters"):

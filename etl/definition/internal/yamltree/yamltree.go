@@ -142,9 +142,12 @@ func (b *builder) build(n *yaml.Node, depth, via int) *Node {
 			node.Items = append(node.Items, b.build(item, depth+1, via))
 		}
 	case n.Kind == yaml.MappingNode:
-		node.Kind, node.Entries = Map, b.entries(n.Content, depth+1, via)
+		node.Kind = Map
+		node.Entries = b.entries(n.Content, depth+1, via)
 	case !isBlank(n):
-		node.Kind, node.Text, node.Null = Scalar, n.Value, n.Tag == nullTag
+		node.Kind = Scalar
+		node.Text = n.Value
+		node.Null = n.Tag == nullTag
 	}
 	return node
 }
@@ -154,7 +157,9 @@ func (b *builder) entries(pairs []*yaml.Node, depth, via int) []Entry {
 	var merged []*Node
 	lines := make(map[string]int, len(pairs)/2)
 	for i := 0; i < len(pairs) && !b.stopped; i += 2 {
-		key, value, line := b.build(pairs[i], depth, via), b.build(pairs[i+1], depth, via), pairs[i].Line
+		key := b.build(pairs[i], depth, via)
+		value := b.build(pairs[i+1], depth, via)
+		line := pairs[i].Line
 		switch first, repeated := lines[key.Text]; {
 		case pairs[i].Tag == mergeTag && value.Kind == List:
 			merged = append(merged, value.Items...)

@@ -48,7 +48,8 @@ func CallingCode(code string) *Plan {
 func byCode(digits []byte) *Plan {
 	n := 0
 	for i := range 3 {
-		if n *= 10; i < len(digits) {
+		n *= 10
+		if i < len(digits) {
 			n += int(digits[i]-'0') % 10
 		}
 	}
@@ -99,7 +100,7 @@ func (p *Plan) tooLong(national []byte) bool  { return p.lengths>>len(national) 
 // country returns the plan that a number belongs to, or nil, and its digits after any calling code.
 func (p *Plan) country(digits []byte, plus bool, spare []byte) (*Plan, []byte) {
 	// No code starts with 0, so that is an exit prefix after a needless +.
-	if !plus || len(digits) > 0 && digits[0] == '0' {
+	if !plus || (len(digits) > 0 && digits[0] == '0') {
 		if p == nil {
 			return nil, nil
 		}
@@ -125,7 +126,7 @@ func (p *Plan) ownCode(digits, spare []byte) (*Plan, []byte) {
 		return p, digits
 	}
 	rest := p.withoutTrunk(digits[len(p.code):], spare)
-	if p.tooLong(digits) || (len(digits) >= rareDigits || p.valid.run(digits) == noMatch) && p.valid.run(rest) != noMatch {
+	if p.tooLong(digits) || ((len(digits) >= rareDigits || p.valid.run(digits) == noMatch) && p.valid.run(rest) != noMatch) {
 		return byCode(digits), rest
 	}
 	return p, digits

@@ -32,7 +32,8 @@ func scan(room *[mostDigits + 2]byte, text string) (digits []byte, plus bool) {
 		rest = rest[1:]
 	}
 	// Every byte is copied, and only a digit is kept: there is no branch on the text.
-	n, all := 0, uint8(known)
+	n := 0
+	all := uint8(known)
 	for i := range len(rest) {
 		room[uint(n)%uint(len(room))] = rest[i]
 		n += int(kinds[rest[i]] & digit)

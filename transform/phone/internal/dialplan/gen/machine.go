@@ -117,7 +117,8 @@ func (c *compiler) moveTo(s state) uint16 {
 		return s[endOfNumber]
 	}
 	if _, known := c.numbers[s]; !known {
-		c.numbers[s], c.states = uint16(len(c.states)), append(c.states, s)
+		c.numbers[s] = uint16(len(c.states))
+		c.states = append(c.states, s)
 	}
 	return c.numbers[s]
 }
@@ -135,7 +136,8 @@ func (c *compiler) follow(threads []thread, place int, verdict uint16, atEnd boo
 		out := thread{inst.Out, t.from, t.to}
 		switch inst.Op {
 		case syntax.InstMatch:
-			if verdict = matched; c.extent == prefix {
+			verdict = matched
+			if c.extent == prefix {
 				verdict |= uint16(place<<10 | t.from<<5 | t.to)
 			}
 			return true

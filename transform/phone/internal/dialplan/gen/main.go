@@ -77,7 +77,7 @@ func writePlan(b *bytes.Buffer, m *machine, region *phonenumbers.PhoneMetadata) 
 	exit, err1 := m.compile(region.GetInternationalPrefix(), prefix, "")
 	trunk, err2 := m.compile(region.GetNationalPrefixForParsing(), prefix, group)
 	valid, err3 := m.compile(region.GetGeneralDesc().GetNationalNumberPattern(), whole, "")
-	if rule != "" && !rewrites || len(insert) > 4 {
+	if (rule != "" && !rewrites) || len(insert) > 4 {
 		return fmt.Errorf("the rule %q is of a new kind", rule)
 	}
 	fmt.Fprintf(b, "{%q, \"%d\", %d, %d, %d, %#x, %t, %q},\n", region.GetId(), region.GetCountryCode(), exit, trunk, valid, lengths, rewrites, insert)
