@@ -32,7 +32,7 @@ func (p *part) lineOf(column, field string) int {
 		v = own
 	}
 	for key := range strings.SplitSeq(field, ".") {
-		if inner := (&object{value: v}).find(key); inner.given() {
+		if inner := v.find(key); inner.given() {
 			v = inner
 		}
 	}
@@ -84,7 +84,10 @@ func (r *reader) checkJob() {
 			if _, declared := j.Tables[wrong.Table]; declared {
 				r.report(wrong, r.tables[wrong.Table])
 				delete(j.Tables, wrong.Table)
-			} else if r.report(wrong, &r.root); !mend(&j, wrong.Field) {
+				continue
+			}
+			r.report(wrong, &r.root)
+			if !mend(&j, wrong.Field) {
 				return
 			}
 		}

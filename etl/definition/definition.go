@@ -36,7 +36,7 @@ type Definition struct {
 	// Warnings are what is valid but probably not meant, such as a table that nothing loads.
 	Warnings []Mistake
 
-	spelled spellings
+	addresses addresses
 }
 
 // Options are what the host gives a definition. With the zero value, a definition
@@ -50,8 +50,8 @@ type Options struct {
 	// LookupEnv gives the values of ${NAME}. The default is [os.LookupEnv].
 	LookupEnv func(name string) (string, bool)
 
-	// Locations make the location of a URL, by its scheme. They should not connect
-	// until it is used, and their errors must show no secret. The host closes what they return.
+	// Locations make the location of a URL, by its scheme, and read their own settings. They should not
+	// connect until it is used, and their errors must show no secret. The host closes what they return.
 	Locations map[string]func(Remote) (source.Location, error)
 	// Destinations do the same for destinations. One that is spelled SCHEME://…
 	// is given whole, and one that is spelled SCHEME:PATH as that local path.
@@ -140,7 +140,7 @@ func (r *reader) read(root value) {
 		if r.HistoryOnly {
 			return
 		}
-		j.Location, r.spelled.location = r.location(o.need("location"), r.Registry.Locations)
+		j.Location, r.addresses.location = r.location(o.need("location"), r.Registry.Locations)
 		j.Zone = zone(o.get("timezone"))
 		j.After = after(o.get("after"))
 		j.Rejects = r.rejects(o.get("rejects"))

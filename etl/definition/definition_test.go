@@ -25,10 +25,7 @@ func TestEveryKeyReachesTheJob(t *testing.T) {
 	d := h.parse(everyKey(t))
 	j, in := d.Job, func(name string) string { return filepath.Join(h.Dir, name) }
 
-	assert.Equal(t, []definition.Remote{{
-		URL: "any://host/in", KeyFile: in("id"), Passphrase: "open sesame", HostKey: "SHA256:x", KnownHosts: in("hosts"), CAFile: in("ca.pem"),
-		Region: "eu-west-1", Endpoint: "http://store.example", RoleARN: "arn", ExternalID: "x1", ConnectionString: "c", Account: "a",
-	}}, h.remotes)
+	assert.Equal(t, [][]string{{"any://host/in", in("id"), "open sesame", "open sesame"}}, h.remotes)
 	assert.Equal(t, []string{in("crm")}, h.addresses)
 	assert.Equal(t, []any{"crm", "Europe/Brussels", job.Move("done"), map[string]string{"Period": "Q1"}}, []any{j.Name, j.Zone.String(), j.After, j.Vars})
 	assert.Equal(t, []any{in("refused"), reject.PerStage, 7 * 24 * time.Hour}, []any{d.RejectFolder(), j.Rejects.Layout, j.Rejects.Keep})
@@ -145,12 +142,14 @@ func TestEachMistakeHasItsLine(t *testing.T) {
 		{"rejects: {keep: 0s}", 1, "7d"},
 		{"rejects: folder", 1, "location, layout, keep"},
 		{"location: gopher://host", 1, "no driver reads gopher://"},
-		{"location: {url: 's3://b', key_file: k}", 1, "only for a location at sftp://"},
+		{"location: {url: 's3://b', keyfile: k}", 1, `a location at s3:// has no key "keyfile": did you mean "key_file"?`},
+		{"location: {url: in, key_file: k}", 1, "a local folder has no key"},
+		{"location: {uri: in}", 1, `did you mean "url"?`},
 		{"location: ${UNSET}", 1, "UNSET, which is not set"},
 		{"location: ${", 1, "$${"},
 		{"destination: data.db", 1, "sqlite:data.db"},
 		{"destination: sqlit:data.db", 1, `did you mean "sqlite"?`},
-		{"destination: sqlite://data.db", 1, "right after the colon"},
+		{"destination: csv://out", 1, "right after the colon"},
 		{"schedule: {}", 1, "at, cron"},
 		{"schedule: {at: 25:00}", 1, "25:00"},
 		{"schedule: {at: 02:00}\ntrigger: {}", 2, "not both"},

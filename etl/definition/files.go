@@ -16,7 +16,7 @@ func (r *reader) file(v value) (f job.File) {
 	at := &part{value: v}
 	before := r.count
 	v.object("a file", func(o *object) {
-		if name := o.either("a file", "name", "regex"); name.key == "regex" {
+		if name := o.oneOf("a file", "name", "regex"); name.key == "regex" {
 			f.Regex = name.word()
 		} else {
 			f.Name = name.word()

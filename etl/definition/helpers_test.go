@@ -23,17 +23,18 @@ import (
 // A host has a folder, and drivers that only note what they are given.
 type host struct {
 	definition.Options
-	t         testing.TB
-	db        *sink.MemoryDestination
-	env       map[string]string
-	remotes   []definition.Remote
+	t   testing.TB
+	db  *sink.MemoryDestination
+	env map[string]string
+	// remotes has, for each location that was opened, its URL and then its settings.
+	remotes   [][]string
 	addresses []string
 }
 
 func newHost(t testing.TB) *host {
 	h := &host{t: t, db: &sink.MemoryDestination{}, env: map[string]string{"PHRASE": "open sesame"}}
 	remote := func(r definition.Remote) (source.Location, error) {
-		h.remotes = append(h.remotes, r)
+		h.remotes = append(h.remotes, []string{r.URL, r.Path("key_file"), r.Text("passphrase"), r.Map("headers")["Token"]})
 		return &source.MemoryDir{}, nil
 	}
 	database := func(address string) (etl.Destination, error) {

@@ -10,40 +10,51 @@ import (
 // An object is a map of known keys: those that are asked for, by get and need.
 type object struct {
 	value
-	known []string
-	// needed has each key that must be there, and then its choices, if it has any.
-	needed [][]string
+	known  []string
+	needed []neededKey
+}
+
+// A neededKey must be there. Its choices, if it has any, are for the message that says so.
+type neededKey struct {
+	name    string
+	choices []string
 }
 
 // object calls read, which must ask for every key that the map may have, and then reports the others.
 func (v value) object(what string, read func(o *object)) {
 	o := &object{value: v}
 	read(o)
-	if !v.is(yamltree.Map) {
-		if !v.none() || (v.node != nil && len(o.needed) > 0) {
-			v.fail("%s must be a map with keys from: %s", what, strings.Join(o.known, ", "))
-		}
+	if v.is(yamltree.Map) {
+		o.reportOthers(what)
+	} else if !v.none() || (v.node != nil && len(o.needed) > 0) {
+		v.fail("%s must be a map with keys from: %s", what, strings.Join(o.known, ", "))
+	}
+}
+
+// reportOthers reports the keys of a map that were not asked for, and the needed ones that it lacks.
+func (o *object) reportOthers(what string) {
+	if !o.is(yamltree.Map) {
 		return
 	}
-	var meant []string
-	for _, entry := range v.entries() {
+	var misspelled []string
+	for _, entry := range o.entries() {
 		if !slices.Contains(o.known, entry.key) {
-			meant = append(meant, nearest(entry.key, o.known))
-			o.unknown(what, entry)
+			misspelled = append(misspelled, nearest(entry.key, o.known))
+			o.reportUnknown(what, entry)
 		}
 	}
-	for _, needed := range o.needed {
-		switch key, choices := needed[0], needed[1:]; {
-		case o.find(key).given(), slices.Contains(meant, key):
-		case len(choices) > 0:
-			v.fail("%s needs %s: %s", what, key, v.advice("", choices))
+	for _, key := range o.needed {
+		switch {
+		case o.find(key.name).given(), slices.Contains(misspelled, key.name):
+		case len(key.choices) > 0:
+			o.fail("%s needs %s: %s", what, key.name, o.advice("", key.choices))
 		default:
-			v.fail("%s needs %s", what, key)
+			o.fail("%s needs %s", what, key.name)
 		}
 	}
 }
 
-func (o *object) unknown(what string, entry value) {
+func (o *object) reportUnknown(what string, entry value) {
 	// A slip of punctuation makes a key out of a value, which may be a secret.
 	key, _, joined := strings.Cut(entry.key, ":")
 	switch {
@@ -56,15 +67,16 @@ func (o *object) unknown(what string, entry value) {
 	}
 }
 
-func (o *object) find(key string) value {
-	if o.node != nil {
-		for _, entry := range o.node.Entries {
+// find returns the value of a key of a map, which is absent if there is no such key or no map.
+func (v value) find(key string) value {
+	if v.node != nil {
+		for _, entry := range v.node.Entries {
 			if entry.Key == key && entry.Value.Kind != yamltree.Blank {
-				return value{o.mistakes, entry.Value, key, entry.Line}
+				return value{v.mistakes, entry.Value, key, entry.Line}
 			}
 		}
 	}
-	return value{o.mistakes, nil, key, o.line}
+	return value{v.mistakes, nil, key, v.line}
 }
 
 func (o *object) get(key string) value {
@@ -73,15 +85,16 @@ func (o *object) get(key string) value {
 }
 
 func (o *object) need(key string, choices ...string) value {
-	o.needed = append(o.needed, append([]string{key}, choices...))
+	o.needed = append(o.needed, neededKey{key, choices})
 	return o.get(key)
 }
 
-// either returns the one of some keys that is given, and reports none or several.
-func (o *object) either(what string, keys ...string) (found value) {
-	found = value{o.mistakes, nil, "", o.line}
+// oneOf asks for some keys, and reports if none of them is given, or several are. It returns the one that is.
+func (o *object) oneOf(what string, keys ...string) value {
+	found := value{o.mistakes, nil, "", o.line}
 	for _, key := range keys {
-		if v := o.get(key); v.given() && found.given() {
+		v := o.get(key)
+		if v.given() && found.given() {
 			v.fail("%s takes %s or %s, not both", what, found.key, key)
 		} else if v.given() {
 			found = v

@@ -1,6 +1,8 @@
 package definition
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -15,40 +17,12 @@ import (
 	"github.com/flatfeed/flatfeed/source"
 )
 
-// A Remote is a location on a server, as a definition gives it, with ${NAME} filled
-// in and local paths resolved. Of a standard scheme, it has only that scheme's settings.
+// A Remote is a location on a server, as a definition gives it to a driver.
 type Remote struct {
+	// URL has each ${NAME} filled in.
 	URL string
-	// KeyFile, Passphrase, HostKey and KnownHosts are for sftp.
-	KeyFile, Passphrase, HostKey, KnownHosts string
-	// CAFile is for ftps.
-	CAFile string
-	// Region, Endpoint, RoleARN and ExternalID are for s3.
-	Region, Endpoint, RoleARN, ExternalID string
-	// ConnectionString and Account are for azblob and azfile.
-	ConnectionString, Account string
-}
-
-type remoteSetting struct {
-	key     string
-	field   *string
-	isPath  bool
-	schemes []string
-}
-
-func (r *Remote) settings() []remoteSetting {
-	sftp := []string{"sftp"}
-	ftp := []string{"ftp", "ftps"}
-	s3 := []string{"s3"}
-	azure := []string{"azblob", "azfile"}
-	return []remoteSetting{
-		{"key_file", &r.KeyFile, true, sftp}, {"passphrase", &r.Passphrase, false, sftp},
-		{"host_key", &r.HostKey, false, sftp}, {"known_hosts", &r.KnownHosts, true, sftp},
-		{"ca_file", &r.CAFile, true, ftp},
-		{"region", &r.Region, false, s3}, {"endpoint", &r.Endpoint, false, s3},
-		{"role_arn", &r.RoleARN, false, s3}, {"external_id", &r.ExternalID, false, s3},
-		{"connection_string", &r.ConnectionString, false, azure}, {"account", &r.Account, false, azure},
-	}
+	// Settings are the keys beside url.
+	*Settings
 }
 
 // scheme returns what stands before the colon of an address, in lower case. One letter is a Windows drive.
@@ -61,67 +35,54 @@ func scheme(address string) (name, rest string) {
 	return name, rest
 }
 
-func (r *reader) path(local string) string {
+func (o *Options) path(local string) string {
 	if filepath.IsAbs(local) {
 		return local
 	}
-	return filepath.Join(r.Dir, local)
+	return filepath.Join(o.Dir, local)
 }
 
-// location reads a name, a folder, a URL, or a map with one of them and its settings.
-func (r *reader) location(v value, registered map[string]source.Location) (source.Location, spelling) {
-	var remote Remote
+func sortedKeys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }
+
+// location reads a registered name, a folder or a URL, alone or in a map with its settings.
+func (r *reader) location(v value, registered map[string]source.Location) (source.Location, address) {
+	keys := &object{value: v}
 	url := v
-	settings := remote.settings()
-	before := r.count
-	given := make(map[string]value)
 	if v.is(yamltree.Map) {
-		v.object("a location", func(o *object) {
-			url = o.need("url")
-			for _, setting := range settings {
-				if v := o.get(setting.key); v.given() {
-					given[setting.key] = v
-				}
-			}
-		})
+		url = keys.need("url")
 	}
 	if location, settled := lookUp(r, url, registered); settled {
-		for _, setting := range given {
-			setting.fail("%s cannot be set for a registered location: give its name alone", setting.key)
-		}
-		return location, spelling{url.text(), registeredName(url.text())}
+		keys.reportOthers("a registered location")
+		return location, address{written: url.text(), id: "registered:" + url.text()}
 	}
-	remote.URL = r.expanded(url)
-	name, rest := scheme(remote.URL)
+	text := r.expanded(url)
+	name, rest := scheme(text)
 	isURL := name != "" && strings.HasPrefix(rest, "//")
-	standard := slices.ContainsFunc(settings, func(s remoteSetting) bool { return slices.Contains(s.schemes, name) })
-	for _, setting := range settings {
-		if v, ok := given[setting.key]; ok {
-			*setting.field = r.expanded(v)
-			if setting.isPath {
-				*setting.field = r.path(*setting.field)
-			}
-			if remote.URL != "" && (standard || !isURL) && !slices.Contains(setting.schemes, name) {
-				v.fail("%s is only for a location at %s://", setting.key, strings.Join(setting.schemes, ":// or "))
-			}
-		}
-	}
+	open := r.Locations[name]
 	switch {
-	case r.count > before || remote.URL == "":
-	case isURL && r.Locations[name] != nil:
-		location, err := r.Locations[name](remote)
-		v.check(err)
-		return location, spelling{url.text(), remote}
+	case !url.given():
+		keys.reportOthers("a location")
+	case text == "": // the mistake has been reported
+	case isURL && open != nil:
+		before := r.count
+		settings := &Settings{reader: r, object: keys}
+		location, err := open(Remote{URL: text, Settings: settings})
+		keys.reportOthers("a location at " + name + "://")
+		if r.count == before {
+			v.check(err)
+		}
+		return location, address{written: url.text(), id: fmt.Sprintf("%q %q", text, settings.given)}
 	case isURL:
-		url.fail("%s is a folder or a URL, and no driver reads %s://: %s", v.key, name, r.advice(name, slices.Sorted(maps.Keys(r.Locations))))
+		url.fail("%s is a folder or a URL, and no driver reads %s://: %s", v.key, name, r.advice(name, sortedKeys(r.Locations)))
 	// Taken for a folder, a URL with a slip in it would show its password in every record.
-	case standard || strings.Contains(remote.URL, "://") || strings.Contains(remote.URL, "AccountKey="):
+	case open != nil || strings.Contains(text, "://") || strings.Contains(text, "AccountKey="):
 		url.fail("%s is neither a folder nor a URL, which starts as in sftp://host/folder", v.key)
 	default:
-		folder := r.path(remote.URL)
-		return source.Dir(folder), spelling{url.text(), folder}
+		keys.reportOthers("a local folder")
+		folder := r.path(text)
+		return source.Dir(folder), address{written: url.text(), id: folder, folder: folder}
 	}
-	return nil, spelling{}
+	return nil, address{}
 }
 
 func (r *reader) rejects(v value) (rejects job.Rejects) {
@@ -131,7 +92,7 @@ func (r *reader) rejects(v value) (rejects job.Rejects) {
 			location.key = "the location of rejects"
 			location.node = &yamltree.Node{Kind: yamltree.Scalar, Text: "rejects"}
 		}
-		rejects.Location, r.spelled.rejects = r.location(location, r.Registry.Rejects)
+		rejects.Location, r.addresses.rejects = r.location(location, r.Registry.Rejects)
 		if choice(o.get("layout"), "single", "per_stage") == "per_stage" {
 			rejects.Layout = reject.PerStage
 		}
@@ -141,43 +102,46 @@ func (r *reader) rejects(v value) (rejects job.Rejects) {
 }
 
 // RejectFolder returns the local folder that the record's reject files are in, or "" if their location is no such folder.
-func (d *Definition) RejectFolder() string {
-	folder, _ := d.spelled.rejects.place.(string)
-	return folder
-}
+func (d *Definition) RejectFolder() string { return d.addresses.rejects.folder }
 
 func (r *reader) destination(v value) etl.Destination {
 	if destination, settled := lookUp(r, v, r.Registry.Destinations); settled {
-		r.spelled.destination = spelling{v.text(), registeredName(v.text())}
+		r.addresses.destination = address{written: v.text(), id: "registered:" + v.text()}
 		return destination
 	}
 	drivers := map[string]func(string) (etl.Destination, error){
-		"csv":   func(folder string) (etl.Destination, error) { return sink.CSVFolder(folder), nil },
-		"jsonl": func(folder string) (etl.Destination, error) { return sink.JSONLFolder(folder), nil },
+		"csv":   folderDriver(sink.CSVFolder),
+		"jsonl": folderDriver(sink.JSONLFolder),
 	}
 	maps.Copy(drivers, r.Destinations)
-	address := r.expanded(v)
-	name, rest := scheme(address)
-	isURL := strings.HasPrefix(rest, "//")
-	switch choices := slices.Sorted(maps.Keys(drivers)); {
-	case address == "":
+	text := r.expanded(v)
+	name, rest := scheme(text)
+	switch {
+	case text == "": // the mistake has been reported
 	case name == "":
-		v.fail("%s must start with its kind, as in sqlite:data.db, postgres://host/database or csv:folder: %s", v.key, r.advice("", choices))
+		v.fail("%s must start with its kind, as in sqlite:data.db, postgres://host/database or csv:folder: %s", v.key, r.advice("", sortedKeys(drivers)))
 	case drivers[name] == nil:
-		v.fail("%s starts with %q, which no driver writes to: %s", v.key, name+":", r.advice(name, choices))
-	case rest == "" || (isURL && (name == "csv" || name == "jsonl" || name == "sqlite")):
-		v.fail("%s needs a path right after the colon, as in sqlite:data.db or csv:/var/out, or else a whole URL, as in postgres://host/database", v.key)
-	case !isURL && strings.HasPrefix(name, "postgres"):
-		v.fail("%s must be a whole URL, as in postgres://user@host/database", v.key)
+		v.fail("%s starts with %q, which no driver writes to: %s", v.key, name+":", r.advice(name, sortedKeys(drivers)))
+	case rest == "":
+		v.fail("%s has nothing after its colon: write a path, as in sqlite:data.db, or a URL, as in postgres://host/database", v.key)
 	default:
-		address = name + ":" + rest
-		if !isURL {
-			address = r.path(rest)
+		target := name + ":" + rest
+		if !strings.HasPrefix(rest, "//") {
+			target = r.path(rest)
 		}
-		destination, err := drivers[name](address)
+		destination, err := drivers[name](target)
 		v.check(err)
-		r.spelled.destination = spelling{v.text(), name + ":" + address}
+		r.addresses.destination = address{written: v.text(), id: name + ":" + target}
 		return destination
 	}
 	return nil
+}
+
+func folderDriver(open func(folder string) etl.Destination) func(string) (etl.Destination, error) {
+	return func(folder string) (etl.Destination, error) {
+		if strings.Contains(folder, "://") {
+			return nil, errors.New("the folder goes right after the colon, as in csv:out or csv:/var/out")
+		}
+		return open(folder), nil
+	}
 }

@@ -16,7 +16,7 @@ func TestEnvironment(t *testing.T) {
 	h := newHost(t)
 	h.env = map[string]string{"PASSWORD": "p/w#1@ %zz%41", "DB": "postgres://u:a%2Fb@h/${PASSWORD}"}
 	d := h.parse(over("name: ${DB}\nlocation: sftp://u:${PASSWORD}@h/in\ndestination: ${DB}\nrejects: {location: '$${DB}'}"))
-	u, err := url.Parse(h.remotes[0].URL)
+	u, err := url.Parse(h.remotes[0][0])
 	require.NoError(t, err)
 	password, _ := u.User.Password()
 	assert.Equal(t, []string{"h", "p/w#1@ %zzA"}, []string{u.Host, password})
@@ -31,7 +31,7 @@ func TestNoMistakeShowsASecret(t *testing.T) {
 		"location: AccountName=a;AccountKey=hunter2", "location: ['sftp://u:hunter2@h']", "location: {sftp://u:hunter2@h}",
 		"location: {url: 'sftp://h', passphrase:hunter2}", "location: {url: 'sftp://h', passphrase: a,hunter2}",
 		"location: {url: 'sftp://h', passphrase: *hunter2}", "location: {url: 'sftp://h', passphrase: !hunter2 }", "location: sftp://u:${hunter2@h",
-		"destination: mysql://u:hunter2@h", "destination: host=h password=hunter2", "destination: ${SECRET}", "destination: postgres:u:hunter2@h",
+		"destination: mysql://u:hunter2@h", "destination: host=h password=hunter2", "destination: ${SECRET}",
 		"notify: {email: {smtp: 'http://u:hunter2@h', from: a@b.example, to: a@b.example}}",
 		"notify: {email: {smtp: 'smtp://h', from: '${SECRET}', to: a@b.example}}",
 		"notify: {webhooks: [{url: 'ftp://h/hunter2', secret: '${SECRET}'}]}", "notify: {webhooks: [{url: 'https://h', secret: hunter2!}]}",

@@ -1,7 +1,6 @@
 package definition
 
 import (
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -27,69 +26,78 @@ type Registry struct {
 	Webhooks map[string]notify.Webhook
 }
 
-// A spelling is a place as a definition wrote it, and as a value that is equal for the same place.
-type spelling struct {
+// An address is how a definition names a place.
+type address struct {
+	// written is the text in the definition, before ${NAME} is filled in.
 	written string
-	place   any
+	// id is the same for two addresses only if they lead to the same place. It may hold a secret.
+	id string
+	// folder is the place's path, if it is a local folder.
+	folder string
 }
 
-// A registeredName is the place of what came from a [Registry].
-type registeredName string
-
-type spellings struct {
-	location, rejects, destination, mail spelling
-	webhooks                             []spelling
+// addresses are those of all the places of one definition.
+type addresses struct {
+	location, rejects, destination, mail address
+	webhooks                             []address
 }
 
 // RegistryOf returns the places that some definitions use. Each goes by its job's
 // name, and also by the path or URL that its definition has for it, unless that has
 // ${NAME} in it or means another place in another definition. A job's name stands for its first webhook.
 func RegistryOf(definitions ...*Definition) Registry {
-	var locations, rejects roll[source.Location]
-	var destinations roll[etl.Destination]
-	var mail roll[notify.Email]
-	var webhooks roll[notify.Webhook]
+	var locations, rejects uses[source.Location]
+	var destinations uses[etl.Destination]
+	var mail uses[notify.Email]
+	var webhooks uses[notify.Webhook]
 	for _, d := range definitions {
-		locations.add(d.Job.Name, d.spelled.location, d.Job.Location)
-		rejects.add(d.Job.Name, d.spelled.rejects, d.Job.Rejects.Location)
-		destinations.add(d.Job.Name, d.spelled.destination, d.Job.Destination)
+		locations.add(d.Job.Name, d.addresses.location, d.Job.Location)
+		rejects.add(d.Job.Name, d.addresses.rejects, d.Job.Rejects.Location)
+		destinations.add(d.Job.Name, d.addresses.destination, d.Job.Destination)
 		if email := d.Notify.Email; email != nil {
-			mail.add(d.Job.Name, d.spelled.mail, *email)
+			mail.add(d.Job.Name, d.addresses.mail, *email)
 		}
-		for i, spelled := range d.spelled.webhooks[:min(len(d.spelled.webhooks), len(d.Notify.Webhooks))] {
-			webhooks.add(d.Job.Name, spelled, d.Notify.Webhooks[i])
+		for i := range min(len(d.addresses.webhooks), len(d.Notify.Webhooks)) {
+			webhooks.add(d.Job.Name, d.addresses.webhooks[i], d.Notify.Webhooks[i])
 		}
 	}
-	return Registry{locations.names(), rejects.names(), destinations.names(), mail.names(), webhooks.names()}
+	return Registry{
+		Locations:    locations.byName(),
+		Rejects:      rejects.byName(),
+		Destinations: destinations.byName(),
+		Mail:         mail.byName(),
+		Webhooks:     webhooks.byName(),
+	}
 }
 
-type enrolled[T any] struct {
-	job     string
-	spelled spelling
-	value   T
+// A use is one job's use of a place.
+type use[T any] struct {
+	job string
+	address
+	place T
 }
 
-type roll[T any] []enrolled[T]
+type uses[T any] []use[T]
 
-func (r *roll[T]) add(job string, spelled spelling, value T) {
-	*r = append(*r, enrolled[T]{job, spelled, value})
+func (all *uses[T]) add(job string, at address, place T) {
+	*all = append(*all, use[T]{job, at, place})
 }
 
-func (r roll[T]) names() map[string]T {
+func (all uses[T]) byName() map[string]T {
 	named := make(map[string]T)
-	places := make(map[string]any)
-	for _, e := range r {
-		written := e.spelled.written
-		if place, seen := places[written]; !seen && written != "" && !strings.Contains(written, "${") {
-			named[written] = e.value
-			places[written] = e.spelled.place
-		} else if place != e.spelled.place {
-			delete(named, written)
+	ids := make(map[string]string)
+	for _, u := range all {
+		id, seen := ids[u.written]
+		if !seen && u.written != "" && !strings.Contains(u.written, "${") {
+			named[u.written] = u.place
+			ids[u.written] = u.id
+		} else if id != u.id {
+			delete(named, u.written)
 		}
 	}
-	for _, e := range slices.Backward(r) {
-		if _, taken := places[e.job]; !taken {
-			named[e.job] = e.value
+	for _, u := range slices.Backward(all) {
+		if _, taken := ids[u.job]; !taken {
+			named[u.job] = u.place
 		}
 	}
 	return named
@@ -98,15 +106,14 @@ func (r roll[T]) names() map[string]T {
 // lookUp finds a registered place. If that settles the matter, as it always does
 // under Restricted, the value is not to be read as a path or a URL.
 func lookUp[T any](r *reader, v value, registered map[string]T) (place T, settled bool) {
-	name := v.text()
-	if place, settled = registered[name]; !r.Restricted || settled || !v.given() {
-		return place, settled || r.Restricted
+	place, found := registered[v.text()]
+	if r.Restricted && !found && v.given() {
+		// A URL is no name to show, since any part of it may be a secret.
+		choices := slices.DeleteFunc(sortedKeys(registered), func(name string) bool {
+			u, err := url.Parse(name)
+			return err != nil || u.Host != ""
+		})
+		v.fail("%s must be one that the service has registered: %s", v.key, r.advice("", choices))
 	}
-	// A URL is no name to show, since any part of it may be a secret.
-	choices := slices.DeleteFunc(slices.Sorted(maps.Keys(registered)), func(name string) bool {
-		u, err := url.Parse(name)
-		return err != nil || u.Host != ""
-	})
-	v.fail("%s must be one that the service has registered: %s", v.key, r.advice("", choices))
-	return place, true
+	return place, found || r.Restricted
 }

@@ -47,6 +47,9 @@ type audit struct {
 	used     map[*jsonschema.Schema]bool
 }
 
+// isDrivers reports whether a map's keys are a driver's own, so that the schema allows others too.
+func isDrivers(form *jsonschema.Schema) bool { return form.AdditionalProperties == nil }
+
 const nonsense = "zzzzzzzz"
 
 func (a *audit) choices() []string {
@@ -64,7 +67,7 @@ func (a *audit) walk(v any, set func(any), s *jsonschema.Schema) {
 	for _, form := range forms(a.schema.Schema(), s) {
 		switch v := v.(type) {
 		case map[string]any:
-			if form.Properties != nil {
+			if form.Properties != nil && !isDrivers(form) {
 				spoiled := maps.Clone(v)
 				if spoiled[nonsense] = 1; form.Properties["date"] != nil {
 					spoiled = map[string]any{nonsense: 1}
@@ -100,7 +103,7 @@ func (a *audit) walk(v any, set func(any), s *jsonschema.Schema) {
 func (a *audit) allUsed(s *jsonschema.Schema) {
 	for _, form := range forms(a.schema.Schema(), s) {
 		for key, property := range form.Properties {
-			assert.True(a.t, a.used[property], "no sample has %s", key)
+			assert.True(a.t, a.used[property] || isDrivers(form), "no sample has %s", key)
 			assert.NotEmpty(a.t, property.Description, key)
 			a.allUsed(property)
 		}

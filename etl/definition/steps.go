@@ -1,7 +1,6 @@
 package definition
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -70,7 +69,7 @@ func (r *reader) step(item value, column etl.Column) etl.Transformer {
 		for _, step := range standard {
 			choices = append(choices, step.name)
 		}
-		item.fail("there is no step %.40q: %s", name, r.advice(name, append(choices, slices.Sorted(maps.Keys(r.Steps))...)))
+		item.fail("there is no step %.40q: %s", name, r.advice(name, append(choices, sortedKeys(r.Steps)...)))
 	case step.example == "" && !bare:
 		item.fail("the step %s takes no argument: write its name alone", name)
 	case step.example != "" && !argument.given():
@@ -123,7 +122,7 @@ func normalizeStep(v value) etl.Transformer {
 		"lower": transform.Lower, "upper": transform.Upper, "title": transform.Title, "trim": transform.Trim,
 		"collapse_spaces": transform.CollapseSpaces, "strip_accents": transform.StripAccents, "nfc": transform.NFC,
 	}
-	if form := forms[choice(v, slices.Sorted(maps.Keys(forms))...)]; form != nil {
+	if form := forms[choice(v, sortedKeys(forms)...)]; form != nil {
 		return form()
 	}
 	return nil
@@ -134,7 +133,7 @@ func cropStep(v value) (step etl.Transformer) {
 		"keep_left": transform.KeepLeft, "keep_right": transform.KeepRight, "remove_left": transform.RemoveLeft, "remove_right": transform.RemoveRight,
 	}
 	v.object("crop", func(o *object) {
-		if way := o.either("crop", slices.Sorted(maps.Keys(ways))...); way.given() {
+		if way := o.oneOf("crop", sortedKeys(ways)...); way.given() {
 			step = ways[way.key](way.atLeast(0))
 		}
 	})

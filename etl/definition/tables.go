@@ -1,7 +1,6 @@
 package definition
 
 import (
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -49,7 +48,7 @@ func (r *reader) table(at *part) (table job.Table) {
 func (p *part) checkColumn(v value, name string) {
 	_, unnamed := p.columns[""]
 	if _, has := p.columns[name]; !has && !unnamed && name != "" && len(p.columns) > 0 && !v.full() {
-		v.fail("the table %q declares no column %q: %s", p.key, name, v.advice(name, slices.Sorted(maps.Keys(p.columns))))
+		v.fail("the table %q declares no column %q: %s", p.key, name, v.advice(name, sortedKeys(p.columns)))
 	}
 }
 
@@ -137,7 +136,7 @@ func (r *reader) hostRules(v value) (rules []etl.Validator) {
 		if rule := r.Rules[name]; rule != nil {
 			rules = append(rules, rule)
 		} else if name != "" {
-			item.fail("validate names rules of the program that runs the job, which has no %.40q: %s", name, r.advice(name, slices.Sorted(maps.Keys(r.Rules))))
+			item.fail("validate names rules of the program that runs the job, which has no %.40q: %s", name, r.advice(name, sortedKeys(r.Rules)))
 		}
 	}
 	return rules

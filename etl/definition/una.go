@@ -85,7 +85,9 @@ func (a *unaActivity) explainVariables(w *inference) {
 	var flags []string
 	uses := regexp.MustCompile(`\{\{(\w+):([^{}]*)\}\}|\{([^{}]+)\}`)
 	for _, use := range uses.FindAllStringSubmatch(a.Folder+"/"+a.FileName+"/"+a.TableName, -1) {
-		switch kind, name := use[1], use[2]+use[3]; {
+		kind := use[1]
+		name := use[2] + use[3]
+		switch {
 		case kind == "ctx" && !slices.Contains([]string{"year", "month", "day", "date"}, name):
 			w.doubt("", "The context has only year, month, day and date: write {{var:%s}} in place of %s.", name, use[0])
 		case (kind == "" || kind == "var") && !slices.Contains(flags, "--var "+name+"=VALUE"):

@@ -15,7 +15,7 @@ func plan(top *object) (p schedule.Plan) {
 	timed := top.get("schedule")
 	trigger := top.get("trigger")
 	timed.object("schedule", func(o *object) {
-		when := o.either("schedule", "at", "cron")
+		when := o.oneOf("schedule", "at", "cron")
 		if when.key == "at" {
 			p.At = when.word()
 		} else {
@@ -60,30 +60,34 @@ func (r *reader) email(v value) *notify.Email {
 		if email, settled = lookUp(r, smtp, r.Registry.Mail); !settled {
 			email.SMTP = r.expanded(smtp)
 		}
-		address := func(v value, registered ...string) string {
-			address := r.expanded(v)
-			// The check of the whole would repeat the text, and a variable's may be a secret.
-			if _, err := mail.ParseAddress(address); err != nil && address != "" && address != v.text() {
-				v.fail("%s must be one mail address, which the environment does not make it", v.key)
-			}
-			if r.Restricted && email.SMTP != "" && address != "" && !slices.Contains(registered, address) {
-				v.fail("%s has an address that the service has not registered: leave %[1]s out to use those that it has", v.key)
-			}
-			return address
+		if from := o.get("from"); from.given() {
+			email.From = r.mailbox(from, email.SMTP != "", email.From)
 		}
-		email.From = cmp.Or(address(o.get("from"), email.From), email.From)
-		if to := each(o.get("to").some(), func(v value) string { return address(v, email.To...) }); to != nil {
-			email.To = to
+		if to := o.get("to").some(); to != nil {
+			email.To = each(to, func(v value) string { return r.mailbox(v, email.SMTP != "", email.To...) })
 		}
 		if on := o.get("on").some(); on != nil {
 			email.On = each(on, func(v value) job.Status { return choice(v, job.Success, job.Warning, job.Failed, job.Skipped) })
 		}
-		r.spelled.mail = spelling{smtp.text(), email.SMTP}
+		r.addresses.mail = address{written: smtp.text(), id: email.SMTP}
 	})
 	if r.count == before {
 		v.check(email.Check())
 	}
 	return &email
+}
+
+// mailbox reads a mail address. In a restricted definition whose server is known, it must be among those registered with it.
+func (r *reader) mailbox(v value, serverKnown bool, registered ...string) string {
+	text := r.expanded(v)
+	// The check of the whole would repeat the text, and a variable's may be a secret.
+	if _, err := mail.ParseAddress(text); err != nil && text != "" && text != v.text() {
+		v.fail("%s must be one mail address, which the environment does not make it", v.key)
+	}
+	if r.Restricted && serverKnown && text != "" && !slices.Contains(registered, text) {
+		v.fail("%s has an address that the service has not registered: leave %[1]s out to use those that it has", v.key)
+	}
+	return text
 }
 
 func (r *reader) webhook(v value) (hook notify.Webhook) {
@@ -95,7 +99,7 @@ func (r *reader) webhook(v value) (hook notify.Webhook) {
 			hook.URL = r.expanded(url)
 		}
 		hook.Secret = cmp.Or(r.expanded(o.get("secret")), hook.Secret)
-		r.spelled.webhooks = append(r.spelled.webhooks, spelling{url.text(), hook})
+		r.addresses.webhooks = append(r.addresses.webhooks, address{written: url.text(), id: hook.URL + " " + hook.Secret})
 	})
 	if r.count == before {
 		v.check(hook.Check())

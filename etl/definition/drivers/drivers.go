@@ -10,13 +10,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/definition"
-	"github.com/flatfeed/flatfeed/sink/postgres"
-	"github.com/flatfeed/flatfeed/sink/sqlite"
 	"github.com/flatfeed/flatfeed/source"
-	"github.com/flatfeed/flatfeed/source/azure"
-	"github.com/flatfeed/flatfeed/source/ftp"
-	"github.com/flatfeed/flatfeed/source/s3"
-	"github.com/flatfeed/flatfeed/source/sftp"
 	"github.com/flatfeed/flatfeed/source/xlsx"
 	"github.com/flatfeed/flatfeed/transform/phone"
 )
@@ -34,38 +28,33 @@ func New() *Set { return &Set{destinations: make(map[string]etl.Destination)} }
 
 // Options returns the options with every driver, for the caller to add to. Nothing connects until a job uses it.
 func (s *Set) Options() definition.Options {
-	overFTP := s.location(func(r definition.Remote) (source.Remote, error) {
-		return ftp.Open(r.URL, ftp.Config{CAFile: r.CAFile})
-	})
-	inAzure := s.location(func(r definition.Remote) (source.Remote, error) {
-		return azure.Open(r.URL, azure.Config{ConnectionString: r.ConnectionString, Account: r.Account})
-	})
-	inPostgres := s.destination(postgres.URL)
 	return definition.Options{
 		Locations: map[string]func(definition.Remote) (source.Location, error){
-			"ftp": overFTP, "ftps": overFTP, "azblob": inAzure, "azfile": inAzure,
-			"sftp": s.location(func(r definition.Remote) (source.Remote, error) {
-				return sftp.Open(r.URL, sftp.Config{KeyFile: r.KeyFile, Passphrase: r.Passphrase, HostKey: r.HostKey, KnownHosts: r.KnownHosts})
-			}),
-			"s3": s.location(func(r definition.Remote) (source.Remote, error) {
-				return s3.Open(r.URL, s3.Config{Region: r.Region, Endpoint: r.Endpoint, RoleARN: r.RoleARN, ExternalID: r.ExternalID})
-			}),
+			"sftp":   s.location(openSFTP),
+			"ftp":    s.location(openFTP),
+			"ftps":   s.location(openFTP),
+			"s3":     s.location(openS3),
+			"azblob": s.location(openAzure),
+			"azfile": s.location(openAzure),
 		},
 		Destinations: map[string]func(string) (etl.Destination, error){
-			"postgres": inPostgres, "postgresql": inPostgres,
-			"sqlite": s.destination(func(path string) (etl.Destination, error) { return sqlite.File(path), nil }),
+			"sqlite":     s.destination(openSQLite),
+			"postgres":   s.destination(openPostgres),
+			"postgresql": s.destination(openPostgres),
 		},
 		Formats: []source.Format{xlsx.Format},
-		Phone: func(column, country string) etl.Transformer {
-			if column == "" {
-				return phone.E164(country)
-			}
-			return phone.E164From(column, country)
-		},
+		Phone:   phoneStep,
 	}
 }
 
-// location shares nothing, so that one job's download never waits for another's.
+func phoneStep(column, country string) etl.Transformer {
+	if column == "" {
+		return phone.E164(country)
+	}
+	return phone.E164From(column, country)
+}
+
+// location notes what a driver opens, for Close. Jobs share no location, so that one's download never waits for another's.
 func (s *Set) location(open func(definition.Remote) (source.Remote, error)) func(definition.Remote) (source.Location, error) {
 	return func(r definition.Remote) (source.Location, error) {
 		location, err := open(r)
@@ -79,6 +68,7 @@ func (s *Set) location(open func(definition.Remote) (source.Remote, error)) func
 	}
 }
 
+// destination opens each address once, and notes it for Close.
 func (s *Set) destination(open func(string) (etl.Destination, error)) func(string) (etl.Destination, error) {
 	return func(address string) (etl.Destination, error) {
 		s.mu.Lock()

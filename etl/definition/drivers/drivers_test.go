@@ -53,7 +53,7 @@ func TestNoDriversMistakeShowsASecret(t *testing.T) {
 		{`"sftp://u:hunter2/x@host.invalid"`, "csv:out"}, {`"ftp://u:hunter2%zz@host.invalid"`, "csv:out"},
 		{`{url: "sftp://u@host.invalid", key_file: none, passphrase: hunter2}`, "csv:out"},
 		{`{url: "azblob://container", connection_string: hunter2}`, "csv:out"}, {`"s3://key:hunter2@bucket"`, "csv:out"},
-		{"in", "postgres://u:hunter2/x@host.invalid/db"}, {"in", "postgres://u@host.invalid:port/db?password=hunter2"},
+		{"in", "postgres:u:hunter2@h"}, {"in", "sqlite://u:hunter2@h"}, {"in", "postgres://u:hunter2/x@host.invalid/db"}, {"in", "postgres://u@host.invalid:port/db?password=hunter2"},
 	} {
 		_, err := parse(t, set, c[0], c[1])
 		require.Error(t, err, c)

@@ -2,8 +2,7 @@
 $schema: ../definition.schema.json
 name: crm
 timezone: Europe/Brussels
-location: {url: "any://host/in", key_file: id, passphrase: "${PHRASE}", host_key: "SHA256:x", known_hosts: hosts, ca_file: ca.pem,
-  region: eu-west-1, endpoint: "http://store.example", role_arn: arn, external_id: x1, connection_string: c, account: a}
+location: {url: "any://host/in", key_file: id, passphrase: "${PHRASE}", headers: {Token: "${PHRASE}"}}
 destination: memory:crm
 after: {move: done}
 rejects: {location: {url: refused}, layout: per_stage, keep: 7d}

@@ -131,7 +131,9 @@ func (d *dates) conclude(c *Column) bool {
 	case !strings.Contains(best.day, "yyyy"):
 		c.Note = fmt.Sprintf("text, since a year of two digits is ambiguous. If it comes last, and is at most 80 years ago or 20 ahead, give it type: %s, and the step %s", kind, step(best))
 	default:
-		if c.Type, c.DatePatterns = kind, best.spelled(); d.plain && !d.timed && !slices.Contains(c.DatePatterns, "yyyy-MM-dd") {
+		c.Type = kind
+		c.DatePatterns = best.spelled()
+		if d.plain && !d.timed && !slices.Contains(c.DatePatterns, "yyyy-MM-dd") {
 			c.DatePatterns = append(c.DatePatterns, "yyyy-MM-dd") // so that those count as no failure of the step
 		}
 	}
