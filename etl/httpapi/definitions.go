@@ -110,7 +110,7 @@ func (h *handler) putJob(w http.ResponseWriter, r *http.Request) error {
 	if _, err := query(r); err != nil {
 		return err
 	}
-	definition, err := readBody(w, r, maxDefinition)
+	definition, err := readBody(w, r)
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ func (h *handler) execute(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	body, err := readBody(w, r, maxDefinition)
+	body, err := readBody(w, r)
 	if err != nil {
 		return err
 	}

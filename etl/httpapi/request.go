@@ -3,6 +3,7 @@ package httpapi
 import (
 	"bytes"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -18,26 +19,44 @@ const (
 	maxPage     = 1000
 )
 
-// readBody refuses a body past the limit, by its declared length if it has one.
-func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+// copyBody writes the request's body to dst. It refuses one past the limit, by its declared length if it has one.
+func copyBody(dst io.Writer, w http.ResponseWriter, r *http.Request, limit int64) error {
 	if coding := r.Header.Get("Content-Encoding"); coding != "" && coding != "identity" {
-		return nil, refuse(http.StatusUnsupportedMediaType, "send the body with no Content-Encoding")
+		return refuse(http.StatusUnsupportedMediaType, "send the body with no Content-Encoding")
 	}
+	if r.ContentLength > limit {
+		return tooLarge(limit)
+	}
+	_, err := io.Copy(dst, bodyReader{http.MaxBytesReader(w, r.Body, limit)})
+	return err
+}
+
+// readBody returns a body that is small enough to hold in memory.
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	var body bytes.Buffer
-	var err error = &http.MaxBytesError{Limit: limit}
-	if r.ContentLength <= limit {
-		body.Grow(int(min(max(r.ContentLength, 0), 1<<20)) + bytes.MinRead)
-		_, err = body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
+	err := copyBody(&body, w, r, maxDefinition)
+	return body.Bytes(), err
+}
+
+// A bodyReader turns the errors of reading a body into problems, which tells them from those of storing it.
+type bodyReader struct{ body io.Reader }
+
+func (b bodyReader) Read(p []byte) (int, error) {
+	n, err := b.body.Read(p)
+	if err == nil || errors.Is(err, io.EOF) {
+		return n, err
 	}
-	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
-	case tooLarge:
-		return nil, refuse(http.StatusRequestEntityTooLarge, "the body is past the limit of %s: send less at a time", humanize.IBytes(uint64(limit)))
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return nil, refuse(http.StatusRequestTimeout, "the body took too long to arrive")
-	case err != nil:
-		return nil, refuse(http.StatusBadRequest, "the body was cut short")
+	if past, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return n, tooLarge(past.Limit)
 	}
-	return body.Bytes(), nil
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, refuse(http.StatusRequestTimeout, "the body took too long to arrive")
+	}
+	return n, refuse(http.StatusBadRequest, "the body was cut short")
+}
+
+func tooLarge(limit int64) error {
+	return refuse(http.StatusRequestEntityTooLarge, "the body is past the limit of %s: send less at a time", humanize.IBytes(uint64(limit)))
 }
 
 // query refuses a parameter that the route does not know: a misspelt dry_run must not make a real run.

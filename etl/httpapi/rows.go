@@ -1,11 +1,14 @@
 package httpapi
 
 import (
-	"bytes"
+	"bufio"
+	"errors"
+	"io"
 	"net/http"
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 )
 
 const maxKey = 255
@@ -21,15 +24,20 @@ func (h *handler) push(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	rows, err := readBody(w, r, h.MaxBody)
+	// The whole body is here before the load begins, so a slow sender holds no lock and no connection.
+	var body fsutil.Spool
+	defer body.Close()
+	if err := copyBody(&body, w, r, h.MaxBody); err != nil {
+		return err
+	}
+	rows, err := body.Reader()
 	if err != nil {
 		return err
 	}
-	// A file may be one object, but here that is a wrapper such as {"rows": [...]}, which would load as one row.
-	if !bytes.HasPrefix(bytes.TrimLeft(rows, "\ufeff \t\r\n"), []byte("[")) {
-		return refuse(http.StatusBadRequest, `the body must be a JSON array of objects, such as [{"id": 1}]`)
+	if err := checkArray(io.NewSectionReader(rows, 0, rows.Size())); err != nil {
+		return err
 	}
-	record, err := h.Runner.Push(r.Context(), r.PathValue("name"), r.PathValue("table"), rows, key)
+	record, err := h.Runner.PushFrom(r.Context(), r.PathValue("name"), r.PathValue("table"), rows, key)
 	if record.ID == "" {
 		return err
 	}
@@ -43,6 +51,23 @@ func (h *handler) push(w http.ResponseWriter, r *http.Request) error {
 	}
 	p.Record = &record
 	return p
+}
+
+// checkArray refuses a body that does not start as an array does. A file may be one
+// object, but here that is a wrapper such as {"rows": [...]}, which would load as one row.
+func checkArray(body io.Reader) error {
+	text := bufio.NewReaderSize(body, 64)
+	for {
+		c, _, err := text.ReadRune()
+		switch {
+		case err != nil && !errors.Is(err, io.EOF):
+			return err
+		case c == '[':
+			return nil
+		case !strings.ContainsRune("\ufeff \t\r\n", c):
+			return refuse(http.StatusBadRequest, `the body must be a JSON array of objects, such as [{"id": 1}]`)
+		}
+	}
 }
 
 func idempotencyKey(r *http.Request) (string, error) {

@@ -1,10 +1,12 @@
 package schedule
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"slices"
@@ -54,7 +56,8 @@ type Runner struct {
 	// are rolled back. The default is 10 seconds.
 	Grace time.Duration
 
-	busy sync.WaitGroup
+	busy   sync.WaitGroup
+	queues queues
 
 	mu      sync.Mutex
 	entries map[string]*entry
@@ -188,7 +191,7 @@ func (r *Runner) Step(ctx context.Context, name string) error {
 // Execute runs a job now, as [job.Job.Run] does. Started, if not nil, is called
 // with the record once the execution has begun.
 func (r *Runner) Execute(ctx context.Context, name string, options job.Options, started func(job.Record)) (record job.Record, err error) {
-	err = r.with(ctx, name, func(ctx context.Context, e *entry) (err error) {
+	err = r.with(ctx, name, func(ctx context.Context, e *entry) error {
 		j := e.job
 		j.Observe = func(ctx context.Context, record job.Record) {
 			if started != nil && record.Status == job.Running {
@@ -196,17 +199,35 @@ func (r *Runner) Execute(ctx context.Context, name string, options job.Options, 
 			}
 			e.job.Observe(ctx, record)
 		}
-		record, err = j.Run(ctx, options)
-		return err
+		run := func() (err error) {
+			record, err = j.Run(ctx, options)
+			return err
+		}
+		if options.NoWait && !options.DryRun {
+			return run()
+		}
+		return r.queues.do(ctx, queueKey{job: name}, 1, run)
 	})
 	return record, err
 }
 
-// Push loads rows into a job's table, as [job.Job.Push] does.
-func (r *Runner) Push(ctx context.Context, name, table string, rows []byte, key string) (record job.Record, err error) {
-	err = r.with(ctx, name, func(ctx context.Context, e *entry) (err error) {
-		record, err = e.job.Push(ctx, table, rows, key)
-		return err
+// Push loads rows into a job's table, as [job.Job.Push] does. Pushes to one table
+// wait their turn here, so that at most four of them hold a connection.
+func (r *Runner) Push(ctx context.Context, name, table string, rows []byte, key string) (job.Record, error) {
+	return r.PushFrom(ctx, name, table, io.NewSectionReader(bytes.NewReader(rows), 0, int64(len(rows))), key)
+}
+
+// PushFrom is [Runner.Push] for rows that are not in memory, such as those in a temporary file.
+func (r *Runner) PushFrom(ctx context.Context, name, table string, rows *io.SectionReader, key string) (record job.Record, err error) {
+	err = r.with(ctx, name, func(ctx context.Context, e *entry) error {
+		return r.queues.do(ctx, queueKey{name, table}, pushesAtOnce, func() (err error) {
+			all := make([]byte, rows.Size())
+			if _, err := io.ReadFull(rows, all); err != nil {
+				return err
+			}
+			record, err = e.job.Push(ctx, table, all, key)
+			return err
+		})
 	})
 	return record, err
 }
