@@ -46,7 +46,7 @@ func Country() etl.Validator { return &code{isocode.CountryCodes(), errCountry} 
 func Language() etl.Validator { return &code{isocode.LanguageCodes(), errLanguage} }
 
 type code struct {
-	codes isocode.Set
+	codes *isocode.Set
 	fault error
 }
 

@@ -1,6 +1,6 @@
 // Package isocode finds the ISO code of a country or a language, from its codes and names.
 //
-// Its tables are written by ./gen, whose README credits their sources.
+// Country codes come from biter777/countries. The tables of names are written by ./gen, whose README credits their sources.
 package isocode
 
 //go:generate go run ./gen
@@ -24,8 +24,8 @@ var (
 	//go:embed languages.txt
 	languageLines string
 
-	countries = table{lines: &countryLines}
-	languages = table{lines: &languageLines}
+	countryTable  = table{lines: &countryLines}
+	languageTable = table{lines: &languageLines}
 )
 
 const (
@@ -39,10 +39,10 @@ const (
 type Search = func(text string) (code string, found bool)
 
 // Countries returns a search for ISO 3166-1 alpha-2 codes.
-func Countries() Search { return (&searcher{table: &countries}).find }
+func Countries() Search { return (&searcher{table: &countryTable, codes: countriesByCode()}).find }
 
 // Languages returns a search for ISO 639-1 codes.
-func Languages() Search { return (&searcher{table: &languages}).findLanguage }
+func Languages() Search { return (&searcher{table: &languageTable}).findLanguage }
 
 // Country searches once.
 func Country(text string) (code string, found bool) { return Countries()(text) }
@@ -50,6 +50,7 @@ func Country(text string) (code string, found bool) { return Countries()(text) }
 // Language searches once.
 func Language(text string) (code string, found bool) { return Languages()(text) }
 
+// A table is searched in place until it has been used enough to be worth an index.
 type table struct {
 	lines *string
 	once  sync.Once
@@ -80,7 +81,9 @@ func (t *table) buildIndex() {
 }
 
 type searcher struct {
-	table    *table
+	table *table
+	// codes has the keys that are not in the table.
+	codes    map[string]string
 	keys     namekey.Maker
 	searches int
 }
@@ -93,6 +96,9 @@ func (s *searcher) find(text string) (code string, found bool) {
 		text = norm.NFC.String(text)
 	}
 	key := s.keys.Key(text)
+	if code, found = s.codes[string(key)]; found {
+		return code, true
+	}
 	if s.searches < indexAfter {
 		s.searches++
 		return s.table.bisect(key)
@@ -102,12 +108,30 @@ func (s *searcher) find(text string) (code string, found bool) {
 	return code, found
 }
 
-// findLanguage also takes a tag (pt-BR) or a locale's name (en_US.UTF-8).
 func (s *searcher) findLanguage(text string) (code string, found bool) {
 	if code, found = s.find(text); found {
 		return code, true
 	}
-	tag := strings.TrimSpace(text)
+	if strings.Contains(text, ";") {
+		return s.findSynonyms(text)
+	}
+	return s.findTag(strings.TrimSpace(text))
+}
+
+// findSynonyms takes several names of one language, as ISO lists them: "Dutch; Flemish".
+func (s *searcher) findSynonyms(names string) (code string, found bool) {
+	for name := range strings.SplitSeq(names, ";") {
+		next, found := s.find(name)
+		if !found || (code != "" && next != code) {
+			return "", false
+		}
+		code = next
+	}
+	return code, true
+}
+
+// findTag takes a language tag (pt-BR) or a locale's name (en_US.UTF-8).
+func (s *searcher) findTag(tag string) (code string, found bool) {
 	dash := strings.IndexAny(tag[:min(len(tag), namekey.CodeLength+1)], "-_")
 	if dash < 2 || len(tag) > longestName {
 		return "", false

@@ -23,6 +23,7 @@ func TestCountries(t *testing.T) {
 	searches(t, Countries(), map[string]string{
 		"BE": "BE|be|bel|056|56|Belgium| Belgium\u00a0|België|Belgie\u0308|BELGIQUE|Belgien|Bélgica|Belgio|Бельгия|比利时|بلجيكا|ベルギー|Kingdom of Belgium",
 		"AF": "4|04|004", "NA": "NA|na|Namibia", "NE": "Niger|the Niger|Niger (the)", "NG": "Nigeria",
+		"DE": "Bundesrepublik Deutschland|République fédérale d'Allemagne", "CN": "People's Republic of China", "MM": "Burma|Мьянма",
 		"GB": "UK|uk|U.K.|the UK|Great Britain|Royaume-Uni|Vereinigtes Königreich|Verenigd Koninkrijk",
 		"US": "USA|U.S.A.|U.S.|United States of America|Etats-Unis|EE.UU.|США",
 		"KR": "South Korea|Korea, Republic of|Korea (the Republic of)|대한민국|한국|\u1103\u1162\u1112\u1161\u11ab\u1106\u1175\u11ab\u1100\u116e\u11a8",
@@ -32,22 +33,22 @@ func TestCountries(t *testing.T) {
 		"AT": "Österreich|Osterreich|Oesterreich", "GR": "Ελλάδα|ΕΛΛΑΔΑ", "FI": "Suomi", "GE": "საქართველო", "SZ": "Swaziland|Eswatini",
 		"KN": "St. Kitts & Nevis|Saint Kitts and Nevis", "SV": "El Salvador", "NL": "Holland|The Netherlands|Nederland", "VN": "Vietnam|Viet Nam|Việt Nam",
 		"": "|N/A|N.A.|n a|N-A|N_A|None|null|unknown|-|?|Belgium?|Belg|Belgiun|Europe|EU|XK|ZZ|999|0|5 6|-56|56.0|12be34|GER|SUI|NED|RSA|" +
-			"Korea|Virgin Islands|America|Soviet Union|Yugoslavia|Netherlands Antilles|Belgium, France|the|la be|\xff|" + strings.Repeat("a", 1000),
+			"Korea|Republic of China|Kingdom of France|AN|YU|XKX|Virgin Islands|America|Soviet Union|Yugoslavia|Netherlands Antilles|Belgium, France|the|la be|\xff|" + strings.Repeat("a", 1000),
 	})
 }
 
 func TestLanguages(t *testing.T) {
 	searches(t, Languages(), map[string]string{
 		"fr": "fr|FR|fre|fra|French|Français|francais|fr-CA|fra-BE|fr_BE@euro", "de": "Deutsch|allemand|ger|deu|de-CH-1996",
-		"nl": "Nederlands|Flemish|néerlandais|dut", "en": "en_US|en_US.UTF-8|EN-gb|en-001|British English", "pt": "pt-BR|Português",
+		"nl": "Nederlands|Flemish|Dutch; Flemish|néerlandais|dut", "en": "en_US|en_US.UTF-8|EN-gb|en-001|British English", "pt": "pt-BR|Português",
 		"zh": "中文|zh-Hant-TW|chi|Mandarin", "ja": "日本語", "ru": "Русский", "ar": "العربية", "el": "Greek|Ελληνικά", "es": "Español|Castilian|es-419",
 		"tl": "tl|TL|tgl|Tagalog", "no": "no|Norwegian|norsk", "nb": "nb-NO|norsk bokmål", "he": "iw|iw_IL|עברית",
-		"": "|haw|und|mul|fil|fil-PH|Filipino|Klingon|Cantonese|Swiss German|xx|xx-US|N/A|n.a.|Fren|no-reply|no-one|de-facto|en-|en-x|fr-en|fr/en|en_US,fr",
+		"": "|Dutch; French|Dutch;|Montenegrin|haw|und|mul|fil|fil-PH|Filipino|Klingon|Cantonese|Swiss German|xx|xx-US|N/A|n.a.|Fren|no-reply|no-one|de-facto|en-|en-x|fr-en|fr/en|en_US,fr",
 	})
 }
 
 func TestEveryKeyIsFoundBothWays(t *testing.T) {
-	for _, table := range []*table{&countries, &languages} {
+	for _, table := range []*table{&countryTable, &languageTable} {
 		table.once.Do(table.buildIndex)
 		require.Len(t, table.index, strings.Count(*table.lines, "\n"))
 		for key, want := range table.index {

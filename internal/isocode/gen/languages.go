@@ -2,60 +2,62 @@ package main
 
 import (
 	_ "embed"
-	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/language"
 )
 
 //go:embed languages.list
 var languageList string
 
-// qualified is a name with its period: "Occitan (post 1500)".
-var qualified = regexp.MustCompile(` \([^()]*\d[^()]*\)$`)
+// withdrawn has the codes that were once in ISO 639-1.
+var withdrawn = strings.Fields("bh in iw ji jw mo sh")
+
+func isLanguage(code string) bool {
+	_, err := language.ParseBase(code)
+	return err == nil && len(code) == 2 && !slices.Contains(withdrawn, code)
+}
 
 func languageTable() *table {
-	t := new(table)
-	entries := isoEntries("639-2")
-	french := isoTranslations("639-2", "fr")
-	for _, e := range entries {
-		// ISO withdrew bh in 2021.
-		if e.Alpha2 == "" || e.Alpha2 == "bh" {
-			// So that a language with no code is never taken for another that shares its name.
-			t.addLanguage(none, e.Name, english)
-			continue
-		}
-		t.codes = append(t.codes, e.Alpha2)
-		for _, code := range []string{e.Alpha2, e.Alpha3, e.Bibliographic} {
-			t.add(e.Alpha2, code, stated)
-		}
-		t.addLanguage(e.Alpha2, e.Name+";"+e.CommonName, english)
-		t.addLanguage(e.Alpha2, french[e.Name], translated)
-		t.addLanguage(e.Alpha2, isoTranslations("639-2", e.Alpha2)[e.Name], translated)
-		for _, language := range cldrNames(e.Alpha2).Languages {
-			if language.Code == e.Alpha2 {
-				t.add(e.Alpha2, language.Name, everyday)
-			}
+	t := &table{isCode: isLanguage}
+	for n := range 26 * 26 {
+		code := string([]byte{'a' + byte(n/26), 'a' + byte(n%26)})
+		if isLanguage(code) {
+			t.addLanguage(code)
 		}
 	}
-	for locale, r := range map[string]rank{"en": english, "fr": everyday} {
-		for _, language := range cldrNames(locale).Languages {
-			// A regional form, such as pt_BR, is named too.
-			if code, _, _ := strings.Cut(language.Code, "_"); slices.Contains(t.codes, code) {
-				t.add(code, language.Name, r)
-			}
+	for _, alias := range languageAliases() {
+		if alias.Reason == "bibliographic" {
+			t.add(alias.Replacement, alias.Code, stated)
 		}
 	}
+	t.addLanguageNames("en", english)
+	t.addLanguageNames("fr", everyday)
 	t.addList(languageList)
 	return t
 }
 
-// addLanguage takes ISO's names, which are listed with ; between them.
-func (t *table) addLanguage(code, names string, r rank) {
-	for name := range strings.SplitSeq(names, ";") {
-		t.add(code, name, r)
-		if code != none {
-			t.add(code, qualified.ReplaceAllString(name, ""), r)
+// addLanguage adds a language's codes, and its name for itself.
+func (t *table) addLanguage(code string) {
+	t.add(code, code, stated)
+	t.add(code, language.MustParseBase(code).ISO3(), stated)
+	for _, named := range cldrNames(code).Languages {
+		if named.Code == code {
+			t.add(code, named.Name, everyday)
 		}
 	}
-	t.add(code, strings.Trim(names, ";"), r)
+}
+
+func (t *table) addLanguageNames(locale string, r rank) {
+	for _, named := range cldrNames(locale).Languages {
+		// A regional form, such as pt_BR, is named too.
+		code, _, _ := strings.Cut(named.Code, "_")
+		if isLanguage(code) {
+			t.add(code, named.Name, r)
+		} else if r == english {
+			// So that a language with no code is never taken for another that shares its name.
+			t.add(none, named.Name, r)
+		}
+	}
 }
