@@ -30,7 +30,7 @@ func Default(value string) MapOption {
 // Map replaces a whole cell that is a key of values. Any other cell stays as it
 // is, which is not a failure. An empty cell changes only if "" is a key.
 func Map(values map[string]string, options ...MapOption) etl.Transformer {
-	m := new(mapping)
+	m := &mapping{exact: maps.Clone(values)}
 	for _, option := range options {
 		option(m)
 	}
@@ -41,7 +41,6 @@ func Map(values map[string]string, options ...MapOption) etl.Transformer {
 		if !plain.IsText(key) || !plain.IsText(value) {
 			return invalid(fmt.Errorf("map's key %q and its value must be valid UTF-8 with no NUL", key))
 		}
-		m.exact.Add(key, value)
 	}
 	if !m.ignoreCase {
 		return m
@@ -75,13 +74,13 @@ func foldKeys(values map[string]string) (map[string]string, error) {
 }
 
 type mapping struct {
-	exact                   lookup.Table[string]
+	exact                   map[string]string
 	fallback                string
 	hasFallback, ignoreCase bool
 }
 
 func (m *mapping) Transform(c *etl.Cell) error {
-	value, found := m.exact.Get(c.Text())
+	value, found := m.exact[c.Text()]
 	m.set(c, value, found)
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/stage"
-	"github.com/flatfeed/flatfeed/internal/text/lookup"
 	"github.com/flatfeed/flatfeed/validate/internal/fullmatch"
 )
 
@@ -44,15 +43,13 @@ func OneOf(values ...string) etl.Validator {
 	values = append([]string(nil), values...)
 	fault := expected("one of " + listed(values) + " (one_of)")
 	return stage.FromEnv(func(env etl.Env) (etl.Validator, error) {
-		rule := &oneOf{fault: fault}
+		rule := &oneOf{make(map[etl.Value]bool), fault}
 		for _, text := range values {
 			value, err := typed("one_of", text, env)
 			if err != nil {
 				return nil, err
 			}
-			if _, repeated := rule.allowed.Get(string(value)); !repeated {
-				rule.allowed.Add(string(value), struct{}{})
-			}
+			rule.allowed[value] = true
 		}
 		return rule, nil
 	})
@@ -72,12 +69,12 @@ func listed(values []string) string {
 }
 
 type oneOf struct {
-	allowed lookup.Table[struct{}]
+	allowed map[etl.Value]bool
 	fault   error
 }
 
 func (o *oneOf) Validate(c *etl.Cell) error {
-	if _, found := o.allowed.Get(c.Text()); found || c.Text() == "" {
+	if c.Value() == etl.Null || o.allowed[c.Value()] {
 		return nil
 	}
 	return o.fault

@@ -67,7 +67,8 @@ func (c *Case) Append(dst []byte, s string) []byte {
 		binary.LittleEndian.PutUint64(out[n-8:], flip(swar.Load(s, n-8)))
 	case n >= 4:
 		d := swar.Stride(n)
-		head, tail := flip(swar.Load4(s, 0)|swar.Load4(s, d)<<32), flip(swar.Load4(s, n-4-d)|swar.Load4(s, n-4)<<32)
+		head := flip(swar.Load4(s, 0) | swar.Load4(s, d)<<32)
+		tail := flip(swar.Load4(s, n-4-d) | swar.Load4(s, n-4)<<32)
 		binary.LittleEndian.PutUint32(out, uint32(head))
 		binary.LittleEndian.PutUint32(out[d:], uint32(head>>32))
 		binary.LittleEndian.PutUint32(out[n-4-d:], uint32(tail))

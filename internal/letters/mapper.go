@@ -70,8 +70,8 @@ func (m *Mapper) appendKnown(dst []byte, s string) (_ []byte, rest string) {
 			break
 		}
 		binary.LittleEndian.PutUint64(dst[n:n+8], known)
-		n = n + int(known>>56) - 1
-		i = i + size
+		n += int(known>>56) - 1
+		i += size
 	}
 	return dst[:n], s[i:]
 }

@@ -33,7 +33,7 @@ func (t *Title) Append(dst []byte, s string) []byte {
 		end := wordEnd(s, i)
 		if end == i {
 			dst = append(dst, s[i:i+size]...)
-			i = i + size
+			i += size
 			continue
 		}
 		dst = t.lower.appendLower(t.initial.Append(dst, s[i:i+size]), s, i+size, end)
@@ -67,7 +67,7 @@ func wordEnd(s string, i int) int {
 			break
 		}
 		end = next
-		length = length + following
+		length += following
 	}
 	return end
 }

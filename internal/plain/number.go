@@ -252,12 +252,16 @@ func CompareNumbers(a, b string) int {
 	b, bNegative := strings.CutPrefix(b, "-")
 	switch {
 	case aNegative && bNegative:
-		a, b = b, a
+		return compareUnsigned(b, a)
 	case aNegative:
 		return -1
 	case bNegative:
 		return 1
 	}
+	return compareUnsigned(a, b)
+}
+
+func compareUnsigned(a, b string) int {
 	if longer := digitsEnd(a, 0) - digitsEnd(b, 0); longer != 0 {
 		return min(max(longer, -1), 1)
 	}

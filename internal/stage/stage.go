@@ -15,7 +15,8 @@ func PerWorker[S any](build func() S) S {
 	return any(&perWorker[S]{sync.Pool{New: func() any { return build() }}}).(S)
 }
 
-// A perWorker lends from its pool only where a caller's own stage holds it and never prepares it.
+// A perWorker builds a new stage each time it is prepared. The pool serves a caller
+// whose own stage holds this one and calls it without preparing it.
 type perWorker[S any] struct{ pool sync.Pool }
 
 func (p *perWorker[S]) Prepare(etl.Env) (S, error) { return p.pool.New().(S), nil }

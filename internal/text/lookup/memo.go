@@ -1,3 +1,4 @@
+// Package lookup remembers the answers of a slow search, for the texts that a file repeats.
 package lookup
 
 import "strings"
@@ -5,7 +6,7 @@ import "strings"
 // A Memo is bounded, and keeps most of its room for texts that were found: junk
 // at the top of a file must not slow the real values below it.
 const (
-	mostRemembered = mostShort - 1
+	mostRemembered = 2048
 	mostMisses     = 256
 	longestKey     = 128
 )
@@ -15,7 +16,7 @@ type Memo[V any] struct {
 	// Search must always give the same answer for a text.
 	Search func(text string) (value V, found bool)
 
-	answers Table[answer[V]]
+	answers map[string]answer[V]
 	misses  int
 }
 
@@ -26,16 +27,23 @@ type answer[V any] struct {
 
 // Get returns what Search does.
 func (m *Memo[V]) Get(text string) (value V, found bool) {
-	if a, known := m.answers.Get(text); known {
+	if a, known := m.answers[text]; known {
 		return a.value, a.found
 	}
 	value, found = m.Search(text)
-	if m.answers.Len() < mostRemembered && len(text) <= longestKey && (found || m.misses < mostMisses) {
-		if !found {
-			m.misses++
-		}
-		// A cell's text holds on to its whole chunk of the file.
-		m.answers.Add(strings.Clone(text), answer[V]{value, found})
+	if len(m.answers) < mostRemembered && len(text) <= longestKey && (found || m.misses < mostMisses) {
+		m.remember(text, answer[V]{value, found})
 	}
 	return value, found
+}
+
+func (m *Memo[V]) remember(text string, a answer[V]) {
+	if m.answers == nil {
+		m.answers = make(map[string]answer[V])
+	}
+	if !a.found {
+		m.misses++
+	}
+	// A cell's text holds on to its whole chunk of the file.
+	m.answers[strings.Clone(text)] = a
 }
