@@ -66,7 +66,7 @@ func (d dir) List(ctx context.Context, folder string) ([]FileInfo, error) {
 		info, err := os.Stat(filepath.Join(local, entry.Name()))
 		switch {
 		case err == nil && info.Mode().IsRegular():
-			files = append(files, FileInfo{path.Join(folder, entry.Name()), info.Size(), info.ModTime()})
+			files = append(files, FileInfo{Name: path.Join(folder, entry.Name()), Size: info.Size(), ModTime: info.ModTime()})
 		case err != nil && entry.Type().IsRegular() && !errors.Is(err, fs.ErrNotExist):
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func (d dir) Stat(ctx context.Context, name string) (FileInfo, error) {
 	if err != nil {
 		return FileInfo{}, err
 	}
-	return FileInfo{name, info.Size(), info.ModTime()}, nil
+	return FileInfo{Name: name, Size: info.Size(), ModTime: info.ModTime()}, nil
 }
 
 func (d dir) Open(ctx context.Context, name string) (io.ReadCloser, error) {
@@ -202,7 +202,8 @@ func (r *wholeReader) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := r.content.Read(p)
-	if r.left -= int64(n); errors.Is(err, io.EOF) && r.left > 0 {
+	r.left -= int64(n)
+	if errors.Is(err, io.EOF) && r.left > 0 {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err

@@ -1,14 +1,13 @@
 package source
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/rejectfile"
@@ -64,34 +63,34 @@ type parser interface {
 
 // A fileReader is the reader of a format, with what lies between it and the content.
 type fileReader struct {
-	parser
-	settings Settings
-	info     FileInfo
-	origin   *origin
-	closers  []io.Closer
-	stop     context.CancelFunc
-	flowing  atomic.Bool
+	parser  parser
+	info    FileInfo
+	streams *streams
+	stop    context.CancelFunc
 	// unlessRejects is why the file cannot be read, should it not turn out to be a reject file.
 	unlessRejects error
 }
 
 func open(ctx context.Context, info FileInfo, content io.Reader, options []Option, closers ...io.Closer) (etl.Reader, error) {
-	r := &fileReader{info: info, closers: closers}
+	r := &fileReader{info: info, streams: &streams{closers: closers}}
 	ctx, r.stop = context.WithCancel(ctx)
-	var err error
-	if r.settings, err = settle(options); err != nil {
+	settings, err := settle(options)
+	if err != nil {
 		_ = r.Close()
 		return nil, fmt.Errorf("%w: %w", etl.ErrInvalid, err)
 	}
-	r.origin = newOrigin(ctx, content, info.Size)
-	r.closers = append(r.closers, r.origin)
-	if r.parser, err = r.unwrap(ctx); err != nil {
+	r.streams.origin = newOrigin(ctx, content, max(info.Size, 0))
+	r.streams.closeLater(r.streams.origin)
+	u := newUnwrapper(info.Name, settings, r.streams)
+	r.parser, err = u.parser(ctx)
+	if err != nil {
 		_ = r.Close()
 		if info.Name != "" {
 			err = fmt.Errorf("%s: %w", info.Name, err)
 		}
 		return nil, err
 	}
+	r.unlessRejects = u.unlessRejects
 	return r, nil
 }
 
@@ -106,8 +105,12 @@ func (r *fileReader) Header(want etl.Want) (etl.Header, error) {
 }
 
 func (r *fileReader) Next(size int) (etl.Chunk, error) {
-	r.flowing.Store(true)
-	return r.parser.Next(size)
+	r.streams.readingRows.Store(true)
+	chunk, err := r.parser.Next(size)
+	if err == io.EOF { //nolint:errorlint // only io.EOF itself is the end
+		return nil, cmp.Or(r.streams.verify(), io.EOF)
+	}
+	return chunk, err
 }
 
 // Position implements [etl.Positioner], in bytes of the file as it was delivered.
@@ -115,7 +118,7 @@ func (r *fileReader) Position() (done, total int64) {
 	if positioner, ok := r.parser.(etl.Positioner); ok {
 		return positioner.Position()
 	}
-	return r.origin.position()
+	return r.streams.origin.position()
 }
 
 // Finish implements [etl.Finisher].
@@ -134,11 +137,7 @@ func (r *fileReader) Survey() (absent []bool, others []string) {
 	return nil, nil
 }
 
-func (r *fileReader) Close() (err error) {
+func (r *fileReader) Close() error {
 	r.stop()
-	for i := len(r.closers) - 1; i >= 0; i-- {
-		err = errors.Join(err, r.closers[i].Close())
-	}
-	r.closers = nil
-	return err
+	return r.streams.close()
 }

@@ -18,6 +18,7 @@ import (
 type Location interface {
 	// List returns the files in a folder, without its subfolders, in any order. A folder
 	// that is not there is [io/fs.ErrNotExist], or empty in a store that has no real folders.
+	// A location whose files can only be asked for by name fails with [errors.ErrUnsupported].
 	List(ctx context.Context, folder string) ([]FileInfo, error)
 	// Stat describes a file.
 	Stat(ctx context.Context, name string) (FileInfo, error)
@@ -37,9 +38,23 @@ type Location interface {
 // FileInfo describes a file in a [Location]. List and Stat give the same for a file that has not changed.
 type FileInfo struct {
 	// Name is the file's whole name in the location, with its folder.
-	Name    string
-	Size    int64
+	Name string
+	// Size is in bytes, or [UnknownSize].
+	Size int64
+	// ModTime is zero if the location does not say.
 	ModTime time.Time
+	// Version changes whenever the content does, as an ETag does. It is empty if the location has no such thing.
+	Version string
+}
+
+// UnknownSize is the Size of a file whose location does not say how long it is.
+const UnknownSize = -1
+
+// IsReadOnly reports whether a location has a method ReadOnly that says so.
+// Its Put, Rename and Remove then fail with [errors.ErrUnsupported].
+func IsReadOnly(location Location) bool {
+	l, ok := location.(interface{ ReadOnly() bool })
+	return ok && l.ReadOnly()
 }
 
 // ErrUnreachable is the error of a server that cannot be reached, or that stops answering.

@@ -26,6 +26,10 @@ type memoryDirFile struct {
 	modTime time.Time
 }
 
+func (f memoryDirFile) info(name string) FileInfo {
+	return FileInfo{Name: name, Size: int64(len(f.content)), ModTime: f.modTime}
+}
+
 // Set delivers a file, with the time that it is to have.
 func (m *MemoryDir) Set(name, content string, modTime time.Time) {
 	m.mu.Lock()
@@ -64,7 +68,7 @@ func (m *MemoryDir) List(ctx context.Context, folder string) ([]FileInfo, error)
 	var files []FileInfo
 	for name, file := range m.files {
 		if path.Dir(name) == folder {
-			files = append(files, FileInfo{name, int64(len(file.content)), file.modTime})
+			files = append(files, file.info(name))
 		}
 	}
 	return files, nil
@@ -90,7 +94,7 @@ func (m *MemoryDir) with(ctx context.Context, op, name string, use func(memoryDi
 // Stat implements [Location].
 func (m *MemoryDir) Stat(ctx context.Context, name string) (info FileInfo, err error) {
 	err = m.with(ctx, "stat", name, func(file memoryDirFile) error {
-		info = FileInfo{name, int64(len(file.content)), file.modTime}
+		info = file.info(name)
 		return nil
 	})
 	return info, err

@@ -32,16 +32,15 @@ type Settings struct {
 	Sheet       string
 	JSONPath    string
 	Limits      Limits
+	// Confidential says that the file came encrypted, so a format must not write its content to the disk as it is.
+	Confidential bool
+
+	layerSettings
 }
 
 // As names the format, for a file whose name does not: csv, json, jsonl, or one given to [Formats].
 // With .gz, .zst or .zip after it, it names the compression too.
 func As(format string) Option { return func(s *Settings) { s.Format = format } }
-
-// Formats adds formats that have dependencies of their own, such as xlsx.Format.
-func Formats(formats ...Format) Option {
-	return func(s *Settings) { s.Formats = append(s.Formats, formats...) }
-}
 
 // Encoding names the encoding of text that is not UTF-8, such as windows-1252. A byte-order mark overrules it.
 func Encoding(name string) Option { return func(s *Settings) { s.Encoding = name } }

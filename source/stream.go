@@ -3,11 +3,7 @@ package source
 import (
 	"bytes"
 	"io"
-	"math"
 	"slices"
-
-	"github.com/flatfeed/flatfeed/internal/fsutil"
-	"github.com/flatfeed/flatfeed/internal/limits"
 )
 
 // A stream is one layer of a file, such as the archive or the text in it, whose start can be looked at before it is read.
@@ -17,6 +13,8 @@ type stream struct {
 	err  error // of rest, while peeking
 	// whole, if not nil, has the same bytes from the start.
 	whole *io.SectionReader
+	// unwrapped says that the layer has come out of a wrapper.
+	unwrapped bool
 }
 
 func (s *stream) Read(p []byte) (int, error) {
@@ -42,7 +40,10 @@ func (s *stream) peek(n int) ([]byte, error) {
 		s.head = s.head[:len(s.head)+got]
 		if got > 0 {
 			empty = 0
-		} else if empty++; empty == mostEmptyReads && s.err == nil {
+			continue
+		}
+		empty++
+		if empty == mostEmptyReads && s.err == nil {
 			s.err = retrieving(io.ErrNoProgress)
 		}
 	}
@@ -91,57 +92,4 @@ func (s *stream) skip(n int) {
 	if s.whole != nil {
 		s.whole = io.NewSectionReader(s.whole, int64(n), s.whole.Size()-int64(n))
 	}
-}
-
-// section returns all of a stream that has not been read yet, and leaves it unread.
-// It makes a temporary copy if there is no other way.
-func (r *fileReader) section(s *stream) (*io.SectionReader, error) {
-	if s.whole == nil {
-		copied := new(fsutil.Spool)
-		r.closers = append(r.closers, copied)
-		if _, err := io.Copy(copied, s); err != nil {
-			return nil, err
-		}
-		whole, err := copied.Reader()
-		if err != nil {
-			return nil, err
-		}
-		*s = stream{rest: io.NewSectionReader(whole, 0, whole.Size()), whole: whole}
-	}
-	return io.NewSectionReader(s.whole, 0, s.whole.Size()), nil
-}
-
-// firstPass returns the bytes of a stream that has not been read yet, and leaves it unread.
-func (r *fileReader) firstPass(s *stream) (io.Reader, error) {
-	r.origin.twice = s.whole != nil
-	whole, err := r.section(s)
-	if err != nil {
-		return nil, err
-	}
-	return r.gauged(whole, limits.Growth{Size: whole.Size(), Expansion: math.MaxInt}), nil
-}
-
-func (r *fileReader) gauged(input io.Reader, growth limits.Growth) io.Reader {
-	return &gauge{input: input, growth: growth, origin: r.origin}
-}
-
-// A gauge fails a stream that grows past the limits, or whose context has ended.
-type gauge struct {
-	input  io.Reader
-	growth limits.Growth
-	origin *origin
-	size   int64
-}
-
-func (g *gauge) Read(p []byte) (int, error) {
-	if err := g.origin.ctx.Err(); err != nil {
-		return 0, retrieving(err)
-	}
-	n, err := g.input.Read(p)
-	g.size += int64(n)
-	packed, _ := g.origin.position()
-	if past := g.growth.Check(g.size, max(packed, g.origin.streamed.Load())); past != nil {
-		return 0, past
-	}
-	return n, err
 }

@@ -3,7 +3,6 @@ package source
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"unicode/utf8"
@@ -17,44 +16,31 @@ import (
 
 var errTrailer = errors.New("trailer can be checked only in delimited text, which this file is not")
 
-// text returns the parser of a layer that is no archive. A reject file is read as
-// what it is, whatever kind of file was expected in its place.
-func (r *fileReader) text(ctx context.Context, in *stream, expected string) (parser, error) {
-	s := &r.settings
-	raw := in
-	if s.format(expected) != nil { // which is to have the bytes as they came
-		whole, err := r.section(raw)
-		if err != nil {
-			return nil, err
-		}
-		in = &stream{rest: io.NewSectionReader(whole, 0, whole.Size()), whole: whole}
-	}
+// text returns the parser of a layer of text. A reject file is read as what it is, whatever kind was expected.
+func (u *unwrapper) text(in *stream, expected string) (parser, error) {
+	s := &u.settings
 	marked, err := unmark(in)
 	if err != nil {
 		return nil, err
 	}
 	// The delimited reader knows a reject file by itself.
-	rejects, err := r.rejectKind(in, expected != kindCSV || s.Encoding != "")
+	rejects, err := u.rejectKind(in, expected != kindCSV || s.Encoding != "")
 	if err != nil {
 		return nil, err
 	}
 	if !marked && rejects != kindJSONL {
-		if err := r.decodeAsDeclared(in, rejects != ""); err != nil {
+		if err := u.decodeAsDeclared(in, rejects != ""); err != nil {
 			return nil, err
 		}
 	}
 	switch {
 	case rejects == kindJSONL:
-		return r.json(in, true, ""), nil
+		return u.json(in, true, ""), nil
 	case rejects == kindCSV:
-	case isWrapper(expected):
-		return nil, misnamed("", expected)
-	case !isText(expected):
-		return r.byFormat(ctx, raw, expected)
 	case expected != kindCSV && s.Trailer != "":
 		return nil, errTrailer
 	case expected != kindCSV:
-		return r.json(in, expected == kindJSONL, s.JSONPath), nil
+		return u.json(in, expected == kindJSONL, s.JSONPath), nil
 	case s.Format == "" && s.SkipRows == 0:
 		if err := notDelimited(in); err != nil {
 			return nil, err
@@ -64,10 +50,10 @@ func (r *fileReader) text(ctx context.Context, in *stream, expected string) (par
 	return delimited.NewReader(in, settings), err
 }
 
-func (r *fileReader) json(in *stream, lines bool, path string) parser {
-	l := r.settings.Limits
+func (u *unwrapper) json(in *stream, lines bool, path string) parser {
+	l := u.settings.Limits
 	settings := jsonin.Settings{Lines: lines, Path: path, MaxLine: l.Line, MaxColumns: l.Columns, MaxDepth: l.Depth}
-	return jsonin.NewReader(in, settings, func() (io.Reader, error) { return r.firstPass(in) })
+	return jsonin.NewReader(in, settings, func() (io.Reader, error) { return u.streams.firstPass(in) })
 }
 
 // unmark drops a byte-order mark, and decodes what follows as the mark says.
@@ -90,13 +76,13 @@ func decode(in *stream, e encoding.Encoding) {
 
 // decodeAsDeclared applies the feed's encoding. A reject file was written in UTF-8,
 // so it does not apply to one unless a spreadsheet has saved it as something else.
-func (r *fileReader) decodeAsDeclared(in *stream, rejects bool) error {
-	e, err := charset.Named(r.settings.Encoding)
+func (u *unwrapper) decodeAsDeclared(in *stream, rejects bool) error {
+	e, err := charset.Named(u.settings.Encoding)
 	if e == nil {
 		return err
 	}
 	if rejects {
-		whole, err := r.firstPass(in)
+		whole, err := u.streams.firstPass(in)
 		if err != nil {
 			return err
 		}
@@ -128,8 +114,8 @@ func isStillUTF8(content io.Reader) (bool, error) {
 
 // rejectKind returns the kind of a reject file, by its first line, and "" for any
 // other file. It looks for one of delimited text only if asked to.
-func (r *fileReader) rejectKind(in *stream, orDelimited bool) (string, error) {
-	most := r.settings.Limits.Line
+func (u *unwrapper) rejectKind(in *stream, orDelimited bool) (string, error) {
+	most := u.settings.Limits.Line
 	head, err := in.peek(sniffLength)
 	switch {
 	case err != nil:

@@ -1,4 +1,3 @@
-// Package archive opens zip, gzip and zstd files within limits, and says what is wrong with those that it cannot.
 package archive
 
 import (
@@ -7,20 +6,13 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/klauspost/compress/flate"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/flatfeed/flatfeed/internal/limits"
 )
-
-// ErrNoEntry is the error of an archive that lacks the entry asked for.
-var ErrNoEntry = errors.New("the archive has no entry")
 
 // A Zip is the files of a zip archive, without its folders and macOS metadata.
 type Zip struct {
@@ -34,7 +26,7 @@ type Zip struct {
 func OpenZip(content *io.SectionReader, maxEntries int, growth limits.Growth) (*Zip, error) {
 	// Package zip holds the whole directory before it tells how many entries there are.
 	const endRecords, longEntry = 256 << 10, 1 << 10
-	directory := &rationed{content, endRecords + int64(min(maxEntries, math.MaxInt32))*longEntry, limits.Entries(maxEntries)}
+	directory := &limitedReaderAt{content, endRecords + int64(min(maxEntries, math.MaxInt32))*longEntry, limits.Entries(maxEntries)}
 	r, err := zip.NewReader(directory, content.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // no entry is ever written out under its name
 		if errors.Is(err, zip.ErrFormat) {
@@ -50,20 +42,11 @@ func OpenZip(content *io.SectionReader, maxEntries int, growth limits.Growth) (*
 	z := &Zip{size: content.Size(), growth: growth, opened: make(map[int]int64)}
 	for _, file := range r.File {
 		file.Name = normal(file.Name)
-		base := path.Base(file.Name)
-		if !strings.HasSuffix(file.Name, "/") && !strings.Contains("/"+file.Name, "/__MACOSX/") && !strings.HasPrefix(base, "._") && base != ".DS_Store" {
+		if !strings.HasSuffix(file.Name, "/") && !isMetadata(file.Name) {
 			z.files = append(z.files, file)
 		}
 	}
 	return z, nil
-}
-
-// normal undoes the ways in which Windows and macOS spell a name.
-func normal(name string) string {
-	if !utf8.ValidString(name) {
-		name, _ = charmap.CodePage437.NewDecoder().String(name) // it has a character for every byte
-	}
-	return strings.TrimPrefix(strings.TrimPrefix(strings.ReplaceAll(norm.NFC.String(name), `\`, "/"), "./"), "/")
 }
 
 // Names lists the files, in the archive's order.
@@ -73,33 +56,6 @@ func (z *Zip) Names() []string {
 		names[i] = file.Name
 	}
 	return names
-}
-
-// Find returns the position in Names of an entry, which needs its folder only
-// to tell it from another. With no entry named, there must be just one file.
-func (z *Zip) Find(entry string) (int, error) {
-	names := z.Names()
-	if entry = normal(entry); entry == "" {
-		switch len(names) {
-		case 0:
-			return 0, errors.New("the archive is empty")
-		case 1:
-			return 0, nil
-		}
-		return 0, fmt.Errorf("the archive has %d files, so entry must name one: %s", len(names), Some(names))
-	}
-	for _, fits := range [...]func(string) bool{
-		func(name string) bool { return name == entry },
-		func(name string) bool { return strings.HasSuffix(name, "/"+entry) },
-	} {
-		if i := slices.IndexFunc(names, fits); i >= 0 {
-			if j := slices.IndexFunc(names[i+1:], fits); j >= 0 {
-				return 0, fmt.Errorf("entry %q fits both %q and %q in the archive", entry, names[i], names[i+1+j])
-			}
-			return i, nil
-		}
-	}
-	return 0, fmt.Errorf("%w %q; it has %s", ErrNoEntry, entry, Some(names))
 }
 
 // Open reads the file at a position in Names. The limits hold for all the files opened, together, each counted once.
@@ -134,31 +90,16 @@ func (z *Zip) IsWorkbook() bool {
 	return slices.ContainsFunc(z.files, func(file *zip.File) bool { return strings.HasPrefix(strings.ToLower(file.Name), "xl/workbook") })
 }
 
-// Some quotes the first few names, for an error.
-func Some(names []string) string {
-	const most = 10
-	if len(names) == 0 {
-		return "none"
-	}
-	quoted := make([]string, min(len(names), most))
-	for i := range quoted {
-		quoted[i] = fmt.Sprintf("%.100q", names[i])
-	}
-	if len(names) > most {
-		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
-	}
-	return strings.Join(quoted, ", ")
-}
-
-// A rationed reader fails once so many bytes have been read.
-type rationed struct {
+// A limitedReaderAt fails once so many bytes have been read.
+type limitedReaderAt struct {
 	io.ReaderAt
 	left  int64
 	spent error
 }
 
-func (r *rationed) ReadAt(p []byte, offset int64) (int, error) {
-	if r.left -= int64(len(p)); r.left < 0 {
+func (r *limitedReaderAt) ReadAt(p []byte, offset int64) (int, error) {
+	r.left -= int64(len(p))
+	if r.left < 0 {
 		return 0, r.spent
 	}
 	return r.ReaderAt.ReadAt(p, offset)

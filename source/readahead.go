@@ -9,13 +9,13 @@ import (
 
 const aheadBlocks, aheadBlockSize = 4, 512 << 10
 
-// An ahead reads a decompressor on a goroutine of its own. Inflating is the slowest serial
+// A readAhead reads a decompressor on a goroutine of its own. Inflating is the slowest serial
 // stage of a load, so the goroutine that does it should neither cut, allocate nor help the collector.
-type ahead struct {
+type readAhead struct {
 	input io.Reader
-	// flowing says that rows are being read. Until then a load may fail and close
+	// readingRows says that rows are being read. Until then a load may fail and close
 	// its reader without ending the context, and Close would wait for a stalled input.
-	flowing *atomic.Bool
+	readingRows *atomic.Bool
 	// direct counts the bytes read before the goroutine, which a small file never starts.
 	direct int
 
@@ -30,17 +30,15 @@ type block struct {
 	err     error
 }
 
-func (r *fileReader) readAhead(input io.Reader) io.Reader {
-	a := &ahead{input: input, flowing: &r.flowing}
-	r.closers = append(r.closers, a)
-	return a
-}
-
-func (a *ahead) Read(p []byte) (int, error) {
+func (a *readAhead) Read(p []byte) (int, error) {
 	if a.full == nil {
-		if a.direct < aheadBlockSize || !a.flowing.Load() {
+		if a.current.err != nil {
+			return 0, a.current.err
+		}
+		if a.direct < aheadBlockSize || !a.readingRows.Load() {
 			n, err := a.input.Read(p)
 			a.direct += n
+			a.current.err = err
 			return n, err
 		}
 		a.full = make(chan block, aheadBlocks)
@@ -56,13 +54,14 @@ func (a *ahead) Read(p []byte) (int, error) {
 		a.unread = a.current.content
 	}
 	n := copy(p, a.unread)
-	if a.unread = a.unread[n:]; len(a.unread) > 0 {
+	a.unread = a.unread[n:]
+	if len(a.unread) > 0 {
 		return n, nil
 	}
 	return n, a.current.err
 }
 
-func (a *ahead) run() {
+func (a *readAhead) run() {
 	defer func() {
 		if recovered := recover(); recovered != nil { // as the pipeline would, on its own goroutine
 			a.full <- block{err: fmt.Errorf("panic: %v", recovered)}
@@ -87,7 +86,7 @@ func (a *ahead) run() {
 }
 
 // Close waits for the goroutine, whose input fails once the context has ended.
-func (a *ahead) Close() error {
+func (a *readAhead) Close() error {
 	if a.free != nil {
 		close(a.free)
 		a.running.Wait()
