@@ -74,6 +74,25 @@ func (d dir) List(ctx context.Context, folder string) ([]FileInfo, error) {
 	return files, nil
 }
 
+// Folders implements [FolderLister].
+func (d dir) Folders(ctx context.Context, folder string) ([]string, error) {
+	local, err := d.resolve(ctx, folder, fsutil.CheckFolder)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(local)
+	if err != nil {
+		return nil, err
+	}
+	var folders []string
+	for _, entry := range entries {
+		if entry.IsDir() {
+			folders = append(folders, path.Join(folder, entry.Name()))
+		}
+	}
+	return folders, nil
+}
+
 func (d dir) Stat(ctx context.Context, name string) (FileInfo, error) {
 	_, info, err := d.regular(ctx, "stat", name)
 	if err != nil {

@@ -77,7 +77,7 @@ func open(ctx context.Context, info FileInfo, content io.Reader, options []Optio
 	settings, err := settle(options)
 	if err != nil {
 		_ = r.Close()
-		return nil, fmt.Errorf("%w: %w", etl.ErrInvalid, err)
+		return nil, invalid(err)
 	}
 	r.streams.origin = newOrigin(ctx, content, max(info.Size, 0))
 	r.streams.closeLater(r.streams.origin)
@@ -85,13 +85,20 @@ func open(ctx context.Context, info FileInfo, content io.Reader, options []Optio
 	r.parser, err = u.parser(ctx)
 	if err != nil {
 		_ = r.Close()
-		if info.Name != "" {
-			err = fmt.Errorf("%s: %w", info.Name, err)
-		}
-		return nil, err
+		return nil, inFile(info.Name, err)
 	}
 	r.unlessRejects = u.unlessRejects
 	return r, nil
+}
+
+func invalid(err error) error { return fmt.Errorf("%w: %w", etl.ErrInvalid, err) }
+
+// inFile puts a file's name, if it has one, before an error.
+func inFile(name string, err error) error {
+	if name == "" || err == nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", name, err)
 }
 
 func (r *fileReader) Header(want etl.Want) (etl.Header, error) {

@@ -213,7 +213,9 @@ func TestOnlyAStreamNeedsATemporaryFile(t *testing.T) {
 	t.Setenv("TMP", missing)
 	assert.Equal(t, peopleRows, readtest.Read(source.Reader("t.jsonl", strings.NewReader(big))).Rows)
 	assert.Equal(t, peopleRows, readtest.Read(source.Reader("t.jsonl", streamOnly{strings.NewReader(big)}), "id", "name").Rows)
-	assert.ErrorContains(t, readtest.Read(source.Reader("t.jsonl", streamOnly{strings.NewReader(big)})).Err, "temporary file")
+	err := readtest.Read(source.Reader("t.jsonl", streamOnly{strings.NewReader(big)})).Err
+	assert.ErrorContains(t, err, "temporary file")
+	assert.Equal(t, etl.Retrieve, phase(t, err), "it is no fault of the file")
 }
 
 func TestProgressIsInBytesOfTheFile(t *testing.T) {

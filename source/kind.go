@@ -17,6 +17,11 @@ const (
 	kindGzip  = "gz"
 	kindZstd  = "zst"
 	kindZip   = "zip"
+	kindBzip2 = "bz2"
+	kindTar   = "tar"
+	// kindTgz and kindTbz2 are short for tar.gz and tar.bz2.
+	kindTgz  = "tgz"
+	kindTbz2 = "tbz2"
 	// kindOLE holds both old workbooks and encrypted new ones.
 	kindOLE = "ole"
 )
@@ -26,7 +31,15 @@ var errNoXLSX = errors.New("reading a workbook takes the option source.Formats(x
 func isText(kind string) bool { return kind == kindCSV || kind == kindJSON || kind == kindJSONL }
 
 // isArchive reports whether a kind is one of the wrappers that are built in.
-func isArchive(kind string) bool { return kind == kindGzip || kind == kindZstd || kind == kindZip }
+func isArchive(kind string) bool {
+	switch kind {
+	case kindGzip, kindZstd, kindBzip2, kindZip, kindTar, kindTgz, kindTbz2:
+		return true
+	}
+	return false
+}
+
+func hasEntries(kind string) bool { return kind == kindZip || kind == kindTar }
 
 func (s *Settings) isWrapper(kind string) bool { return isArchive(kind) || s.wrapper(kind) != nil }
 
@@ -73,7 +86,9 @@ func (s *Settings) kindOf(extension string) string {
 		return kindGzip
 	case "zst", "zstd":
 		return kindZstd
-	case kindJSON, kindZip:
+	case "bz2", "bzip2":
+		return kindBzip2
+	case kindJSON, kindZip, kindTar, kindTgz, kindTbz2:
 		return extension
 	}
 	return ""
@@ -98,7 +113,14 @@ func (s *Settings) layersOf(name string) layers {
 			l.content = kind
 			return l
 		}
-		l.wrappers = append(l.wrappers, kind)
+		switch kind {
+		case kindTgz:
+			l.wrappers = append(l.wrappers, kindGzip, kindTar)
+		case kindTbz2:
+			l.wrappers = append(l.wrappers, kindBzip2, kindTar)
+		default:
+			l.wrappers = append(l.wrappers, kind)
+		}
 		name = strings.TrimSuffix(name, extension)
 	}
 }
@@ -116,7 +138,7 @@ func (s *Settings) checkFormat() error {
 			formats = append(formats, format.Name)
 		}
 	}
-	wrappers := []string{kindGzip, kindZstd, kindZip}
+	wrappers := []string{kindGzip, kindZstd, kindBzip2, kindZip, kindTar}
 	for _, wrapper := range s.wrappers {
 		if err := wrapper.check(); err != nil {
 			return err

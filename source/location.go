@@ -35,6 +35,13 @@ type Location interface {
 	Remove(ctx context.Context, name string) error
 }
 
+// A FolderLister is a [Location] that can list folders too, so that a pattern can reach into them.
+type FolderLister interface {
+	// Folders returns the whole names of the folders directly inside one, in any order.
+	// It leaves out symbolic links, which could lead in a circle.
+	Folders(ctx context.Context, folder string) ([]string, error)
+}
+
 // FileInfo describes a file in a [Location]. List and Stat give the same for a file that has not changed.
 type FileInfo struct {
 	// Name is the file's whole name in the location, with its folder.

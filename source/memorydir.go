@@ -74,6 +74,22 @@ func (m *MemoryDir) List(ctx context.Context, folder string) ([]FileInfo, error)
 	return files, nil
 }
 
+// Folders implements [FolderLister].
+func (m *MemoryDir) Folders(ctx context.Context, folder string) ([]string, error) {
+	if err := fsutil.CheckFolder(folder); err != nil {
+		return nil, err
+	}
+	prefix := strings.TrimPrefix(folder+"/", "./")
+	found := make(map[string]bool)
+	for _, name := range m.Names() {
+		rest, inside := strings.CutPrefix(name, prefix)
+		if first, _, deeper := strings.Cut(rest, "/"); inside && deeper {
+			found[prefix+first] = true
+		}
+	}
+	return slices.Collect(maps.Keys(found)), ctx.Err()
+}
+
 // with calls use, under the lock, if the file is there.
 func (m *MemoryDir) with(ctx context.Context, op, name string, use func(memoryDirFile) error) error {
 	if err := fsutil.CheckNames(name); err != nil {

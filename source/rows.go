@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"iter"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/encode"
@@ -16,84 +15,77 @@ import (
 // Rows gives rows from memory. The header counts as line 1.
 func Rows(header []string, rows ...[]string) etl.Source {
 	return opener(func(context.Context) (etl.Reader, error) {
-		rest := rows
-		next := func() (row []string, err error, ok bool) {
-			if ok = len(rest) > 0; ok {
-				row = rest[0]
-				rest = rest[1:]
-			}
-			return row, nil, ok
-		}
-		return &rowReader{header: header, next: next, stop: func() {}, line: 2}, nil
-	})
-}
-
-// Seq gives the rows of an iterator, which may reuse its slice. The header counts
-// as line 1. An error from the iterator fails the load.
-func Seq(header []string, rows iter.Seq2[[]string, error]) etl.Source {
-	return opener(func(ctx context.Context) (etl.Reader, error) {
-		next, stop := iter.Pull2(rows)
-		return &rowReader{header: header, stop: stop, line: 2, next: func() ([]string, error, bool) {
-			if err := ctx.Err(); err != nil {
-				return nil, err, true
-			}
-			return next()
-		}}, nil
+		return &rowReader{rest: rows, chunker: newChunker(header)}, nil
 	})
 }
 
 type rowReader struct {
-	header []string
-	next   func() ([]string, error, bool)
-	stop   func()
-	line   int64
-	cells  int // in the last chunk, to size the next
+	rest    [][]string
+	chunker chunker
 }
 
-func (r *rowReader) Header(etl.Want) (etl.Header, error) {
-	return etl.Header{Names: r.header, Line: 1}, nil
-}
+func (r *rowReader) Header(etl.Want) (etl.Header, error) { return r.chunker.header(), nil }
 
 func (r *rowReader) Next(size int) (etl.Chunk, error) {
-	c := &rowChunk{width: len(r.header), line: r.line, cells: make([]string, 0, r.cells+r.cells/16)}
-	for size > 0 {
-		row, err, ok := r.next()
-		if err != nil {
-			return nil, &etl.Error{Phase: etl.Retrieve, Err: err}
-		}
-		if !ok {
-			break
-		}
-		c.cells = append(c.cells, row...)
-		c.ends = append(c.ends, len(c.cells))
-		for size -= len(row) + 1; len(row) > 0; row = row[1:] {
-			size -= len(row[0])
-		}
-	}
-	if len(c.ends) == 0 {
+	if len(r.rest) == 0 {
 		return nil, io.EOF
 	}
-	r.line = r.line + int64(len(c.ends))
-	r.cells = len(c.cells)
-	return c, nil
+	chunk := r.chunker.start(size)
+	for len(r.rest) > 0 && !chunk.isFull() {
+		chunk.add(r.rest[0])
+		r.rest = r.rest[1:]
+	}
+	return r.chunker.finish(chunk), nil
 }
 
-func (r *rowReader) Close() error {
-	r.stop()
-	return nil
+func (r *rowReader) Close() error { return nil }
+
+// A chunker numbers the rows that Go code gives.
+type chunker struct {
+	names []string
+	line  int64
+	cells int // in the last chunk, to size the next
+}
+
+func newChunker(names []string) chunker { return chunker{names: names, line: 2} }
+
+func (c *chunker) header() etl.Header { return etl.Header{Names: c.names, Line: 1} }
+
+func (c *chunker) start(size int) *rowChunk {
+	return &rowChunk{width: len(c.names), line: c.line, room: max(size, 1), cells: make([]string, 0, c.cells+c.cells/16)}
+}
+
+func (c *chunker) finish(chunk *rowChunk) *rowChunk {
+	c.line += int64(len(chunk.ends))
+	c.cells = len(chunk.cells)
+	return chunk
 }
 
 type rowChunk struct {
 	width int
 	line  int64
+	room  int // in bytes
 	cells []string
 	ends  []int
 }
 
+func (c *rowChunk) add(row []string) {
+	c.cells = append(c.cells, row...)
+	c.ends = append(c.ends, len(c.cells))
+	c.room -= len(row) + 1
+	for _, cell := range row {
+		c.room -= len(cell)
+	}
+}
+
+func (c *rowChunk) isFull() bool { return c.room <= 0 }
+
 func (c *rowChunk) Split(rows *etl.Rows) error {
 	start := 0
 	for i, end := range c.ends {
-		if row, line := c.cells[start:end], c.line+int64(i); len(row) == c.width {
+		row := c.cells[start:end]
+		line := c.line + int64(i)
+		if len(row) == c.width {
 			copy(rows.Add(line), row)
 		} else {
 			rows.Malformed(line, encode.JoinCSV(row), fmt.Sprintf("the row has %d fields, not %d", len(row), c.width))

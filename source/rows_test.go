@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/csv"
 	"errors"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -64,4 +65,24 @@ func TestSeqStopsItsIterator(t *testing.T) {
 		assert.Equal(t, etl.Retrieve, phase(t, err))
 		assert.True(t, stopped)
 	}
+}
+
+func TestSeqUnderALockedThread(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	rows := source.Seq([]string{"n"}, func(yield func([]string, error) bool) {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		for range 1000 {
+			if !yield([]string{"1"}, nil) {
+				return
+			}
+		}
+	})
+	got := readtest.Run(t.Context(), etl.Pipeline{Source: rows, ChunkSize: 10})
+	require.NoError(t, got.Err)
+	assert.EqualValues(t, 1000, got.Created)
+
+	panics := source.Seq([]string{"n"}, func(func([]string, error) bool) { panic("in the iterator") })
+	assert.ErrorContains(t, readtest.Read(panics).Err, "panic: in the iterator")
 }

@@ -26,6 +26,9 @@ type unwrapper struct {
 	passed map[string]bool
 	// unlessRejects is why the file cannot be read, should it not turn out to be a reject file.
 	unlessRejects error
+	// listOnly says to stop at the first archive, and leave its names in entries.
+	listOnly bool
+	entries  []string
 }
 
 func newUnwrapper(name string, settings Settings, streams *streams) *unwrapper {
@@ -99,10 +102,14 @@ func (u *unwrapper) open(ctx context.Context, in *stream, expected string) (inne
 		p, err = u.text(in, expected)
 	case found == "" && expected == kindXLSX:
 		p, err = u.byFormat(ctx, in, expected)
+	case expected == kindTar && (found == kindTar || found == ""): // the oldest archives have no signature
+		inner, err = u.openTar(in)
 	case found != expected:
 		err = misnamed(found, expected)
 	case found == kindGzip:
 		inner, err = archive.Gzip(in)
+	case found == kindBzip2:
+		inner = archive.Bzip2(in)
 	default:
 		inner, err = archive.Zstd(in)
 	}
@@ -179,9 +186,25 @@ func (u *unwrapper) openZip(ctx context.Context, in *stream, expected string) (i
 	return inner, p, err
 }
 
+func (u *unwrapper) openTar(in *stream) (io.Reader, error) {
+	whole, err := u.streams.section(in)
+	if err != nil {
+		return nil, err
+	}
+	files, err := archive.OpenTar(whole, u.settings.Limits.Entries)
+	if err != nil {
+		return nil, err
+	}
+	return u.entry(files)
+}
+
 // entry opens the file to read in an archive, whose name then says what to expect.
 func (u *unwrapper) entry(files archive.Files) (io.Reader, error) {
 	names := files.Names()
+	if u.listOnly {
+		u.entries = names
+		return nil, errListed
+	}
 	i, err := archive.Find(names, u.settings.Entry)
 	if errors.Is(err, ErrNoEntry) && len(names) == 1 && u.holdsRejects(files) {
 		i = 0
@@ -237,7 +260,7 @@ func (u *unwrapper) byFormat(ctx context.Context, in *stream, kind string) (pars
 		if u.unlessRejects != nil {
 			return nil, fmt.Errorf("%w; %w", u.unlessRejects, errNoXLSX)
 		}
-		return nil, fmt.Errorf("%w: %w", etl.ErrInvalid, errNoXLSX)
+		return nil, invalid(errNoXLSX)
 	}
 	reader, err := u.openFormat(ctx, in, format)
 	if err != nil {

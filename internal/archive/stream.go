@@ -2,6 +2,7 @@ package archive
 
 import (
 	"bufio"
+	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
@@ -16,13 +17,59 @@ import (
 // maxWindow bounds the memory that a zstd frame may ask for. Levels up to 21 stay within it.
 const maxWindow = 64 << 20
 
-// Gzip reads all the members of a gzip file.
+// Gzip reads all the members of a gzip file. It ignores zeros after the last, with which tapes and some transfers fill a block.
 func Gzip(content io.Reader) (io.Reader, error) {
-	r, err := gzip.NewReader(buffered(content))
+	input := buffered(content)
+	member, err := gzip.NewReader(input)
 	if err != nil {
 		return nil, explain("gzip", err)
 	}
-	return explained{"gzip", r}, nil
+	member.Multistream(false)
+	return explained{"gzip", &gzipMembers{input, member}}, nil
+}
+
+type gzipMembers struct {
+	input  *bufio.Reader
+	member *gzip.Reader
+}
+
+func (g *gzipMembers) Read(p []byte) (int, error) {
+	for {
+		n, err := g.member.Read(p)
+		if err == io.EOF { //nolint:errorlint // only io.EOF itself is the end
+			err = g.nextMember()
+		}
+		if n > 0 || err != nil || len(p) == 0 {
+			return n, err
+		}
+	}
+}
+
+// nextMember returns [io.EOF] if nothing but zeros is left.
+func (g *gzipMembers) nextMember() error {
+	for padded := false; ; padded = true {
+		next, err := g.input.ReadByte()
+		if err != nil {
+			return err
+		}
+		if next != 0 && padded { // the zeros may stand where a member was lost
+			return errors.New("it has zeros between two of its parts")
+		}
+		if next != 0 {
+			break
+		}
+	}
+	if err := g.input.UnreadByte(); err != nil {
+		return err
+	}
+	err := g.member.Reset(g.input)
+	g.member.Multistream(false)
+	return err
+}
+
+// Bzip2 reads all the streams of a bzip2 file.
+func Bzip2(content io.Reader) io.Reader {
+	return explained{"bzip2", bzip2.NewReader(buffered(content))}
 }
 
 // Zstd reads all the frames of a zstd file. It starts no goroutine, so there is nothing to close.

@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/fsutil"
 )
 
@@ -24,6 +25,19 @@ type File struct {
 
 // Write adds to the end.
 func (f *File) Write(p []byte) (int, error) {
+	n, err := f.write(p)
+	return n, retrieving(err)
+}
+
+// retrieving marks a failure of the temporary folder, so that it is not taken for a fault of the file.
+func retrieving(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &etl.Error{Phase: etl.Retrieve, Err: err}
+}
+
+func (f *File) write(p []byte) (int, error) {
 	if !f.Encrypt {
 		return f.spool.Write(p)
 	}
@@ -48,7 +62,7 @@ func (f *File) Size() int64 { return f.spool.Size() }
 func (f *File) Reader() (*io.SectionReader, error) {
 	stored, err := f.spool.Reader()
 	if err != nil || f.key == nil {
-		return stored, err
+		return stored, retrieving(err)
 	}
 	return io.NewSectionReader(decrypter{stored, f.key}, 0, stored.Size()), nil
 }
