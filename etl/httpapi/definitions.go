@@ -28,13 +28,13 @@ type change struct {
 	Definition string `json:"definition,omitempty"`
 }
 
-// changePath goes by a digest, since a job's name may be no file's, or differ from another's only in case.
+// changePath names the file by a digest, since a job's name may not be a valid file name, or may differ from another's only in case.
 func (h *handler) changePath(name string) string {
 	digest := sha256.Sum256([]byte(name))
 	return filepath.Join(h.Folder, fmt.Sprintf("job-%x.json", digest[:12]))
 }
 
-func (h *handler) keep(c change) error {
+func (h *handler) saveChange(c change) error {
 	c.Version = changeVersion
 	text, err := json.MarshalIndent(c, "", "  ")
 	if err == nil {
@@ -49,7 +49,7 @@ func (h *handler) keep(c change) error {
 // restore applies the kept changes. It stops at one that no longer applies,
 // since to go on would be to drop a job without a word.
 func (h *handler) restore() error {
-	h.own = h.Runner.Names()
+	h.hostJobs = h.Runner.Names()
 	files, err := os.ReadDir(h.Folder)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -57,7 +57,7 @@ func (h *handler) restore() error {
 	for _, file := range files {
 		if strings.HasPrefix(file.Name(), "job-") && strings.HasSuffix(file.Name(), ".json") {
 			path := filepath.Join(h.Folder, file.Name())
-			if err := h.apply(path); err != nil {
+			if err := h.applyChange(path); err != nil {
 				return fmt.Errorf("%s keeps a change that was made through the API; mend or remove it: %w", path, err)
 			}
 		}
@@ -65,7 +65,7 @@ func (h *handler) restore() error {
 	return nil
 }
 
-func (h *handler) apply(path string) error {
+func (h *handler) applyChange(path string) error {
 	var c change
 	text, err := os.ReadFile(path)
 	if err == nil {
@@ -123,7 +123,7 @@ func (h *handler) putJob(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	h.log.InfoContext(r.Context(), "a job was put through the API", "job", task.Job.Name)
-	return answer(w, status, h.view(r.Context(), task))
+	return writeJSON(w, status, h.view(r.Context(), task))
 }
 
 func (h *handler) put(task schedule.Task, definition []byte) (status int, err error) {
@@ -133,7 +133,7 @@ func (h *handler) put(task schedule.Task, definition []byte) (status int, err er
 	if _, err := h.Runner.Task(task.Job.Name); err != nil {
 		status = http.StatusCreated
 	}
-	if err := h.keep(change{Job: task.Job.Name, Definition: string(definition)}); err != nil {
+	if err := h.saveChange(change{Job: task.Job.Name, Definition: string(definition)}); err != nil {
 		return 0, err
 	}
 	return status, h.Runner.Set(task)
@@ -143,21 +143,24 @@ func (h *handler) deleteJob(w http.ResponseWriter, r *http.Request) error {
 	name := r.PathValue("name")
 	h.changing.Lock()
 	defer h.changing.Unlock()
-	_, err := h.Runner.Task(name)
-	if err != nil {
+	if _, err := h.Runner.Task(name); err != nil {
 		return err
 	}
-	// Only a job that the host would bring back needs a note of its deletion.
-	if slices.Contains(h.own, name) {
-		err = h.keep(change{Job: name, Deleted: true})
-	} else if err = os.Remove(h.changePath(name)); errors.Is(err, fs.ErrNotExist) {
-		err = h.keep(change{Job: name, Deleted: true})
-	}
-	if err != nil {
+	if err := h.saveDeletion(name); err != nil {
 		return err
 	}
 	h.Runner.Remove(name)
 	h.log.InfoContext(r.Context(), "a job was deleted through the API", "job", name)
 	w.WriteHeader(http.StatusNoContent)
 	return nil
+}
+
+// saveDeletion removes the file of a job that was put. Only a job that the host would set again needs a file that says it is deleted.
+func (h *handler) saveDeletion(name string) error {
+	if !slices.Contains(h.hostJobs, name) {
+		if err := os.Remove(h.changePath(name)); !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return h.saveChange(change{Job: name, Deleted: true})
 }

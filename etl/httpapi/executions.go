@@ -50,7 +50,7 @@ func (h *handler) execute(w http.ResponseWriter, r *http.Request) error {
 		return refuse(http.StatusBadRequest, "this request takes no body: its options go in the query, as in ?dry_run=true")
 	}
 
-	// An execution belongs to the runner once it has begun. Until then, a caller that leaves takes it along.
+	// An execution belongs to the runner once it has begun. Until then, it is cancelled if the caller leaves.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 	detach := context.AfterFunc(r.Context(), cancel)
 	name := r.PathValue("name")
@@ -70,30 +70,30 @@ func (h *handler) execute(w http.ResponseWriter, r *http.Request) error {
 		h.running.Delete(id)
 	}()
 
-	patience := answerWithin
+	wait := answerWithin
 	if strings.Contains(r.Header.Get("Prefer"), "respond-async") {
-		patience = 0
+		wait = 0
 	}
 	select {
 	case <-finished:
-	case <-time.After(patience):
+	case <-time.After(wait):
 		select {
 		case <-finished:
 		case first := <-started:
-			return answerRecord(w, http.StatusAccepted, first)
+			return writeRecord(w, http.StatusAccepted, first)
 		}
 	}
 	if record.ID == "" {
 		return err
 	}
-	return answerRecord(w, http.StatusOK, record)
+	return writeRecord(w, http.StatusOK, record)
 }
 
-func answerRecord(w http.ResponseWriter, status int, record job.Record) error {
+func writeRecord(w http.ResponseWriter, status int, record job.Record) error {
 	if !record.DryRun {
 		w.Header().Set("Location", "../../executions/"+url.PathEscape(record.ID))
 	}
-	return answer(w, status, record)
+	return writeJSON(w, status, record)
 }
 
 func (h *handler) listExecutions(w http.ResponseWriter, r *http.Request) error {
@@ -108,32 +108,33 @@ func (h *handler) listExecutions(w http.ResponseWriter, r *http.Request) error {
 	records, err := task.Job.History(r.Context(), p.cursor, p.limit+1)
 	if errors.Is(err, job.ErrNotFound) {
 		return refuse(http.StatusBadRequest, "before must be the id of an execution")
-	} else if err != nil {
-		return err
 	}
-	return answer(w, http.StatusOK, cut(w, p, records, func(record job.Record) string { return record.ID }))
-}
-
-func (h *handler) getExecution(w http.ResponseWriter, r *http.Request) error {
-	_, record, err := h.find(w, r)
 	if err != nil {
 		return err
 	}
-	return answer(w, http.StatusOK, record)
+	return writeJSON(w, http.StatusOK, paginate(w, p, records, func(record job.Record) string { return record.ID }))
 }
 
-// find returns the execution in the path, if the caller may see its job's.
-func (h *handler) find(w http.ResponseWriter, r *http.Request) (job.Job, job.Record, error) {
-	owner, record, err := h.search(r.Context(), r.PathValue("id"))
+func (h *handler) getExecution(w http.ResponseWriter, r *http.Request) error {
+	_, record, err := h.findExecution(w, r)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, record)
+}
+
+// findExecution returns the execution in the path, if the caller may see its job's.
+func (h *handler) findExecution(w http.ResponseWriter, r *http.Request) (job.Job, job.Record, error) {
+	owner, record, err := h.searchJobs(r.Context(), r.PathValue("id"))
 	if err == nil {
 		r.SetPathValue("name", record.Job)
-		err = h.admit(w, r)
+		err = h.authorize(w, r)
 	}
 	return owner, record, err
 }
 
-// search asks every job, since an execution's ID does not tell whose it is.
-func (h *handler) search(ctx context.Context, id string) (owner job.Job, record job.Record, err error) {
+// searchJobs asks every job, since an execution's ID does not tell whose it is.
+func (h *handler) searchJobs(ctx context.Context, id string) (owner job.Job, record job.Record, err error) {
 	if first, ok := h.running.Load(id); ok {
 		return owner, first.(job.Record), nil
 	}

@@ -35,7 +35,7 @@ type Config struct {
 
 	// MaxBody limits the bytes of pushed rows in one request. The default is 16 MiB.
 	MaxBody int64
-	// Logger is told of changes to jobs, and of faults that callers are not shown. By default nothing is logged.
+	// Logger is told of changes to jobs, and of errors that callers are not shown. By default nothing is logged.
 	Logger *slog.Logger
 }
 
@@ -51,8 +51,8 @@ type handler struct {
 	Config
 	log *slog.Logger
 	mux *http.ServeMux
-	// own names the jobs that the host had set.
-	own []string
+	// hostJobs names the jobs that the host had set.
+	hostJobs []string
 	// changing keeps Folder and the runner in step.
 	changing sync.Mutex
 	// running has the first record of each execution that was started here and has not ended, by its ID.
@@ -69,7 +69,7 @@ const healthPath = "/healthz"
 func (h *handler) routes() []route {
 	routes := []route{
 		{http.MethodGet, healthPath, health},
-		{http.MethodGet, "/openapi.json", describe},
+		{http.MethodGet, "/openapi.json", serveOpenAPI},
 		{http.MethodGet, "/jobs", h.listJobs},
 		{http.MethodGet, "/jobs/{name}", h.getJob},
 		{http.MethodPost, "/jobs/{name}/activate", h.setActive(true)},
@@ -136,7 +136,7 @@ func (h *handler) handle(pattern string, serve func(http.ResponseWriter, *http.R
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		var err error
 		if !open {
-			err = h.admit(w, r)
+			err = h.authorize(w, r)
 		}
 		if err == nil {
 			err = serve(w, r)
@@ -147,7 +147,7 @@ func (h *handler) handle(pattern string, serve func(http.ResponseWriter, *http.R
 	})
 }
 
-func (h *handler) admit(w http.ResponseWriter, r *http.Request) error {
+func (h *handler) authorize(w http.ResponseWriter, r *http.Request) error {
 	switch err := h.Authorize(r); {
 	case err == nil:
 		return nil
@@ -158,12 +158,12 @@ func (h *handler) admit(w http.ResponseWriter, r *http.Request) error {
 	return refuse(http.StatusUnauthorized, "the request has no valid credentials in its Authorization header")
 }
 
-// health asks nothing of any destination: one job's database being down is no reason to restart all the others.
+// health checks no destination, since one job's database being down is no reason to restart all the others.
 func health(w http.ResponseWriter, _ *http.Request) error {
-	return answer(w, http.StatusOK, map[string]string{"status": "ok"})
+	return writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
 }
 
-func describe(w http.ResponseWriter, _ *http.Request) error {
+func serveOpenAPI(w http.ResponseWriter, _ *http.Request) error {
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = w.Write(openAPI)
 	return nil

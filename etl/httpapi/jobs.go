@@ -91,13 +91,13 @@ func (h *handler) listJobs(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	names := cutNames(w, p, h.Runner.Names())
+	names := paginateNames(w, p, h.Runner.Names())
 	views := make([]jobView, len(names))
 	ctx, cancel := context.WithTimeout(r.Context(), 3*lookupTimeout)
 	defer cancel()
 	h.eachTask(names, func(i int, task schedule.Task) { views[i] = h.view(ctx, task) })
 	// A job that was deleted meanwhile has left a gap.
-	return answer(w, http.StatusOK, slices.DeleteFunc(views, func(v jobView) bool { return v.Name == "" }))
+	return writeJSON(w, http.StatusOK, slices.DeleteFunc(views, func(v jobView) bool { return v.Name == "" }))
 }
 
 // eachTask visits those of the named jobs that are still there, several at a time.
@@ -120,7 +120,7 @@ func (h *handler) getJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return answer(w, http.StatusOK, h.view(r.Context(), task))
+	return writeJSON(w, http.StatusOK, h.view(r.Context(), task))
 }
 
 func (h *handler) setActive(active bool) func(http.ResponseWriter, *http.Request) error {

@@ -28,7 +28,7 @@ func refuse(status int, format string, args ...any) *problem {
 	return &problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
-// fail answers with the problem that an error is.
+// fail answers with the problem that matches an error.
 func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
 	p, known := errors.AsType[*problem](err)
 	switch {
@@ -54,7 +54,7 @@ func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
 	_ = json.NewEncoder(w).Encode(p)
 }
 
-func answer(w http.ResponseWriter, status int, v any) error {
+func writeJSON(w http.ResponseWriter, status int, v any) error {
 	body, err := json.Marshal(v)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ func (h *handler) listRejects(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	_, record, err := h.find(w, r)
+	_, record, err := h.findExecution(w, r)
 	if err != nil {
 		return err
 	}
@@ -26,12 +26,12 @@ func (h *handler) listRejects(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	slices.Sort(names)
-	return answer(w, http.StatusOK, cutNames(w, p, slices.Compact(names)))
+	return writeJSON(w, http.StatusOK, paginateNames(w, p, slices.Compact(names)))
 }
 
-// getRejects opens only what the record lists, so a path cannot lead anywhere else.
+// getRejects sends a reject file. It opens only what the record lists, so a path cannot lead anywhere else.
 func (h *handler) getRejects(w http.ResponseWriter, r *http.Request) error {
-	owner, record, err := h.find(w, r)
+	owner, record, err := h.findExecution(w, r)
 	if err != nil {
 		return err
 	}

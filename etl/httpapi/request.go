@@ -59,7 +59,7 @@ func tooLarge(limit int64) error {
 	return refuse(http.StatusRequestEntityTooLarge, "the body is past the limit of %s: send less at a time", humanize.IBytes(uint64(limit)))
 }
 
-// query refuses a parameter that the route does not know: a misspelt dry_run must not make a real run.
+// query parses the query. It refuses a parameter that the route does not know: a misspelt dry_run must not make a real run.
 func query(r *http.Request, known ...string) (url.Values, error) {
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
@@ -68,7 +68,8 @@ func query(r *http.Request, known ...string) (url.Values, error) {
 	for name := range values {
 		if len(known) == 0 {
 			return nil, refuse(http.StatusBadRequest, "this request takes no parameters, and has %q", name)
-		} else if !slices.Contains(known, name) {
+		}
+		if !slices.Contains(known, name) {
 			return nil, refuse(http.StatusBadRequest, "%q is no parameter of this request: it takes %s", name, strings.Join(known, ", "))
 		}
 	}
@@ -87,14 +88,15 @@ func pageOf(r *http.Request, cursorName string) (page, error) {
 	if err != nil || !values.Has("limit") {
 		return p, err
 	}
-	if p.limit, err = strconv.Atoi(values.Get("limit")); err != nil || p.limit < 1 || p.limit > maxPage {
+	p.limit, err = strconv.Atoi(values.Get("limit"))
+	if err != nil || p.limit < 1 || p.limit > maxPage {
 		return p, refuse(http.StatusBadRequest, "limit must be a number from 1 to %d", maxPage)
 	}
 	return p, nil
 }
 
-// cut shortens a list to the page, and links to the next page if there is more.
-func cut[T any](w http.ResponseWriter, p page, list []T, cursorOf func(T) string) []T {
+// paginate shortens a list to the page, and links to the next page if there is more.
+func paginate[T any](w http.ResponseWriter, p page, list []T, cursorOf func(T) string) []T {
 	if len(list) <= p.limit {
 		return list
 	}
@@ -103,11 +105,11 @@ func cut[T any](w http.ResponseWriter, p page, list []T, cursorOf func(T) string
 	return list[:p.limit]
 }
 
-// cutNames is [cut] for a whole sorted list of names.
-func cutNames(w http.ResponseWriter, p page, names []string) []string {
+// paginateNames is [paginate] for a whole sorted list of names.
+func paginateNames(w http.ResponseWriter, p page, names []string) []string {
 	first, found := slices.BinarySearch(names, p.cursor)
 	if found {
 		first++
 	}
-	return cut(w, p, names[first:], func(name string) string { return name })
+	return paginate(w, p, names[first:], func(name string) string { return name })
 }

@@ -42,7 +42,7 @@ func (h *handler) push(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if record.Status != job.Failed {
-		return answer(w, http.StatusOK, record)
+		return writeJSON(w, http.StatusOK, record)
 	}
 	// A client that looks only at the status must not take rows for stored that are not.
 	p := refuse(http.StatusUnprocessableEntity, "no row was loaded: %s", record.Error)

@@ -49,7 +49,7 @@ func (o *observer) observe(_ context.Context, record job.Record) {
 	}
 	if o.email != nil && o.email.reports(record.Status) {
 		r := newReport(record)
-		d := o.email.post(r.letter)
+		d := o.email.delivery(r.render)
 		d.job = record.Job
 		d.id = record.ID
 		o.sender.send(d)
@@ -78,7 +78,7 @@ func (o *observer) call(record job.Record) {
 		d.after = after[i]
 		d.tried = tried[i]
 		if err != nil {
-			d.attempt = func(context.Context) error { return refusal{error: err, final: true} }
+			d.attempt = func(context.Context) error { return sendError{error: err, final: true} }
 		}
 		o.sender.send(d)
 	}

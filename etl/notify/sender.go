@@ -16,8 +16,8 @@ import (
 
 const (
 	attemptTimeout = 15 * time.Second
-	// headStart is how long a finish waits for a receiver that is slow to take the start.
-	headStart = 3 * time.Second
+	// startTimeout is how long a finish waits for a receiver that is slow to take the start.
+	startTimeout = 3 * time.Second
 	// A target gets so many attempts at once, and may owe so many deliveries.
 	// Past that new ones are dropped, so that a dead target cannot fill the memory.
 	attemptsAtOnce = 8
@@ -49,21 +49,21 @@ type Sender struct {
 	closing  chan struct{}
 	closed   bool
 	deadline time.Time // of Close; fixed before closing is closed
-	lanes    map[string]*lane
+	targets  map[string]*target
 	lost     int
 	lastLoss error
 }
 
-// A lane holds one target's deliveries, so that a slow target delays no other.
-type lane struct {
-	turns   chan struct{}
+// A target holds one target's deliveries, so that a slow target delays no other.
+type target struct {
+	slots   chan struct{}
 	pending int
 	logins  lockout.Guard
 }
 
 // A delivery is one message for one target.
 type delivery struct {
-	target  string // may hold secrets
+	address string // may hold secrets
 	label   string // holds none
 	job, id string
 	attempt func(ctx context.Context) error
@@ -72,14 +72,14 @@ type delivery struct {
 	tried chan struct{}
 }
 
-// A refusal is an error that says when to try again, or that there is no point.
-type refusal struct {
+// A sendError is an error that says when to try again, or that there is no point.
+type sendError struct {
 	error
 	final bool
 	wait  time.Duration
 }
 
-func (r refusal) Unwrap() error { return r.error }
+func (r sendError) Unwrap() error { return r.error }
 
 // Close takes no more notifications, and waits until each is delivered, has no
 // retry left before ctx's deadline, or ctx ends. The error says how many were
@@ -110,8 +110,8 @@ func (s *Sender) Close(ctx context.Context) error {
 }
 
 func (s *Sender) prepare() {
-	if s.lanes == nil {
-		s.lanes = map[string]*lane{}
+	if s.targets == nil {
+		s.targets = map[string]*target{}
 		s.closing = make(chan struct{})
 		s.ctx, s.abort = context.WithCancel(context.Background())
 	}
@@ -120,7 +120,7 @@ func (s *Sender) prepare() {
 // send starts a delivery, and never blocks.
 func (s *Sender) send(d delivery) {
 	if err := s.start(d); err != nil {
-		s.lose(d, err)
+		s.giveUp(d, err)
 		if d.tried != nil {
 			close(d.tried)
 		}
@@ -131,43 +131,43 @@ func (s *Sender) start(d delivery) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.prepare()
-	l := s.lanes[d.target]
-	if l == nil {
-		l = &lane{turns: make(chan struct{}, attemptsAtOnce)}
-		s.lanes[d.target] = l
+	t := s.targets[d.address]
+	if t == nil {
+		t = &target{slots: make(chan struct{}, attemptsAtOnce)}
+		s.targets[d.address] = t
 	}
 	switch {
 	case s.closed:
 		return errors.New("the sender was closed")
-	case l.pending >= maxPending:
+	case t.pending >= maxPending:
 		return fmt.Errorf("%d others are waiting for it", maxPending)
 	}
-	l.pending++
+	t.pending++
 	s.running.Go(func() {
-		if err := s.deliver(d, l); err != nil {
-			s.lose(d, err)
+		if err := s.deliver(d, t); err != nil {
+			s.giveUp(d, err)
 		}
 		s.mu.Lock()
-		l.pending--
+		t.pending--
 		s.mu.Unlock()
 	})
 	return nil
 }
 
-func (s *Sender) deliver(d delivery, l *lane) error {
+func (s *Sender) deliver(d delivery, t *target) error {
 	if d.after != nil {
 		select {
 		case <-d.after:
-		case <-time.After(headStart):
+		case <-time.After(startTimeout):
 		case <-s.ctx.Done():
 		}
 	}
 	for n := 0; ; n++ {
-		err := s.try(d, l)
+		err := s.try(d, t)
 		if n == 0 && d.tried != nil {
 			close(d.tried)
 		}
-		refused, _ := errors.AsType[refusal](err)
+		refused, _ := errors.AsType[sendError](err)
 		if err == nil || refused.final || n == len(pauses) {
 			return err
 		}
@@ -188,16 +188,16 @@ func pause(n int, asked time.Duration) time.Duration {
 	return max(pauses[n]+rand.N(pauses[n]/10), min(asked, most))
 }
 
-func (s *Sender) try(d delivery, l *lane) error {
+func (s *Sender) try(d delivery, t *target) error {
 	select {
-	case l.turns <- struct{}{}:
-		defer func() { <-l.turns }()
+	case t.slots <- struct{}{}:
+		defer func() { <-t.slots }()
 	case <-s.ctx.Done():
 		return errors.New("its turn did not come")
 	}
 	ctx, cancel := context.WithTimeout(s.ctx, attemptTimeout)
 	defer cancel()
-	err := l.logins.Admit(func() error { return d.attempt(ctx) })
+	err := t.logins.Admit(func() error { return d.attempt(ctx) })
 	if err != nil && ctx.Err() != nil {
 		return errors.New("it did not answer in time")
 	}
@@ -222,7 +222,7 @@ func (s *Sender) sleep(pause time.Duration) bool {
 	}
 }
 
-func (s *Sender) lose(d delivery, err error) {
+func (s *Sender) giveUp(d delivery, err error) {
 	s.log().Error("a notification was given up", "job", d.job, "execution", d.id, "to", d.label, "error", err)
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -46,7 +46,7 @@ type Webhook struct {
 	Secret string
 }
 
-// Check returns the first fault of the settings, or nil. It connects to nothing.
+// Check returns the first mistake in the settings, or nil. It connects to nothing.
 func (s Settings) Check() error {
 	if s.Email != nil {
 		if err := s.Email.Check(); err != nil {
@@ -61,9 +61,10 @@ func (s Settings) Check() error {
 	return nil
 }
 
-// Check returns the first fault of the settings, or nil. It never repeats SMTP.
+// Check returns the first mistake in the settings, or nil. It never repeats SMTP.
 func (e Email) Check() error {
-	if u, ok := address(e.SMTP, "smtp", "smtps"); !ok || len(u.Path) > 1 || u.RawQuery+u.Fragment != "" {
+	u, ok := parseURL(e.SMTP, "smtp", "smtps")
+	if !ok || len(u.Path) > 1 || u.RawQuery+u.Fragment != "" {
 		return errors.New("smtp must look like smtp://user:password@host:587 or smtps://host, with any / ? # or % in the password percent-encoded")
 	}
 	if _, err := mail.ParseAddress(e.From); err != nil {
@@ -85,14 +86,14 @@ func (e Email) Check() error {
 	return nil
 }
 
-// Check returns the first fault of the webhook, or nil. It repeats neither URL nor Secret.
+// Check returns the first mistake in the webhook, or nil. It repeats neither URL nor Secret.
 func (w Webhook) Check() error {
 	_, err := newHook(w)
 	return err
 }
 
-// address parses a URL of either scheme. It gives no error, since the parser's would quote the password.
-func address(raw, plain, secure string) (*url.URL, bool) {
+// parseURL parses a URL of either scheme. It gives no error, since the parser's would quote the password.
+func parseURL(raw, plain, secure string) (*url.URL, bool) {
 	u, err := url.Parse(raw)
 	if err != nil || (u.Scheme != plain && u.Scheme != secure) || u.Hostname() == "" {
 		return nil, false

@@ -19,15 +19,15 @@ import (
 // wrongCredentials is the reply to a login that is refused, by RFC 4954.
 const wrongCredentials = 535
 
-// post returns the delivery of the letter that write gives.
-func (e Email) post(write func() (letter, error)) delivery {
-	server, _ := address(e.SMTP, "smtp", "smtps")
+// delivery returns the delivery of the mail that write renders.
+func (e Email) delivery(write func() (content, error)) delivery {
+	server, _ := parseURL(e.SMTP, "smtp", "smtps")
 	var message *mail.Msg
 	owed := slices.Clone(e.To)
-	return delivery{target: e.SMTP, label: "the mail server at " + server.Host, attempt: func(ctx context.Context) (err error) {
+	return delivery{address: e.SMTP, label: "the mail server at " + server.Host, attempt: func(ctx context.Context) (err error) {
 		if message == nil {
 			if message, err = e.compose(write); err != nil {
-				return refusal{error: err, final: true}
+				return sendError{error: err, final: true}
 			}
 		}
 		err = e.submit(ctx, server, message, owed...)
@@ -38,7 +38,7 @@ func (e Email) post(write func() (letter, error)) delivery {
 		err = nil
 		owed = slices.DeleteFunc(owed, func(to string) bool {
 			failed := e.submit(ctx, server, message, to)
-			if refused, _ := errors.AsType[refusal](failed); failed != nil && (err == nil || !refused.final) {
+			if refused, _ := errors.AsType[sendError](failed); failed != nil && (err == nil || !refused.final) {
 				err = failed
 			}
 			return failed == nil
@@ -47,7 +47,7 @@ func (e Email) post(write func() (letter, error)) delivery {
 	}}
 }
 
-func (e Email) compose(write func() (letter, error)) (*mail.Msg, error) {
+func (e Email) compose(write func() (content, error)) (*mail.Msg, error) {
 	l, err := write()
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (e Email) submit(ctx context.Context, server *url.URL, message *mail.Msg, t
 		err = message.To(to...)
 	}
 	if err != nil {
-		return refusal{error: err, final: true}
+		return sendError{error: err, final: true}
 	}
 	session, err := client.DialToSMTPClientWithContext(ctx)
 	if err != nil {
@@ -79,13 +79,13 @@ func (e Email) submit(ctx context.Context, server *url.URL, message *mail.Msg, t
 		if ok && reply.Code == wrongCredentials {
 			err = lockout.Refused(err)
 		}
-		return refusal{error: err, final: ok && reply.Code >= 500}
+		return sendError{error: err, final: ok && reply.Code >= 500}
 	}
 	// Once the server has taken the mail, a clumsy goodbye is no reason to send it again.
 	defer func() { _ = client.CloseWithSMTPClient(session) }()
 	if err := client.SendWithSMTPClient(session, message); err != nil {
 		failure, _ := errors.AsType[*mail.SendError](err)
-		return refusal{error: err, final: failure.ErrorCode() >= 500}
+		return sendError{error: err, final: failure.ErrorCode() >= 500}
 	}
 	return nil
 }

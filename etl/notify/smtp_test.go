@@ -239,7 +239,7 @@ func TestAWrongPasswordIsNotSentForEveryMail(t *testing.T) {
 	email := Email{SMTP: "smtp://etl:wrong@" + office.address, From: "etl@example.com", To: []string{"ops@example.com"}}
 	var sender Sender
 	for range 3 {
-		sender.send(email.post(func() (letter, error) { return letter{}, nil }))
+		sender.send(email.delivery(func() (content, error) { return content{}, nil }))
 		sender.running.Wait()
 	}
 	assert.ErrorContains(t, sender.Close(t.Context()), "3 notifications were not delivered")

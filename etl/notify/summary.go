@@ -8,15 +8,15 @@ import (
 	"github.com/flatfeed/flatfeed/etl/job"
 )
 
-// A tally sorts a record's files by what a reader has to do about them.
-type tally struct {
+// The totals sort a record's files by what a reader has to do about them.
+type totals struct {
 	missing, absent, failed, warned []string
 	// read and rejected count the rows of the loads that committed.
 	loads, read, rejected int64
 	transient, faulty     bool
 }
 
-func newTally(record job.Record) (t tally) {
+func newTotals(record job.Record) (t totals) {
 	for _, file := range record.Files {
 		name := fileName(file)
 		switch {
@@ -33,9 +33,9 @@ func newTally(record job.Record) (t tally) {
 		}
 		for _, load := range file.Loads {
 			if committed(load) {
-				t.loads = t.loads + 1
-				t.read = t.read + load.Read
-				t.rejected = t.rejected + load.Rejected
+				t.loads++
+				t.read += load.Read
+				t.rejected += load.Rejected
 			}
 		}
 	}
@@ -44,7 +44,7 @@ func newTally(record job.Record) (t tally) {
 
 // summarise says what happened, the worst first, and what to do about it.
 func (r *report) summarise(record job.Record) {
-	t := newTally(record)
+	t := newTotals(record)
 	say := func(headline, fact string) {
 		if r.Headline == "" {
 			r.Headline = headline

@@ -22,7 +22,7 @@ type hook struct {
 }
 
 func newHook(w Webhook) (hook, error) {
-	u, ok := address(w.URL, "http", "https")
+	u, ok := parseURL(w.URL, "http", "https")
 	if !ok {
 		return hook{}, errors.New("url must look like https://host/path")
 	}
@@ -40,7 +40,7 @@ func (h hook) call(transport http.RoundTripper, body []byte) delivery {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	id := "msg_" + rand.Text()
-	return delivery{target: h.url, label: "the webhook at " + h.host, attempt: func(ctx context.Context) error {
+	return delivery{address: h.url, label: "the webhook at " + h.host, attempt: func(ctx context.Context) error {
 		err := h.post(ctx, client, id, body)
 		// A url.Error quotes the path and the query, where some receivers keep their token.
 		if quoting, ok := errors.AsType[*url.Error](err); ok {
@@ -75,7 +75,7 @@ func (h hook) post(ctx context.Context, client *http.Client, id string, body []b
 	if response.StatusCode/100 == 2 {
 		return nil
 	}
-	return refusal{
+	return sendError{
 		error: fmt.Errorf("it answered %d %s", response.StatusCode, http.StatusText(response.StatusCode)),
 		final: response.StatusCode == http.StatusGone,
 		wait:  retryAfter(response.Header.Get("Retry-After")),

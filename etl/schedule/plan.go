@@ -40,7 +40,7 @@ const (
 
 const catchUpSettle = 10 * time.Second
 
-// Check returns the first fault of the plan, or nil.
+// Check returns the first mistake in the plan, or nil.
 func (p Plan) Check() error {
 	switch {
 	case p.At != "" && p.Cron != "":

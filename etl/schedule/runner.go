@@ -23,30 +23,13 @@ var (
 	ErrStopped = errors.New("the runner is shutting down")
 )
 
-// A Task is a job, and when to run it.
-type Task struct {
-	Job  job.Job
-	Plan Plan
-}
-
-// Check returns the first fault of the job or of its plan. It touches nothing.
-func (t Task) Check() error {
-	if err := t.Job.Check(); err != nil {
-		return err
-	}
-	if t.Job.Location == nil && (t.Plan.timed() || t.Plan.Trigger != nil) {
-		return errors.New("a job with a schedule or a trigger needs a location")
-	}
-	return t.Plan.Check()
-}
-
 // A Runner holds jobs by name, and runs each on a goroutine of its own, so that
 // none holds up another. Between runs it keeps no connection open.
 //
 // The zero value is ready to use. Set its fields first; its methods may then be
 // called from several goroutines.
 type Runner struct {
-	// Logger is told of the faults that leave no record, and is the logger of each
+	// Logger is told of the failures that leave no record, and is the logger of each
 	// job that has none. By default nothing is logged.
 	Logger *slog.Logger
 	// OnRecord is called with the final record of each execution of every job,
@@ -60,7 +43,7 @@ type Runner struct {
 	queues queues
 
 	mu      sync.Mutex
-	entries map[string]*entry
+	workers map[string]*worker
 	running bool
 	// stopping is closed as shutdown begins, and work ends when the grace is over.
 	stopping chan struct{}
@@ -68,10 +51,11 @@ type Runner struct {
 	abort    context.CancelFunc
 }
 
+// lock takes the mutex, and sets up a zero Runner.
 func (r *Runner) lock() {
 	r.mu.Lock()
-	if r.entries == nil {
-		r.entries = map[string]*entry{}
+	if r.workers == nil {
+		r.workers = map[string]*worker{}
 		r.stopping = make(chan struct{})
 		r.work, r.abort = context.WithCancel(context.Background())
 	}
@@ -83,14 +67,13 @@ func (r *Runner) Set(task Task) error {
 	if err := task.Check(); err != nil {
 		return fmt.Errorf("job %q: %w", task.Job.Name, err)
 	}
-	e := newEntry(task, r.Logger, r.OnRecord)
 	r.lock()
 	defer r.mu.Unlock()
 	r.remove(task.Job.Name)
-	e.stopping = r.stopping
-	r.entries[task.Job.Name] = e
+	w := newWorker(task, r)
+	r.workers[task.Job.Name] = w
 	if r.running {
-		r.busy.Go(func() { e.follow(r.work) })
+		r.busy.Go(func() { w.loop(r.work) })
 	}
 	return nil
 }
@@ -104,9 +87,9 @@ func (r *Runner) Remove(name string) {
 }
 
 func (r *Runner) remove(name string) {
-	if e := r.entries[name]; e != nil {
-		close(e.removed)
-		delete(r.entries, name)
+	if w := r.workers[name]; w != nil {
+		close(w.removed)
+		delete(r.workers, name)
 	}
 }
 
@@ -114,15 +97,15 @@ func (r *Runner) remove(name string) {
 func (r *Runner) Names() []string {
 	r.lock()
 	defer r.mu.Unlock()
-	return slices.Sorted(maps.Keys(r.entries))
+	return slices.Sorted(maps.Keys(r.workers))
 }
 
 // Task returns the task of this name as it was set, or [ErrUnknownJob].
 func (r *Runner) Task(name string) (Task, error) {
 	r.lock()
 	defer r.mu.Unlock()
-	if e := r.entries[name]; e != nil {
-		return e.task, nil
+	if w := r.workers[name]; w != nil {
+		return w.task, nil
 	}
 	return Task{}, ErrUnknownJob
 }
@@ -137,8 +120,8 @@ func (r *Runner) Run(ctx context.Context) error {
 		return errors.New("the runner has been started before")
 	}
 	r.running = true
-	for _, e := range r.entries {
-		r.busy.Go(func() { e.follow(r.work) })
+	for _, w := range r.workers {
+		r.busy.Go(func() { w.loop(r.work) })
 	}
 	r.mu.Unlock()
 
@@ -155,11 +138,11 @@ func (r *Runner) Run(ctx context.Context) error {
 }
 
 // with calls use on a job, as work that shutdown waits for and can cancel.
-func (r *Runner) with(ctx context.Context, name string, use func(context.Context, *entry) error) (err error) {
+func (r *Runner) with(ctx context.Context, name string, use func(context.Context, *worker) error) (err error) {
 	r.lock()
-	e := r.entries[name]
+	w := r.workers[name]
 	switch {
-	case e == nil:
+	case w == nil:
 		err = ErrUnknownJob
 	case closed(r.stopping):
 		err = ErrStopped
@@ -171,19 +154,19 @@ func (r *Runner) with(ctx context.Context, name string, use func(context.Context
 		return err
 	}
 	defer r.busy.Done()
-	defer survive(&err)
+	defer recoverAs(&err)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(r.work, cancel)()
-	return use(ctx, e)
+	return use(ctx, w)
 }
 
 // Step does whatever is due for one job, and returns. It is for a host that has
 // its own clock or queue in place of [Runner.Run], and it does no harm to call
 // it too often, or in several processes. A job that is running is left alone.
 func (r *Runner) Step(ctx context.Context, name string) error {
-	return r.with(ctx, name, func(ctx context.Context, e *entry) error {
-		_, err := e.step(ctx)
+	return r.with(ctx, name, func(ctx context.Context, w *worker) error {
+		_, err := w.step(ctx)
 		return err
 	})
 }
@@ -191,13 +174,13 @@ func (r *Runner) Step(ctx context.Context, name string) error {
 // Execute runs a job now, as [job.Job.Run] does. Started, if not nil, is called
 // with the record once the execution has begun.
 func (r *Runner) Execute(ctx context.Context, name string, options job.Options, started func(job.Record)) (record job.Record, err error) {
-	err = r.with(ctx, name, func(ctx context.Context, e *entry) error {
-		j := e.job
+	err = r.with(ctx, name, func(ctx context.Context, w *worker) error {
+		j := *w.job
 		j.Observe = func(ctx context.Context, record job.Record) {
 			if started != nil && record.Status == job.Running {
 				started(record)
 			}
-			e.job.Observe(ctx, record)
+			w.job.Observe(ctx, record)
 		}
 		run := func() (err error) {
 			record, err = j.Run(ctx, options)
@@ -219,13 +202,13 @@ func (r *Runner) Push(ctx context.Context, name, table string, rows []byte, key 
 
 // PushFrom is [Runner.Push] for rows that are not in memory, such as those in a temporary file.
 func (r *Runner) PushFrom(ctx context.Context, name, table string, rows *io.SectionReader, key string) (record job.Record, err error) {
-	err = r.with(ctx, name, func(ctx context.Context, e *entry) error {
+	err = r.with(ctx, name, func(ctx context.Context, w *worker) error {
 		return r.queues.do(ctx, queueKey{name, table}, pushesAtOnce, func() (err error) {
 			all := make([]byte, rows.Size())
 			if _, err := io.ReadFull(rows, all); err != nil {
 				return err
 			}
-			record, err = e.job.Push(ctx, table, all, key)
+			record, err = w.job.Push(ctx, table, all, key)
 			return err
 		})
 	})
@@ -235,15 +218,15 @@ func (r *Runner) PushFrom(ctx context.Context, name, table string, rows *io.Sect
 // SetActive activates or deactivates a job, for every process and across
 // restarts. The scheduled times that passed while it was inactive are not made up.
 func (r *Runner) SetActive(ctx context.Context, name string, active bool) error {
-	return r.with(ctx, name, func(ctx context.Context, e *entry) error {
-		was, err := e.job.Active(ctx)
-		if err == nil && active && !was && e.task.Plan.timed() {
-			err = e.restartClock(ctx, time.Now())
+	return r.with(ctx, name, func(ctx context.Context, w *worker) error {
+		was, err := w.job.Active(ctx)
+		if err == nil && active && !was && w.timer != nil {
+			err = w.timer.countFrom(ctx, time.Now())
 		}
 		if err != nil {
 			return err
 		}
-		return e.job.SetActive(ctx, active)
+		return w.job.SetActive(ctx, active)
 	})
 }
 
@@ -256,9 +239,9 @@ func closed(c <-chan struct{}) bool {
 	}
 }
 
-// survive turns a panic in one job's own location, destination or observer into
-// its error, so that the other jobs go on.
-func survive(err *error) {
+// recoverAs turns a panic in one job's own location, destination or observer into
+// an error, so that the other jobs go on.
+func recoverAs(err *error) {
 	if recovered := recover(); recovered != nil {
 		*err = fmt.Errorf("panic: %v", recovered)
 	}

@@ -26,18 +26,18 @@ var (
 	})
 )
 
-// A letter is a report, ready to be posted.
-type letter struct {
+// The content of a mail is a report, rendered.
+type content struct {
 	subject, text, html string
 }
 
-func (r report) letter() (letter, error) {
+func (r report) render() (content, error) {
 	var text, html strings.Builder
 	err := errors.Join(textTemplate().Execute(&text, r), htmlTemplate().Execute(&html, r))
 	subject := line("["+string(r.Status)+"] "+r.Job+": "+r.Headline+r.Aside, maxName)
 	// A mail program would decode a file name such as =?utf-8?q?a=0Ab?= and show other text.
 	subject = strings.ReplaceAll(subject, "=?", "=\u200b?")
-	return letter{subject, text.String(), html.String()}, err
+	return content{subject, text.String(), html.String()}, err
 }
 
 // colour is dark enough for white text on it, and for text on white.

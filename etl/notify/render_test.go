@@ -16,9 +16,9 @@ import (
 
 var keep = flag.String("mails", "", "a folder in which to keep the sample mails, to look at")
 
-func write(t *testing.T, r job.Record) letter {
+func write(t *testing.T, r job.Record) content {
 	t.Helper()
-	l, err := newReport(r).letter()
+	l, err := newReport(r).render()
 	require.NoError(t, err)
 	return l
 }

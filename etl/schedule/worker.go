@@ -1,0 +1,172 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/source"
+)
+
+const (
+	// maxSleep is how late a time can fire after the machine slept, or its clock was set.
+	maxSleep = time.Minute
+	// busyPause is the wait for a job that something else is running.
+	busyPause = 2 * time.Second
+	// After a failure the wait doubles from minBackoff, or from the poll, up to maxBackoff.
+	minBackoff = time.Second
+	maxBackoff = 15 * time.Minute
+	// reportAfter is how long failures that leave no record may last before a run is made to report them.
+	reportAfter = 10 * time.Minute
+)
+
+// errRecorded marks a failure that is in an execution's record, and so has been reported.
+var errRecorded = errors.New("the run failed")
+
+// A worker runs one task: it does what is due, sleeps, and backs off after a failure.
+type worker struct {
+	task     Task
+	job      *job.Job // the task's, with the runner's logger and callback
+	log      *slog.Logger
+	removed  chan struct{}
+	stopping <-chan struct{}
+
+	stepping sync.Mutex // guards the rest
+	timer    *timer     // nil with no schedule
+	watcher  *watcher   // nil with no trigger and no catch-up files
+	outage   outage
+}
+
+// An outage is a series of steps that failed.
+type outage struct {
+	since    time.Time
+	retry    time.Time
+	pause    time.Duration
+	reported bool
+}
+
+func newWorker(task Task, r *Runner) *worker {
+	j := task.Job
+	j.Logger = cmp.Or(j.Logger, r.Logger)
+	j.Observe = func(ctx context.Context, record job.Record) {
+		if task.Job.Observe != nil {
+			task.Job.Observe(ctx, record)
+		}
+		if r.OnRecord != nil && record.Status != job.Running {
+			r.OnRecord(record)
+		}
+	}
+	w := &worker{
+		task:     task,
+		job:      &j,
+		log:      cmp.Or(r.Logger, slog.New(slog.DiscardHandler)).With("job", j.Name),
+		removed:  make(chan struct{}),
+		stopping: r.stopping,
+	}
+	if task.Plan.timed() {
+		w.timer = newTimer(w.job, task.Plan, w.stopped)
+	}
+	if task.Plan.Trigger != nil || task.catchesUp() {
+		w.watcher = newWatcher(w.job, task.Plan, task.catchesUp(), w.stopped)
+	}
+	return w
+}
+
+// loop steps until the job is removed or the runner stops.
+func (w *worker) loop(ctx context.Context) {
+	for !w.stopped() {
+		next, _ := w.step(ctx)
+		if next.IsZero() {
+			return
+		}
+		select {
+		case <-time.After(time.Until(next)):
+		case <-w.removed:
+		case <-w.stopping:
+		}
+	}
+}
+
+func (w *worker) stopped() bool { return closed(w.removed) || closed(w.stopping) }
+
+// step does what is due, and returns when to come back: the zero time for never.
+func (w *worker) step(ctx context.Context) (time.Time, error) {
+	if !w.stepping.TryLock() {
+		return time.Now().Add(busyPause), nil
+	}
+	defer w.stepping.Unlock()
+	if time.Now().Before(w.outage.retry) {
+		return w.outage.retry, nil
+	}
+	next, err := w.runDue(ctx)
+	switch {
+	case err == nil:
+		if w.outage.pause > 0 {
+			w.log.Info("the job works again")
+		}
+		w.outage = outage{}
+		return next, nil
+	case errors.Is(err, job.ErrBusy):
+		return time.Now().Add(min(busyPause, w.task.Plan.poll())), nil
+	case ctx.Err() != nil:
+		return time.Now().Add(busyPause), err
+	}
+	w.backOff(err)
+	w.reportOutage(ctx, err)
+	return w.outage.retry, err
+}
+
+func (w *worker) runDue(ctx context.Context) (next time.Time, err error) {
+	defer recoverAs(&err)
+	if w.timer != nil {
+		if err := w.timer.fire(ctx); err != nil {
+			return next, err
+		}
+		next = earliest(w.timer.next, time.Now().Add(maxSleep))
+	}
+	if w.watcher == nil {
+		return next, nil
+	}
+	nextPoll, err := w.watcher.poll(ctx)
+	return earliest(next, nextPoll), err
+}
+
+func (w *worker) backOff(err error) {
+	o := &w.outage
+	now := time.Now()
+	least := minBackoff
+	if w.task.Plan.Trigger != nil {
+		least = w.task.Plan.poll()
+	}
+	if o.since.IsZero() {
+		o.since = now
+	}
+	o.pause = max(least, min(2*o.pause, maxBackoff))
+	o.retry = now.Add(o.pause)
+	if w.timer != nil && w.timer.next.After(now) {
+		o.retry = earliest(o.retry, w.timer.next) // a failing catch-up run must not delay a scheduled one
+	}
+	w.log.Warn("the job will be tried again", "in", o.retry.Sub(now).String(), "error", err)
+}
+
+// reportOutage leaves one record of an outage that lasts, so that people are notified.
+func (w *worker) reportOutage(ctx context.Context, err error) {
+	o := &w.outage
+	if errors.Is(err, errRecorded) {
+		o.reported = true
+	}
+	// A missing right or a wrong password will not pass by itself.
+	lasting := time.Since(o.since) >= reportAfter || errors.Is(err, fs.ErrPermission)
+	if o.reported || !lasting {
+		return
+	}
+	o.reported = true
+	// A run that takes no file meets the same failure, and records it.
+	defer recoverAs(new(error))
+	_, _ = w.job.Run(ctx, job.Options{Only: []source.FileInfo{}, Quiet: true, NoWait: true})
+}
