@@ -19,7 +19,7 @@ type event struct {
 
 type observer struct {
 	sender *Sender
-	email  *Email
+	email  *mailer
 	hooks  []hook
 	// started has, for each running execution, a channel a hook that closes once
 	// the start has been tried, so that a working receiver hears of it before the finish.
@@ -32,7 +32,13 @@ func (s *Sender) Observer(settings Settings) (func(context.Context, job.Record),
 	if err := settings.Check(); err != nil {
 		return nil, err
 	}
-	o := &observer{sender: s, email: settings.Email}
+	o := &observer{sender: s}
+	if settings.Email != nil {
+		var err error
+		if o.email, err = newMailer(*settings.Email); err != nil {
+			return nil, err
+		}
+	}
 	for _, webhook := range settings.Webhooks {
 		h, _ := newHook(webhook)
 		o.hooks = append(o.hooks, h)

@@ -18,10 +18,8 @@ const (
 	attemptTimeout = 15 * time.Second
 	// startTimeout is how long a finish waits for a receiver that is slow to take the start.
 	startTimeout = 3 * time.Second
-	// A target gets so many attempts at once, and may owe so many deliveries.
-	// Past that new ones are dropped, so that a dead target cannot fill the memory.
-	attemptsAtOnce = 8
-	maxPending     = 10_000
+	// maxPending is how many deliveries may wait for one target, so that a dead one cannot fill the memory.
+	maxPending = 10_000
 )
 
 // pauses are the waits between attempts: about eight hours in all.
@@ -66,6 +64,8 @@ type delivery struct {
 	address string // may hold secrets
 	label   string // holds none
 	job, id string
+	// atOnce is how many attempts its target gets at a time.
+	atOnce  int
 	attempt func(ctx context.Context) error
 	// after, if not nil, is closed when the first attempt may be made; tried, when it has been.
 	after <-chan struct{}
@@ -133,7 +133,7 @@ func (s *Sender) start(d delivery) error {
 	s.prepare()
 	t := s.targets[d.address]
 	if t == nil {
-		t = &target{slots: make(chan struct{}, attemptsAtOnce)}
+		t = &target{slots: make(chan struct{}, d.atOnce)}
 		s.targets[d.address] = t
 	}
 	switch {

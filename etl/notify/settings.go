@@ -9,6 +9,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/mail"
 	"net/url"
 	"strconv"
@@ -34,8 +35,12 @@ type Email struct {
 	To   []string
 	// On lists the statuses that are reported. The default is all but SKIPPED.
 	On []job.Status
-	// TLS is for a server whose certificate the system does not trust.
+	// CAFile is the path of the PEM certificates to trust in place of the system's, for a relay with a certificate of its own.
+	CAFile string
+	// TLS has any other settings for the connection.
 	TLS *tls.Config
+	// OAuth2 logs in by XOAUTH2, in place of a password. The user in SMTP is the mailbox.
+	OAuth2 *OAuth2
 }
 
 // A Webhook is called as an execution starts and as it finishes.
@@ -61,12 +66,14 @@ func (s Settings) Check() error {
 	return nil
 }
 
-// Check returns the first mistake in the settings, or nil. It never repeats SMTP.
+// Check returns the first mistake in the settings, or nil. It reads CAFile, and never repeats SMTP or a secret.
 func (e Email) Check() error {
-	u, ok := parseURL(e.SMTP, "smtp", "smtps")
-	if !ok || len(u.Path) > 1 || u.RawQuery+u.Fragment != "" {
-		return errors.New("smtp must look like smtp://user:password@host:587 or smtps://host, with any / ? # or % in the password percent-encoded")
-	}
+	_, err := newMailer(e)
+	return err
+}
+
+// checkMessage checks who sends the mail, who gets it, and when.
+func (e Email) checkMessage() error {
 	if _, err := mail.ParseAddress(e.From); err != nil {
 		return fmt.Errorf("from must be one mail address, and %q is not", e.From)
 	}
@@ -102,4 +109,9 @@ func parseURL(raw, plain, secure string) (*url.URL, bool) {
 		return nil, false
 	}
 	return u, true
+}
+
+// isLocal reports whether a URL is of this machine, so that a secret may go to it unencrypted.
+func isLocal(u *url.URL) bool {
+	return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
 }

@@ -1,12 +1,16 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
+	"fmt"
 	"net"
 	"net/textproto"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -19,25 +23,74 @@ import (
 // wrongCredentials is the reply to a login that is refused, by RFC 4954.
 const wrongCredentials = 535
 
+// A mailer is a checked [Email].
+type mailer struct {
+	Email
+	server *url.URL
+	tls    *tls.Config
+	tokens *tokenCache // nil without OAuth2
+}
+
+func newMailer(e Email) (*mailer, error) {
+	server, ok := parseURL(e.SMTP, "smtp", "smtps")
+	if !ok || len(server.Path) > 1 || server.RawQuery+server.Fragment != "" {
+		return nil, errors.New("smtp must look like smtp://user:password@host:587 or smtps://host, with any / ? # or % in the password percent-encoded")
+	}
+	if err := e.checkMessage(); err != nil {
+		return nil, err
+	}
+	config, err := tlsConfig(e, server.Hostname())
+	if err != nil {
+		return nil, err
+	}
+	m := &mailer{Email: e, server: server, tls: config}
+	if e.OAuth2 == nil {
+		return m, nil
+	}
+	_, hasPassword := server.User.Password()
+	if server.User.Username() == "" || hasPassword {
+		return nil, errors.New("with oauth2, smtp must name the mailbox and no password, as in smtp://etl%40example.com@smtp.example.com")
+	}
+	m.tokens, err = newTokenCache(*e.OAuth2)
+	return m, err
+}
+
+func tlsConfig(e Email, host string) (*tls.Config, error) {
+	config := cmp.Or(e.TLS.Clone(), &tls.Config{})
+	config.ServerName = cmp.Or(config.ServerName, host)
+	if e.CAFile == "" {
+		return config, nil
+	}
+	pem, err := os.ReadFile(e.CAFile)
+	if err != nil {
+		return nil, fmt.Errorf("ca_file: %w", err)
+	}
+	config.RootCAs = x509.NewCertPool()
+	if !config.RootCAs.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("ca_file %s has no certificate in PEM form", e.CAFile)
+	}
+	return config, nil
+}
+
 // delivery returns the delivery of the mail that write renders.
-func (e Email) delivery(write func() (content, error)) delivery {
-	server, _ := parseURL(e.SMTP, "smtp", "smtps")
+func (m *mailer) delivery(write func() (content, error)) delivery {
 	var message *mail.Msg
-	owed := slices.Clone(e.To)
-	return delivery{address: e.SMTP, label: "the mail server at " + server.Host, attempt: func(ctx context.Context) (err error) {
+	owed := slices.Clone(m.To)
+	// Mails go one at a time, so that a wrong password is sent once.
+	return delivery{address: m.SMTP, label: "the mail server at " + m.server.Host, atOnce: 1, attempt: func(ctx context.Context) (err error) {
 		if message == nil {
-			if message, err = e.compose(write); err != nil {
+			if message, err = m.compose(write); err != nil {
 				return sendError{error: err, final: true}
 			}
 		}
-		err = e.submit(ctx, server, message, owed...)
+		err = m.submit(ctx, message, owed...)
 		if failure, ok := errors.AsType[*mail.SendError](err); !ok || failure.Reason != mail.ErrSMTPRcptTo || len(owed) == 1 {
 			return err
 		}
 		// The library sends to no one if one address is refused, so each gets a mail of its own.
 		err = nil
 		owed = slices.DeleteFunc(owed, func(to string) bool {
-			failed := e.submit(ctx, server, message, to)
+			failed := m.submit(ctx, message, to)
 			if refused, _ := errors.AsType[sendError](failed); failed != nil && (err == nil || !refused.final) {
 				err = failed
 			}
@@ -47,13 +100,13 @@ func (e Email) delivery(write func() (content, error)) delivery {
 	}}
 }
 
-func (e Email) compose(write func() (content, error)) (*mail.Msg, error) {
+func (m *mailer) compose(write func() (content, error)) (*mail.Msg, error) {
 	l, err := write()
 	if err != nil {
 		return nil, err
 	}
 	message := mail.NewMsg(mail.WithNoDefaultUserAgent())
-	if err := message.From(e.From); err != nil {
+	if err := message.From(m.From); err != nil {
 		return nil, err
 	}
 	message.Subject(l.subject)
@@ -63,10 +116,14 @@ func (e Email) compose(write func() (content, error)) (*mail.Msg, error) {
 	return message, nil
 }
 
-func (e Email) submit(ctx context.Context, server *url.URL, message *mail.Msg, to ...string) error {
+func (m *mailer) submit(ctx context.Context, message *mail.Msg, to ...string) error {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	client, err := mail.NewClient(server.Hostname(), e.options(ctx, server)...)
+	login, err := m.login(ctx)
+	if err != nil {
+		return err
+	}
+	client, err := mail.NewClient(m.server.Hostname(), append(m.options(ctx), login...)...)
 	if err == nil {
 		err = message.To(to...)
 	}
@@ -77,7 +134,11 @@ func (e Email) submit(ctx context.Context, server *url.URL, message *mail.Msg, t
 	if err != nil {
 		reply, ok := errors.AsType[*textproto.Error](err)
 		if ok && reply.Code == wrongCredentials {
+			m.tokens.forget()
 			err = lockout.Refused(err)
+		}
+		if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+			err = fmt.Errorf("%w: if the server has a certificate of its own, name it in ca_file", err)
 		}
 		return sendError{error: err, final: ok && reply.Code >= 500}
 	}
@@ -90,45 +151,50 @@ func (e Email) submit(ctx context.Context, server *url.URL, message *mail.Msg, t
 	return nil
 }
 
-func (e Email) options(ctx context.Context, server *url.URL) []mail.Option {
-	config := e.TLS.Clone()
-	if config == nil {
-		config = &tls.Config{}
+// login returns the options that log in, if SMTP has a user.
+func (m *mailer) login(ctx context.Context) ([]mail.Option, error) {
+	user := m.server.User.Username()
+	if user == "" {
+		return nil, nil
 	}
-	if config.ServerName == "" {
-		config.ServerName = server.Hostname()
+	if m.tokens != nil {
+		token, err := m.tokens.get(ctx)
+		return []mail.Option{mail.WithUsername(user), mail.WithPassword(token), mail.WithSMTPAuth(mail.SMTPAuthXOAUTH2)}, err
 	}
-	implicit := server.Scheme == "smtps"
+	password, _ := m.server.User.Password()
+	return []mail.Option{mail.WithUsername(user), mail.WithPassword(password), mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin)}, nil
+}
+
+// options returns the options of the connection, which is closed when ctx ends.
+func (m *mailer) options(ctx context.Context) []mail.Option {
+	implicit := m.server.Scheme == "smtps"
 	port := mail.DefaultPort
 	policy := mail.TLSOpportunistic
-	options := []mail.Option{mail.WithTLSConfig(config), mail.WithTimeout(attemptTimeout + time.Second), mail.WithoutRset(), mail.WithoutNoop()}
-	if user := server.User.Username(); user != "" {
-		password, _ := server.User.Password()
-		options = append(options, mail.WithUsername(user), mail.WithPassword(password),
-			mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin))
+	switch {
+	case implicit:
+		port = mail.DefaultPortSSL
+		policy = mail.NoTLS
+	case m.server.User.Username() != "":
 		port = mail.DefaultPortTLS
-		if host := server.Hostname(); host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		if !isLocal(m.server) {
 			policy = mail.TLSMandatory
 		}
 	}
-	if implicit {
-		port = mail.DefaultPortSSL
-		policy = mail.NoTLS
-	}
-	if given, err := strconv.Atoi(server.Port()); err == nil {
-		port = given
-	}
+	address := net.JoinHostPort(m.server.Hostname(), cmp.Or(m.server.Port(), strconv.Itoa(port)))
 	// The library heeds a context only while it dials, and leaves the connection open after a refused greeting.
 	dial := func(dialing context.Context, network, _ string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(dialing, network, net.JoinHostPort(server.Hostname(), strconv.Itoa(port)))
+		conn, err := new(net.Dialer).DialContext(dialing, network, address)
 		if err != nil {
 			return nil, err
 		}
 		context.AfterFunc(ctx, func() { conn.Close() })
 		if implicit {
-			return tls.Client(conn, config), nil
+			return tls.Client(conn, m.tls), nil
 		}
 		return conn, nil
 	}
-	return append(options, mail.WithTLSPolicy(policy), mail.WithDialContextFunc(dial))
+	return []mail.Option{
+		mail.WithTLSConfig(m.tls), mail.WithTLSPolicy(policy), mail.WithDialContextFunc(dial),
+		mail.WithTimeout(attemptTimeout + time.Second), mail.WithoutRset(), mail.WithoutNoop(),
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/pem"
+	"fmt"
 	"io"
 	"log"
 	"mime"
@@ -13,8 +15,11 @@ import (
 	"net/http/httptest"
 	"net/mail"
 	"net/textproto"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -30,6 +35,7 @@ import (
 type postOffice struct {
 	address string
 	trust   *tls.Config
+	caFile  string
 
 	mu     sync.Mutex
 	busy   int // refusals left
@@ -54,6 +60,8 @@ func openOffice(t *testing.T, security string) *postOffice {
 	certified := httptest.NewTLSServer(nil)
 	certified.Close()
 	o := &postOffice{trust: certified.Client().Transport.(*http.Transport).TLSClientConfig}
+	o.caFile = filepath.Join(t.TempDir(), "ca.pem")
+	require.NoError(t, os.WriteFile(o.caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certified.Certificate().Raw}), 0o600))
 	server := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) { return &session{office: o, conn: c}, nil }))
 	server.AllowInsecureAuth, server.ErrorLog = true, log.New(io.Discard, "", 0)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -70,9 +78,22 @@ func openOffice(t *testing.T, security string) *postOffice {
 	return o
 }
 
-func (s *session) AuthMechanisms() []string { return []string{sasl.Plain} }
+func (s *session) AuthMechanisms() []string { return []string{sasl.Plain, "XOAUTH2"} }
 
-func (s *session) Auth(string) (sasl.Server, error) {
+// xoauth2 takes one token for one mailbox.
+type xoauth2 struct{}
+
+func (xoauth2) Next(response []byte) (challenge []byte, done bool, err error) {
+	if string(response) != "user=etl@example.com\x01auth=Bearer good-token\x01\x01" {
+		return nil, false, smtp.ErrAuthFailed
+	}
+	return nil, true, nil
+}
+
+func (s *session) Auth(mechanism string) (sasl.Server, error) {
+	if mechanism == "XOAUTH2" {
+		return xoauth2{}, nil
+	}
 	return sasl.NewPlainServer(func(_, user, password string) error {
 		s.office.mu.Lock()
 		defer s.office.mu.Unlock()
@@ -175,7 +196,7 @@ func TestMailWithAPassword(t *testing.T) {
 func TestNoPasswordForAnUntrustedServer(t *testing.T) {
 	t.Parallel()
 	o := openOffice(t, "starttls")
-	assert.ErrorContains(t, mailed(t, 3*time.Second, Email{SMTP: "smtp://etl:hunter%2F2@" + o.address}, record(job.Success)), "certificate")
+	assert.ErrorContains(t, mailed(t, 3*time.Second, Email{SMTP: "smtp://etl:hunter%2F2@" + o.address}, record(job.Success)), "ca_file")
 	assert.Zero(t, o.logins)
 }
 
@@ -236,14 +257,52 @@ func TestMailNeedsOnlyTheCommandsThatSendIt(t *testing.T) {
 
 func TestAWrongPasswordIsNotSentForEveryMail(t *testing.T) {
 	office := openOffice(t, "")
-	email := Email{SMTP: "smtp://etl:wrong@" + office.address, From: "etl@example.com", To: []string{"ops@example.com"}}
-	var sender Sender
-	for range 3 {
-		sender.send(email.delivery(func() (content, error) { return content{}, nil }))
-		sender.running.Wait()
-	}
-	assert.ErrorContains(t, sender.Close(t.Context()), "3 notifications were not delivered")
+	err := mailed(t, time.Minute, Email{SMTP: "smtp://etl:wrong@" + office.address}, record(job.Success), record(job.Warning), record(job.Failed))
+	assert.ErrorContains(t, err, "3 notifications were not delivered")
 	office.mu.Lock()
 	defer office.mu.Unlock()
 	assert.Equal(t, 1, office.logins)
+}
+
+func TestARelayWithItsOwnCertificate(t *testing.T) {
+	for security, scheme := range map[string]string{"starttls": "smtp", "tls": "smtps"} {
+		o := openOffice(t, security)
+		require.NoError(t, mailed(t, time.Minute, Email{SMTP: scheme + "://" + o.address, CAFile: o.caFile}, record(job.Success)))
+		require.Len(t, o.mails, 1)
+		assert.True(t, o.mails[0].encrypted)
+	}
+}
+
+func TestMailWithOAuth2(t *testing.T) {
+	var requests atomic.Int64
+	issuer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		w.Header().Set("Content-Type", "application/json")
+		grant := r.FormValue("grant_type") + " " + r.FormValue("scope") + r.FormValue("refresh_token")
+		id, secret, _ := r.BasicAuth()
+		if id != "app" || secret != "hunter2" || (grant != "client_credentials mail" && grant != "refresh_token r1") {
+			w.WriteHeader(http.StatusUnauthorized)
+			fmt.Fprintf(w, `{"error": "invalid_client", "error_description": "%s is wrong"}`, r.FormValue("client_secret"))
+			return
+		}
+		fmt.Fprint(w, `{"access_token": "good-token", "token_type": "Bearer", "expires_in": 3600}`)
+	}))
+	defer issuer.Close()
+	o := openOffice(t, "starttls")
+	send := func(auth OAuth2) error {
+		auth.TokenURL = issuer.URL
+		auth.ClientID = "app"
+		e := Email{SMTP: "smtp://etl%40example.com@" + o.address, CAFile: o.caFile, OAuth2: &auth}
+		return mailed(t, time.Minute, e, record(job.Success), record(job.Failed))
+	}
+
+	require.NoError(t, send(OAuth2{ClientSecret: "hunter2", Scopes: []string{"mail"}}))
+	require.NoError(t, send(OAuth2{ClientSecret: "hunter2", RefreshToken: "r1"}))
+	assert.Len(t, o.mails, 4)
+	assert.EqualValues(t, 2, requests.Load(), "a token serves until it expires")
+
+	err := send(OAuth2{ClientSecret: "hunter3", Scopes: []string{"mail"}})
+	require.ErrorContains(t, err, "invalid_client")
+	assert.NotContains(t, err.Error(), "hunter")
+	assert.Len(t, o.mails, 4)
 }

@@ -15,6 +15,9 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
 
+// callsAtOnce is how many calls a webhook gets at a time.
+const callsAtOnce = 8
+
 // A hook is a checked [Webhook].
 type hook struct {
 	url, host string
@@ -40,14 +43,17 @@ func (h hook) call(transport http.RoundTripper, body []byte) delivery {
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	id := "msg_" + rand.Text()
-	return delivery{address: h.url, label: "the webhook at " + h.host, attempt: func(ctx context.Context) error {
-		err := h.post(ctx, client, id, body)
-		// A url.Error quotes the path and the query, where some receivers keep their token.
-		if quoting, ok := errors.AsType[*url.Error](err); ok {
-			return quoting.Err
-		}
-		return err
+	return delivery{address: h.url, label: "the webhook at " + h.host, atOnce: callsAtOnce, attempt: func(ctx context.Context) error {
+		return withoutURL(h.post(ctx, client, id, body))
 	}}
+}
+
+// withoutURL unwraps a [url.Error]. It quotes the path and the query, where some receivers keep their token.
+func withoutURL(err error) error {
+	if quoting, ok := errors.AsType[*url.Error](err); ok {
+		return quoting.Err
+	}
+	return err
 }
 
 func (h hook) post(ctx context.Context, client *http.Client, id string, body []byte) error {

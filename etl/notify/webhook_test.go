@@ -167,7 +167,7 @@ func TestADeadTargetHoldsUpNoOther(t *testing.T) {
 			observe(record(job.Success))
 		}
 		synctest.Wait()
-		assert.Len(t, h.calls, 100+attemptsAtOnce)
+		assert.Len(t, h.calls, 100+callsAtOnce)
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		assert.ErrorContains(t, sender.Close(ctx), "100 notifications")
@@ -179,7 +179,7 @@ func TestWhatIsOwedIsBounded(t *testing.T) {
 		var sender Sender
 		release := make(chan struct{})
 		for range maxPending + 1 {
-			sender.send(delivery{attempt: func(context.Context) error { <-release; return nil }})
+			sender.send(delivery{atOnce: 1, attempt: func(context.Context) error { <-release; return nil }})
 		}
 		close(release)
 		assert.ErrorContains(t, sender.Close(t.Context()), "a notification was not delivered")
@@ -214,6 +214,9 @@ func TestSettingsCheck(t *testing.T) {
 		change(&e)
 		return Settings{Email: &e}
 	}
+	withOAuth2 := func(auth OAuth2) func(*Email) {
+		return func(e *Email) { e.SMTP, e.OAuth2 = "smtp://u@mail.test", &auth }
+	}
 	assert.NoError(t, email(func(*Email) {}).Check())
 	for _, c := range []struct {
 		settings Settings
@@ -227,6 +230,12 @@ func TestSettingsCheck(t *testing.T) {
 		{email(func(e *Email) { e.To = nil }), "at least one"},
 		{email(func(e *Email) { e.To = []string{"b@example.com\r\nBcc: c@example.com"} }), "each entry of to"},
 		{email(func(e *Email) { e.On = []job.Status{"ERROR"} }), "SUCCESS, WARNING, FAILED"},
+		{email(func(e *Email) { e.CAFile = "absent.pem" }), "ca_file: open absent.pem"},
+		{email(func(e *Email) { e.CAFile = "report.txt" }), "no certificate"},
+		{email(func(e *Email) { e.OAuth2 = &OAuth2{} }), "the mailbox and no password"},
+		{email(withOAuth2(OAuth2{TokenURL: "http://login.test/hunter2", ClientID: "a", ClientSecret: "b"})), "token_url must"},
+		{email(withOAuth2(OAuth2{TokenURL: "https://login.test/", ClientSecret: "hunter2"})), "client_id"},
+		{email(withOAuth2(OAuth2{TokenURL: "https://login.test/", ClientID: "a"})), "client_secret"},
 		{Settings{Webhooks: []Webhook{{"ftp://hook.test/hunter2", secret}}}, "webhook 1: url must"},
 		{Settings{Webhooks: []Webhook{{"https://hook.test/", "hunter2!"}}}, "secret must be"},
 		{Settings{Webhooks: []Webhook{{"https://hook.test/", ""}}}, "secret must be"},

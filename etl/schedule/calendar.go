@@ -2,6 +2,8 @@ package schedule
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -79,7 +81,7 @@ func (p Plan) calendar(zone *time.Location) (calendar, error) {
 	if strings.Contains(spec, "TZ=") {
 		return calendar{}, fmt.Errorf("cron %q names a zone: set the job's timezone instead", p.Cron)
 	}
-	parsed, err := cron.ParseStandard(withSundayAsZero(spec))
+	parsed, err := cron.ParseStandard(withWeekdaysListed(spec))
 	if err != nil {
 		return calendar{}, fmt.Errorf("cron %q is not minute, hour, day, month and weekday: %w", p.Cron, err)
 	}
@@ -94,22 +96,54 @@ func (p Plan) calendar(zone *time.Location) (calendar, error) {
 	return calendar{wall, zone}, nil
 }
 
-// withSundayAsZero respells the weekday 7, which crontabs take and the library does not.
-func withSundayAsZero(spec string) string {
+// withWeekdaysListed rewrites the weekdays that crontabs take and the library does not:
+// 7 for Sunday, and a range that reaches or passes Sunday, such as 1-7/2 or fri-mon.
+func withWeekdaysListed(spec string) string {
 	fields := strings.Fields(spec)
-	if len(fields) != 5 || !strings.Contains(fields[4], "7") {
+	if len(fields) != 5 {
 		return spec
 	}
-	days := strings.Split(fields[4], ",")
-	for i, day := range days {
-		if day == "7" {
-			days[i] = "0"
-		} else if from, ok := strings.CutSuffix(day, "-7"); ok {
-			days[i] = from + "-6,0"
-		}
+	items := strings.Split(fields[4], ",")
+	for i, item := range items {
+		items[i] = listWeekdays(item)
 	}
-	fields[4] = strings.Join(days, ",")
+	fields[4] = strings.Join(items, ",")
 	return strings.Join(fields, " ")
+}
+
+// listWeekdays returns a weekday or a range of them as a list of numbers from 0 to 6.
+// It returns anything else as it is, for the library to read or refuse.
+func listWeekdays(item string) string {
+	span, stepText, stepped := strings.Cut(item, "/")
+	firstText, lastText, ranged := strings.Cut(span, "-")
+	if !ranged && !stepped {
+		lastText = firstText
+	}
+	if !stepped {
+		stepText = "1"
+	}
+	first := weekdayNumber(firstText)
+	last := weekdayNumber(lastText)
+	step, err := strconv.ParseUint(stepText, 10, 8)
+	if first < 0 || last < 0 || err != nil || step == 0 {
+		return item
+	}
+	if last < first {
+		last += 7
+	}
+	var days []string
+	for day := first; day <= last; day += int(step) {
+		days = append(days, strconv.Itoa(day%7))
+	}
+	return strings.Join(days, ",")
+}
+
+// weekdayNumber reads 0 to 7, or sun to sat. It returns -1 for any other text.
+func weekdayNumber(text string) int {
+	if n, err := strconv.ParseUint(text, 10, 3); err == nil {
+		return int(n)
+	}
+	return slices.Index([]string{"sun", "mon", "tue", "wed", "thu", "fri", "sat"}, strings.ToLower(text))
 }
 
 // after returns the first slot later than t. It walks the zone one stretch of constant offset at a time.

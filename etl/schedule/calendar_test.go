@@ -2,6 +2,7 @@ package schedule_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 	_ "time/tzdata"
@@ -129,5 +130,25 @@ func TestPlanCheck(t *testing.T) {
 	}
 	for _, plan := range []schedule.Plan{{}, {At: "23:59"}, {Cron: "0 0 29 2 *"}, {Cron: "0 2 * * 7"}, {Cron: "0 2 * * mon-fri"}, {Trigger: &schedule.Trigger{}}} {
 		assert.NoError(t, plan.Check())
+	}
+}
+
+func TestWeekdays(t *testing.T) {
+	sunday := time.Date(2023, 12, 31, 12, 0, 0, 0, time.UTC)
+	for field, want := range map[string]string{
+		"1-7/2": "Mon Wed Fri Sun", "2-7/2": "Tue Thu Sat", "0-7/7": "Sun", "0-7": "Mon Tue Wed Thu Fri Sat Sun",
+		"fri-sun": "Fri Sat Sun", "FRI-Mon": "Mon Fri Sat Sun", "sat-tue/2": "Mon Sat", "sun-tue": "Mon Tue Sun",
+		"7-1": "Mon Sun", "7": "Sun", "sun-sun": "Sun", "wed,6-7": "Wed Sat Sun", "*/3": "Wed Sat Sun",
+	} {
+		due, _, err := schedule.Plan{Cron: "0 2 * * " + field}.Due(nil, sunday, sunday.AddDate(0, 0, 7))
+		require.NoError(t, err, field)
+		var days []string
+		for _, slot := range due {
+			days = append(days, slot.At.Format("Mon"))
+		}
+		assert.Equal(t, want, strings.Join(days, " "), field)
+	}
+	for _, field := range []string{"8", "1-8", "1-7/0", "1-7/x", "fri-", "friday", "1-3-5"} {
+		assert.Error(t, schedule.Plan{Cron: "0 2 * * " + field}.Check(), field)
 	}
 }
