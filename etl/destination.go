@@ -38,3 +38,22 @@ type Conn interface {
 	// Close releases the lock.
 	Close() error
 }
+
+// A ScopeOpener is a [Destination] whose job lock goes by scope, so that tenants do not wait for each other.
+type ScopeOpener interface {
+	// OpenScope is Open with one lock for each scope of a job. The history and the state go by the job alone.
+	OpenScope(ctx context.Context, job, scope string, access Access) (Conn, error)
+}
+
+// A TableResolver is a [Conn] whose tables can be spelled in several ways, such as t and public.t.
+type TableResolver interface {
+	// TableID returns the same text for every spelling of one table, whether or not it exists yet.
+	TableID(ctx context.Context, name string) (string, error)
+}
+
+// A Transactor is a [Conn] that can commit several loads as one.
+type Transactor interface {
+	// Atomically calls loads. If that returns nil, all that its loads committed lasts,
+	// ledger entries too, and otherwise none of it. Each load sees those before it.
+	Atomically(ctx context.Context, loads func() error) error
+}

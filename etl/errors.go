@@ -1,8 +1,10 @@
 package etl
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 )
 
 var (
@@ -16,10 +18,60 @@ var (
 	ErrTooManyRejects = errors.New("too many rejects")
 	// ErrEmpty is the error of a file with no rows that would have cleared stored ones.
 	ErrEmpty = errors.New("the file has no rows")
+	// ErrTooManyRemoved is the error of a load that would have removed more rows than [Pipeline.MaxRemoved] allows.
+	ErrTooManyRemoved = errors.New("too many rows would be removed")
 	// ErrCommitUnknown is the one error after which rows may have been committed:
 	// the link to the database broke during the commit. A job's ledger settles it on the next run.
 	ErrCommitUnknown = errors.New("it is not known whether the load was committed")
 )
+
+// A SettingError is an error that one setting causes, or would mend.
+type SettingError struct {
+	// Setting is its name as a definition spells it, such as max_rejects.
+	Setting string
+	// Column is the column that it is a setting of, if any.
+	Column string
+	// Index tells it from others in a list, such as checks. It counts from 0.
+	Index int
+	Err   error
+}
+
+// Error returns the text of Err.
+func (e *SettingError) Error() string { return e.Err.Error() }
+
+// Unwrap returns Err.
+func (e *SettingError) Unwrap() error { return e.Err }
+
+// badSetting returns an [ErrInvalid] that names its setting.
+func badSetting(setting, format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrInvalid, &SettingError{Setting: setting, Err: fmt.Errorf(format, args...)})
+}
+
+// badColumn is badSetting for a setting of a column. The [SettingError] has only the cause.
+func badColumn(column, setting string, cause error) error {
+	return fmt.Errorf("%w: column %q: %w", ErrInvalid, column, &SettingError{Setting: setting, Column: column, Err: cause})
+}
+
+// A HeaderError is an [ErrHeader] with its facts.
+type HeaderError struct {
+	// Missing are the headers that are needed and not there.
+	Missing []string `json:"missing,omitempty"`
+	// Ambiguous is the column that several headers fit equally, if that is the fault.
+	Ambiguous string `json:"ambiguous,omitempty"`
+	// Found are the headers that the file has. If it has no header, they are the cells
+	// of its first row, so the error's text has them only if one of them names a column.
+	Found []string `json:"found"`
+	// Line is the header's line, if it has one.
+	Line int64 `json:"line"`
+
+	problem string
+}
+
+// Error says what does not fit, and which setting would mend it.
+func (e *HeaderError) Error() string { return ErrHeader.Error() + ": " + e.problem }
+
+// Unwrap returns [ErrHeader].
+func (e *HeaderError) Unwrap() error { return ErrHeader }
 
 // A Phase is a third of a load's work. The execution record calls it a stage.
 type Phase string
@@ -57,4 +109,21 @@ func panicError(recovered any) error {
 		return fmt.Errorf("panic: %w", err)
 	}
 	return fmt.Errorf("panic: %v", recovered)
+}
+
+// list joins names for a message, and cuts a long list short.
+func list[S ~string](names []S) string {
+	const most, longest = 40, 80
+	var b strings.Builder
+	for i, name := range names {
+		if i > 0 {
+			b.WriteString(", ")
+		}
+		if i == most {
+			fmt.Fprintf(&b, "and %d more", len(names)-most)
+			break
+		}
+		fmt.Fprintf(&b, "%.*q", longest, string(name))
+	}
+	return cmp.Or(b.String(), "none")
 }

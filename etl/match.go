@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/flatfeed/flatfeed/internal/colname"
 )
 
-// noField is the field of a column that no header fills.
-const noField = -1
+const (
+	// noField is the field of a column that no header fills.
+	noField = -1
+	// noColumn is the position of a column that is not there.
+	noColumn = -1
+)
 
 // A matcher finds the header that each column takes.
 type matcher struct {
@@ -52,37 +55,41 @@ func (m *matcher) candidates(tier int, name string) []int {
 // find returns the one field that fits a name best, or noField.
 func (m *matcher) find(name string) (int, error) {
 	for tier := range m.tiers {
-		if fields := m.candidates(tier, name); len(fields) > 0 {
-			return fields[0], m.ambiguity(name, fields)
+		switch fields := m.candidates(tier, name); len(fields) {
+		case 0:
+		case 1:
+			return fields[0], nil
+		default:
+			return noField, m.ambiguity(name, fields)
 		}
 	}
 	return noField, nil
 }
 
 func (m *matcher) ambiguity(name string, fields []int) error {
-	if len(fields) < 2 {
-		return nil
-	}
-	return fmt.Errorf("%w: %q (field %d) and %q (field %d) fit the column %q equally; rename one, or name the right one with from",
-		ErrHeader, m.headers[fields[0]], fields[0]+1, m.headers[fields[1]], fields[1]+1, name)
+	problem := fmt.Sprintf("%q (field %d) and %q (field %d) fit the column %q equally; rename one, or name the right one with from",
+		m.headers[fields[0]], fields[0]+1, m.headers[fields[1]], fields[1]+1, name)
+	return &HeaderError{Ambiguous: name, Found: m.headers, problem: problem}
 }
 
-// match returns the field of each column for which wanted is true, or noField.
+// A headerMatch is the field that a column takes. Where that is noField, err may say why.
+type headerMatch struct {
+	field int
+	err   error
+}
+
+// match finds the header of each column.
 //
 // A header that one column takes by name is no candidate for another that it
 // fits less well. A column with From says what it takes, and may share it.
-func (m *matcher) match(columns []TableColumn, wanted func(*TableColumn) bool) ([]int, error) {
-	fields := slices.Repeat([]int{noField}, len(columns))
+func (m *matcher) match(columns []TableColumn) []headerMatch {
+	matches := slices.Repeat([]headerMatch{{field: noField}}, len(columns))
 	type claim struct{ column, tier int }
 	claims := make(map[int]claim, len(columns))
 	for tier := range m.tiers {
-		// Cleaned names tell repeated headers apart, which their exact names do not.
-		if tier == exactTier && m.cleaned != nil {
-			continue
-		}
 		for i := range columns {
 			column := &columns[i]
-			if fields[i] != noField || !column.takesHeader() || column.From != "" {
+			if matches[i] != (headerMatch{field: noField}) || !m.matchesAt(tier, column) {
 				continue
 			}
 			free := slices.DeleteFunc(slices.Clone(m.candidates(tier, column.Name)), func(field int) bool {
@@ -92,43 +99,81 @@ func (m *matcher) match(columns []TableColumn, wanted func(*TableColumn) bool) (
 			if len(free) == 0 {
 				continue
 			}
-			if err := m.ambiguity(column.Name, free); err != nil && wanted(column) {
-				return nil, err
+			if other, claimed := claims[free[0]]; len(free) > 1 {
+				matches[i].err = m.ambiguity(column.Name, free)
+			} else if claimed {
+				problem := fmt.Sprintf("%q fits the columns %q and %q equally; say which takes it with from",
+					m.headers[free[0]], columns[other.column].Name, column.Name)
+				matches[i].err = &HeaderError{Ambiguous: column.Name, Found: m.headers, problem: problem}
+			} else {
+				matches[i].field = free[0]
+				claims[free[0]] = claim{i, tier}
 			}
-			if other, claimed := claims[free[0]]; claimed && wanted(column) {
-				return nil, fmt.Errorf("%w: %q fits the columns %q and %q equally; say which takes it with from",
-					ErrHeader, m.headers[free[0]], columns[other.column].Name, column.Name)
-			}
-			fields[i] = free[0]
-			claims[free[0]] = claim{i, tier}
 		}
 	}
 	for i := range columns {
-		var err error
-		if column := &columns[i]; !wanted(column) {
-			fields[i] = noField
-		} else if column.From != "" {
-			if fields[i], err = m.find(column.From); err != nil {
-				return nil, err
-			}
+		if from := columns[i].From; from != "" {
+			matches[i].field, matches[i].err = m.find(from)
 		}
 	}
-	return fields, nil
+	return matches
+}
+
+// matchesAt reports whether a column looks for its own name in a tier.
+func (m *matcher) matchesAt(tier int, column *TableColumn) bool {
+	switch {
+	case !column.takesHeader() || column.From != "":
+		return false
+	case m.cleaned == nil:
+		return true
+	case column.Origin != "":
+		return tier == cleanTier // its own header is the one that was given its name
+	}
+	// Cleaned names tell repeated headers apart, which their exact names do not.
+	return tier != exactTier
+}
+
+// pick is match for a mapping: a column takes the header that was picked for it, or none.
+func (m *matcher) pick(columns []TableColumn, picks map[string]Pick) []headerMatch {
+	matches := slices.Repeat([]headerMatch{{field: noField}}, len(columns))
+	for i := range columns {
+		pick, picked := picks[columns[i].Name]
+		match := &matches[i]
+		switch {
+		case !picked:
+			continue
+		case pick.Position == 0:
+			match.field, match.err = m.find(pick.Header)
+		case pick.Position <= len(m.headers):
+			match.field = pick.Position - 1
+		}
+		if match.field == noField && match.err == nil {
+			header := pick.Header
+			if pick.Position > 0 {
+				header = colname.Position(pick.Position - 1)
+			}
+			problem := fmt.Sprintf("the mapping picks %q for the column %q, and the file has no such header", header, columns[i].Name)
+			match.err = &HeaderError{Missing: []string{header}, Found: m.headers, problem: problem}
+		}
+	}
+	return matches
 }
 
 // positionalNames names the fields of a file that has no header.
-func (t *target) positionalNames(width int, mode Mode) []string {
-	var known []string
+func (s *shape) positionalNames(width int, mode Mode) []string {
+	known := headersOf(s.Columns)
 	switch {
-	case mode == Delete && width == len(t.Key) && width < len(t.want().Headers):
-		for _, name := range t.Key {
-			known = append(known, t.Columns[t.Index(name)].header())
+	case mode == Delete && width == len(s.Key) && width < len(known):
+		known = nil
+		for _, name := range s.Key {
+			known = append(known, s.Columns[s.Index(name)].header())
 		}
-	case !t.FromHeader:
-		known = t.want().Headers
-	default:
+	case s.FromHeader:
 		// The pipeline's columns say nothing of order here: only those in the table do.
-		known = (&target{Table: Table{Columns: t.Columns[:t.existing]}}).want().Headers
+		known = headersOf(s.existing())
+	case width < len(known):
+		// The scope gives its columns their values, so a shorter row is taken to leave them out.
+		known = headersOf(slices.DeleteFunc(slices.Clone(s.Columns), func(c TableColumn) bool { return s.scope[c.Name] != Null }))
 	}
 	headers := make([]string, width)
 	for i := copy(headers, known); i < width; i++ {
@@ -137,37 +182,16 @@ func (t *target) positionalNames(width int, mode Mode) []string {
 	return headers
 }
 
-// grow adds a text column for each header that nothing takes, and returns the
-// fields of all columns. New columns stand in the header's order, listed or not.
-func (t *target) grow(m *matcher, fields []int) []int {
-	type placed struct {
-		column TableColumn
-		field  int
-	}
-	taken := make([]bool, len(m.headers))
-	used := make(map[string]bool, len(t.Columns))
-	var added []placed
-	for i, field := range fields {
-		used[strings.ToLower(t.Columns[i].Name)] = true
-		if field != noField {
-			taken[field] = true
-		}
-		if i >= t.existing {
-			added = append(added, placed{t.Columns[i], field})
+// cleanNames returns the name that each header has as a column of a table that is made from headers.
+func (s *shape) cleanNames(header Header) []string {
+	var made []colname.Made
+	for _, column := range s.existing() {
+		if column.Origin != "" {
+			made = append(made, colname.Made{Column: column.Name, Header: column.Origin})
 		}
 	}
-	for field, name := range m.cleaned {
-		// A header is ignored if its name is that of a column filled in another way.
-		if !taken[field] && !used[name] {
-			added = append(added, placed{TableColumn{Column: Column{Name: name, Type: String}}, field})
-		}
-	}
-	slices.SortStableFunc(added, func(a, b placed) int { return cmp.Compare(uint(a.field), uint(b.field)) })
-	t.Columns = t.Columns[:t.existing]
-	fields = fields[:t.existing]
-	for _, p := range added {
-		t.Columns = append(t.Columns, p.column)
-		fields = append(fields, p.field)
-	}
-	return fields
+	return colname.Assign(header.Names, header.JSON, made)
 }
+
+// byField orders columns as their headers are, and those with none last.
+func byField(a, b plannedColumn) int { return cmp.Compare(uint(a.field), uint(b.field)) }

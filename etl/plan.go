@@ -1,211 +1,178 @@
 package etl
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/flatfeed/flatfeed/internal/colname"
-	"github.com/flatfeed/flatfeed/internal/plain"
-	"github.com/flatfeed/flatfeed/internal/rejectfile"
 )
 
-// A plan is all that is settled once the header is known. Goroutines only read it.
+// A plan is all that is settled once the header is known. Workers only read it.
 type plan struct {
 	load Load
-	// fields has the field that fills each of the load's columns, or noField for a constant.
-	fields []int
+	// columns are the load's, followed by those that are read and not stored.
+	columns []plannedColumn
 	// sentWidth is the number of fields in the input, a reject file's own included.
-	sentWidth int
-	// resent is set if the input is a reject file.
-	resent *resent
-	// outcomes is the mode's rule, by Match.
-	outcomes [3]Outcome
-	// neededToCreate has the columns that a row may leave out only if it updates.
-	neededToCreate []int
+	sentWidth  int
+	nullValues []string
+	// rejectFile is set if the input is one.
+	rejectFile *rejectReader
 	// exempt says that the load never fails for its rejects.
-	exempt           bool
-	missing, ignored []string
-	// forgone has the fields of a key that the table makes itself, since the first rows did not bring it.
-	forgone []int
+	exempt bool
+
+	// operation and newer are the columns of those settings, or noColumn.
+	operation, newer int
+	neededToCreate   []neededColumn
+	// restFields are those that nothing takes, where a column has Rest.
+	restFields []int
+	// formulaFields are those that formulas read as they were sent.
+	formulaFields []int
+	// generatedKeyFields are those of a key that the table makes itself, since the first rows did not bring it.
+	generatedKeyFields []int
+	missing, ignored   []string
+
+	// encoder is the sink's, if the workers can encode for it.
 	encoder Encoder
+	// taken is set if repeated keys are not simply applied.
+	taken *takenKeys
+	// corrections is set if the input is a reject file whose rows could be appended twice.
+	corrections *corrector
+	// origin is the pipeline's, and originNote the note of a reject that has no more to remember.
+	origin, originNote string
 }
 
-// plan is told which fields a [Surveyor] has not seen so far.
-func (p *Pipeline) plan(t *target, header Header, absent []bool) (*plan, error) {
-	pl := &plan{sentWidth: len(header.Names)}
-	if header.Positional {
-		header.Names = t.positionalNames(len(header.Names), p.Mode)
-	} else if rejectfile.IsHeader(header.Names) {
-		pl.resent, header.Names = p.newResent(header)
-	}
-	pl.exempt = p.CatchUp || pl.resent != nil
-	pl.load = Load{Mode: p.Mode, MaxRows: p.MaxRows, Zone: p.Zone, Header: header, RejectFile: pl.resent != nil}
-	if pl.exempt && p.Mode.Clears() {
-		pl.load.Mode = Append
-	}
-	if pl.load.Mode == ReplaceFile && header.File == "" {
-		return nil, invalid("REPLACE_FILE needs a source that has a name")
-	}
-	for match := range pl.outcomes {
-		pl.outcomes[match] = pl.load.Mode.Outcome(Match(match))
-	}
-
-	m := &matcher{headers: header.Names}
-	if t.FromHeader {
-		if i := slices.IndexFunc(header.Names, func(name string) bool { return !plain.IsText(name) }); i >= 0 {
-			return nil, fmt.Errorf("%w: field %d has bytes that are not UTF-8 text; name the file's encoding", ErrHeader, i+1)
-		}
-		m.cleaned = colname.Columns(header.Names, header.JSON)
-	}
-	wanted := func(c *TableColumn) bool { return c.Key || p.Mode != Delete }
-	fields, err := m.match(t.Columns, wanted)
-	if err != nil {
-		return nil, err
-	}
-	if t.FromHeader && p.Mode != Delete {
-		fields = t.grow(m, fields)
-	}
-	pl.load.Table = t.Table
-
-	pl.load.Columns = make([]TableColumn, 0, len(t.Columns))
-	pl.fields = make([]int, 0, len(t.Columns))
-	var lacking []string
-	for i, column := range t.Columns {
-		if field := fields[i]; column.Key && field != noField && pl.isAbsent(absent, field) && !t.needs(&column, p.Mode) {
-			pl.forgone = append(pl.forgone, field)
-			fields[i] = noField
-		}
-		switch {
-		case !wanted(&column), column.IsProvenance() && !slices.Contains(p.Provenance, Provenance(column.Name)):
-		case fields[i] != noField || !column.takesHeader():
-			pl.addColumn(column, fields[i])
-		case t.needs(&column, p.Mode):
-			lacking = append(lacking, column.header())
-		default:
-			pl.missing = append(pl.missing, column.Name)
-		}
-	}
-	if err := pl.checkHeader(lacking, t.want()); err != nil && !pl.standBy(err) {
-		return nil, err
-	}
-	pl.findKey()
-	pl.findIgnored()
-	return pl, nil
+// A neededColumn is one that a row may leave out only if it does not create.
+type neededColumn struct {
+	name string
+	// column is noColumn if the file does not have it at all.
+	column int
 }
 
-// needs reports whether a file without the column's header cannot be loaded.
-func (t *target) needs(column *TableColumn, mode Mode) bool {
-	if column.Key {
-		return mode.Keyed() || t.declaredKey || !column.HasDefault
-	}
-	return column.From != "" || (column.Required && !column.HasDefault && mode.creates())
+// A plannedColumn is a column with the place that its values come from.
+type plannedColumn struct {
+	TableColumn
+	// field is the one that fills it, or noField.
+	field int
+	// own is, for a computed column that has From, the column that reads that header. Otherwise it is noColumn.
+	own int
+	// scope is the value that every row must have, if the column is of the scope.
+	scope Value
+	// neededToDelete says that a fault in the column rejects a row that deletes, too.
+	neededToDelete bool
+	// headerless marks a column that the file lacks. Its steps are run only to see that they do not compute from the row.
+	headerless bool
+	// lookup is set once the sink has opened the column's Lookup.
+	lookup *LookupTable
 }
 
-func (pl *plan) addColumn(column TableColumn, field int) {
-	header := &pl.load.Header
-	switch {
-	case field != noField:
-		column.From = header.Names[field]
-	case column.Name == string(SourceFile):
-		column.Value = header.File
-	case column.Name == string(SourceTime) && !header.ModTime.IsZero():
-		column.Value = string(plain.AppendTime(nil, header.ModTime)) + "Z"
+// readAs returns the column as its cells are read. Those of a look-up have the type of the column that they are looked for in.
+func (c *plannedColumn) readAs() TableColumn {
+	column := c.TableColumn
+	if !c.looksUp() {
+		return column
 	}
-	if column.Required && !column.HasDefault && pl.load.Mode == CreateOrUpdate && (column.KeepIfEmpty || header.JSON) {
-		pl.neededToCreate = append(pl.neededToCreate, len(pl.fields))
+	var by TableColumn
+	if c.lookup != nil {
+		by = c.lookup.By
 	}
-	pl.load.Columns = append(pl.load.Columns, column)
-	pl.fields = append(pl.fields, field)
+	column.Type = by.Type
+	column.Precision = 2 * maxDigits
+	column.Scale = maxDigits
+	column.MaxLength = 0
+	column.Narrow = by.Narrow
+	return column
 }
 
-// checkHeader fails a file that lacks a needed header, or has none that is of
-// use: its rows would all be empty.
-func (pl *plan) checkHeader(lacking []string, want Want) error {
-	header := &pl.load.Header
-	problem := "it lacks " + list(lacking)
-	if len(lacking) == 0 {
-		if slices.ContainsFunc(pl.fields, func(field int) bool { return field != noField }) {
-			return nil
-		}
-		problem = "it has none of the columns " + list(want.Headers)
+// ownType is the type of the cell that a computed column's own name stands for.
+func (c *plannedColumn) ownType() Type {
+	if c.looksUp() {
+		return String
 	}
-	if header.Positional {
-		return fmt.Errorf("%w: %s, since its rows have only %d fields", ErrHeader, problem, len(header.Names))
-	}
-	// To list what the line has would put a row's cells in the error.
-	if header.Line > 0 && looksLikeRow(header.Names, want) {
-		return fmt.Errorf("%w: %s; line %d names no column, and looks like a row of %d fields (header: false reads a file that has no header)",
-			ErrHeader, problem, header.Line, len(header.Names))
-	}
-	hint := "from takes a header of another name"
-	switch {
-	case slices.ContainsFunc(header.Names, func(name string) bool { return !plain.IsText(name) }):
-		hint = "that is not UTF-8 text: name the file's encoding"
-	case header.Sheet != "":
-		hint = fmt.Sprintf("that is in the sheet %q: sheet names another, and %s", header.Sheet, hint)
-	case len(header.Names) == 1:
-		hint = "if that is several fields, name the separator; if it is a title, set skip_rows"
-	}
-	place := "the file"
-	if header.Line > 0 {
-		place = fmt.Sprintf("line %d", header.Line)
-	}
-	return fmt.Errorf("%w: %s; %s has %s (%s)", ErrHeader, problem, place, list(header.Names), hint)
+	return c.Type
 }
 
-// standBy lets a reject file pass whose header does not fit, if its rows may all be for other
-// tables: one that came from a file with no header has the names of the table that refused it.
-func (pl *plan) standBy(misfit error) bool {
-	if pl.resent == nil || pl.resent.table < 0 || len(pl.resent.otherTables) == 0 {
-		return false
+// findColumn returns the position of the first column of a name, in that case or else in another, or noColumn.
+func findColumn(columns []plannedColumn, name string) int {
+	if i := slices.IndexFunc(columns, func(c plannedColumn) bool { return c.Name == name }); i >= 0 {
+		return i
 	}
-	pl.resent.misfit = misfit
-	pl.load.Columns = nil
-	pl.fields = nil
-	pl.neededToCreate = nil
-	pl.missing = nil
-	for _, column := range pl.load.Table.Columns {
-		if column.Key || pl.load.Mode != Delete {
-			pl.addColumn(column, noField)
+	return slices.IndexFunc(columns, func(c plannedColumn) bool { return strings.EqualFold(c.Name, name) })
+}
+
+// index returns the position of the first column of exactly this name, or noColumn.
+func (pl *plan) index(name string) int {
+	for i := range pl.columns {
+		if pl.columns[i].Name == name {
+			return i
 		}
 	}
-	return true
+	return noColumn
 }
 
-// looksLikeRow reports whether some cell is a number, a date or an address, and none is a wanted header.
-func looksLikeRow(cells []string, want Want) bool {
-	m := matcher{headers: cells}
-	isData := func(cell string) bool { return colname.IsNumeric(cell) || strings.IndexByte(cell, '@') > 0 }
-	isThere := func(header string) bool { return len(m.candidates(foldTier, header)) > 0 }
-	return slices.ContainsFunc(cells, isData) && !slices.ContainsFunc(want.Headers, isThere)
-}
-
-// findKey leaves the load without a key if the table fills in any part of it.
-func (pl *plan) findKey() {
-	for _, name := range pl.load.Table.Key {
-		i := indexOf(pl.load.Columns, name)
-		if i < 0 {
-			pl.load.Key = nil
-			return
-		}
-		pl.load.Key = append(pl.load.Key, i)
+// sourceField returns the field that a column's values come from, by way of a computation too, or noField.
+func (pl *plan) sourceField(column int) int {
+	if own := pl.columns[column].own; own != noColumn {
+		return pl.columns[own].field
 	}
+	return pl.columns[column].field
 }
 
-func (pl *plan) findIgnored() {
+// keyLabel returns the column under which a fault of the key is reported: its first that is not of the scope.
+func (pl *plan) keyLabel() int {
+	for _, column := range pl.load.Key {
+		if pl.columns[column].scope == Null {
+			return column
+		}
+	}
+	return pl.load.Key[0]
+}
+
+// label returns what a reject calls a column.
+func (pl *plan) label(column int) string {
+	if column == wholeRow {
+		return ""
+	}
+	return pl.columns[column].header()
+}
+
+// loadedBy returns the columns that each field fills.
+func (pl *plan) loadedBy() [][]int {
+	columns := make([][]int, len(pl.load.Header.Names))
+	for i := range pl.columns {
+		if field := pl.columns[i].field; field != noField {
+			columns[field] = append(columns[field], i)
+		}
+	}
+	return columns
+}
+
+// readsAsSent reports whether a formula or a column with Rest reads a field.
+func (pl *plan) readsAsSent(field int) bool {
+	return slices.Contains(pl.formulaFields, field) || slices.Contains(pl.restFields, field)
+}
+
+// transforms reports whether any column has steps for a field.
+func (pl *plan) transforms(field int) bool {
+	for i := range pl.columns {
+		if pl.columns[i].field == field && pl.columns[i].Transform != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (pl *plan) hasLookups() bool {
+	return slices.ContainsFunc(pl.load.Columns, func(c TableColumn) bool { return c.looksUp() })
+}
+
+// takenFields marks the fields that the load reads.
+func (pl *plan) takenFields() []bool {
 	taken := make([]bool, len(pl.load.Header.Names))
-	for _, field := range pl.fields {
-		if field != noField {
+	for i := range pl.columns {
+		if field := pl.columns[i].field; field != noField {
 			taken[field] = true
 		}
 	}
-	for field, name := range pl.load.Header.Names {
-		if !taken[field] {
-			pl.ignored = append(pl.ignored, name)
-		}
+	for _, field := range slices.Concat(pl.formulaFields, pl.restFields) {
+		taken[field] = true
 	}
+	return taken
 }
-
-// label returns a column as a reject names it: by its header, where it has one.
-func (pl *plan) label(column int) string { return pl.load.Columns[column].header() }

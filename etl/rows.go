@@ -13,22 +13,33 @@ type Rows struct {
 	cells     []string
 	lines     []int64
 	objects   []string // by row, as far as the last that has one
+	numbers   []bool   // by cell, as far as the last that is one
 	notes     []note   // in row order
 	malformed []malformedRow
 	sound     bool // no cell has invalid bytes or a NUL
+
+	skippedLines int64
+	unterminated bool
 }
 
 // A note is what the source says of one cell: that it is absent, or else what is wrong with it.
+// The field is wholeRow or notData for a note on the row.
 type note struct {
 	row, field int
 	fault      string
+	rule       string // see Rows.Rule
 }
+
+// notData stands in for the field of a note that says that a row is no data.
+const notData = -2
 
 // A malformedRow takes no cells, or a file of short lines under a wide header would exhaust memory.
 type malformedRow struct {
 	before       int // the row that follows it
 	line         int64
 	text, detail string
+	rule         string
+	origin       rowOrigin // in a reject file
 }
 
 // Add starts a row that begins on a line of the file, and returns its cells to
@@ -51,6 +62,7 @@ func (r *Rows) Undo() {
 	r.cells = r.cells[:row*r.width]
 	r.lines = r.lines[:row]
 	r.objects = r.objects[:min(row, len(r.objects))]
+	r.numbers = r.numbers[:min(len(r.cells), len(r.numbers))]
 	for len(r.notes) > 0 && r.notes[len(r.notes)-1].row == row {
 		r.notes = r.notes[:len(r.notes)-1]
 	}
@@ -62,8 +74,25 @@ func (r *Rows) Omit(field int) { r.Fault(field, "") }
 // Fault says what is wrong with a field of the last row, without repeating its
 // value. The row is rejected if that field is loaded.
 func (r *Rows) Fault(field int, detail string) {
-	r.notes = append(r.notes, note{len(r.lines) - 1, field, detail})
+	r.notes = append(r.notes, note{row: len(r.lines) - 1, field: field, fault: detail})
 }
+
+// Number says that the format stored a field of the last row as a number, so that it has no local spelling.
+func (r *Rows) Number(field int) {
+	if short := len(r.cells) - len(r.numbers); short > 0 {
+		r.numbers = append(r.numbers, make([]bool, short)...)
+	}
+	r.numbers[len(r.cells)-r.width+field] = true
+}
+
+// NotData says that the last row is a total, a note or a second header. It is rejected as such.
+func (r *Rows) NotData(detail string) { r.Fault(notData, detail) }
+
+// SkipLines counts lines of the chunk that were passed over, and are no rows.
+func (r *Rows) SkipLines(n int) { r.skippedLines += int64(n) }
+
+// Unterminated says that the chunk ends the text, and that its last line has no line end.
+func (r *Rows) Unterminated() { r.unterminated = true }
 
 // SetObject gives the JSON text of the last row, for its reject file.
 func (r *Rows) SetObject(text string) {
@@ -75,7 +104,16 @@ func (r *Rows) SetObject(text string) {
 
 // Malformed adds a row that cannot be split into cells, with its whole text and what is wrong.
 func (r *Rows) Malformed(line int64, text, detail string) {
-	r.malformed = append(r.malformed, malformedRow{len(r.lines), line, text, detail})
+	r.malformed = append(r.malformed, malformedRow{before: len(r.lines), line: line, text: text, detail: detail})
+}
+
+// Rule gives a stable id to what has just been said with Malformed or NotData. The default is the code, in lower case.
+func (r *Rows) Rule(id string) {
+	if n := len(r.malformed); n > 0 && r.malformed[n-1].before == len(r.lines) {
+		r.malformed[n-1].rule = id
+	} else if n := len(r.notes); n > 0 {
+		r.notes[n-1].rule = id
+	}
 }
 
 // CutFrom says that every cell of the chunk is made of whole characters of text.
@@ -83,6 +121,27 @@ func (r *Rows) Malformed(line int64, text, detail string) {
 func (r *Rows) CutFrom(text string) { r.sound = plain.IsText(text) }
 
 func (r *Rows) row(i int) []string { return r.cells[i*r.width : (i+1)*r.width] }
+
+// numbersOf returns which cells of a row are numbers, or nil.
+func (r *Rows) numbersOf(i int) []bool {
+	if (i+1)*r.width > len(r.numbers) {
+		return nil
+	}
+	return r.numbers[i*r.width : (i+1)*r.width]
+}
+
+func (r *Rows) isNumber(row, field int) bool {
+	numbers := r.numbersOf(row)
+	return numbers != nil && numbers[field]
+}
+
+// notesOf returns the notes of the rows from up to, but not including, to.
+func (r *Rows) notesOf(from, to int) []note {
+	byRow := func(n note, row int) int { return n.row - row }
+	first, _ := slices.BinarySearchFunc(r.notes, from, byRow)
+	end, _ := slices.BinarySearchFunc(r.notes, to, byRow)
+	return r.notes[first:end]
+}
 
 func (r *Rows) object(i int) string {
 	if i < len(r.objects) {
@@ -96,5 +155,13 @@ func (r *Rows) reset(width int) {
 	clear(r.cells)
 	clear(r.objects)
 	clear(r.malformed)
-	*r = Rows{width: width, cells: r.cells[:0], lines: r.lines[:0], objects: r.objects[:0], notes: r.notes[:0], malformed: r.malformed[:0]}
+	*r = Rows{
+		width:     width,
+		cells:     r.cells[:0],
+		lines:     r.lines[:0],
+		objects:   r.objects[:0],
+		numbers:   r.numbers[:0],
+		notes:     r.notes[:0],
+		malformed: r.malformed[:0],
+	}
 }

@@ -7,16 +7,13 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/flatfeed/flatfeed/etl/internal/cellerr"
 	"github.com/flatfeed/flatfeed/reject"
 )
 
-const (
-	defaultChunkSize = 64 << 10
-	// fewRows is how many rows may all be invalid by chance, and not because the file is the wrong one.
-	fewRows = 9
-)
+const defaultChunkSize = 64 << 10
 
 // Run does the load. Rejected rows are no error: they are in the result, and go
 // to Rejects. An error means that nothing was committed, unless it is
@@ -25,181 +22,214 @@ const (
 // When ctx ends, Run rolls back. No goroutine outlives it.
 func (p Pipeline) Run(ctx context.Context) (Result, error) {
 	p.setDefaults()
-	r := run{Pipeline: &p}
-	err := r.load(ctx)
-	if err != nil {
-		r.result.Created = 0
-		r.result.Updated = 0
-		r.result.Deleted = 0
-		r.result.Cleared = 0
-		// Whatever a sink or a source made of the cancellation, callers can test for it.
-		if cause := ctx.Err(); cause != nil && !errors.Is(err, cause) {
-			err = fmt.Errorf("%w: %w", cause, err)
-		}
+	if p.Tracer != nil {
+		ctx = p.Tracer.StartLoad(ctx, LoadInfo{Table: p.Table, Mode: p.Mode, DryRun: p.DryRun})
 	}
-	if p.Logger != nil {
-		if err != nil {
-			p.Logger.ErrorContext(ctx, "load failed", "file", r.file, "error", err)
-		} else {
-			p.Logger.InfoContext(ctx, "load committed", "file", r.file, "rows", r.result.String())
-		}
+	started := time.Now()
+	r := run{pipeline: &p, sink: CapabilitiesOf(p.Sink)}
+	err := r.load(ctx)
+	r.result.Duration = time.Since(started)
+	if err != nil && !r.sink.Immediate {
+		r.result.forgetWrites()
+	}
+	// Whatever a sink or a source made of the cancellation, callers can test for it.
+	if cause := ctx.Err(); err != nil && cause != nil && !errors.Is(err, cause) {
+		err = fmt.Errorf("%w: %w", cause, err)
+	}
+	r.logEnd(ctx, err)
+	if p.Tracer != nil {
+		p.Tracer.EndLoad(ctx, r.result, err)
 	}
 	return r.result, err
 }
 
 // A run is one call of Run.
 type run struct {
-	*Pipeline
-	file   string
-	result Result
+	pipeline *Pipeline
+	sink     Capabilities
+	file     string
+	result   Result
+}
+
+func (r *run) logEnd(ctx context.Context, err error) {
+	logger := r.pipeline.Logger
+	switch {
+	case logger == nil:
+	case err != nil:
+		logger.ErrorContext(ctx, "load failed", "file", r.file, "error", cellerr.WithoutCells(err), "rows", r.result.Counters, "duration", r.result.Duration)
+	case r.pipeline.DryRun:
+		logger.InfoContext(ctx, "dry run ended", "file", r.file, "rows", r.result.Counters, "duration", r.result.Duration)
+	default:
+		logger.InfoContext(ctx, "load committed", "file", r.file, "rows", r.result.Counters, "duration", r.result.Duration)
+	}
 }
 
 // inFile gives an error of the input its file's name and its phase.
-func (r *run) inFile(err error) error {
-	if err != nil && r.file != "" {
-		err = fmt.Errorf("%s: %w", r.file, err)
+func inFile(file string, err error) error {
+	if err != nil && file != "" {
+		err = fmt.Errorf("%s: %w", file, err)
 	}
 	return during(Validation, err)
 }
 
 func (r *run) load(ctx context.Context) error {
-	t, err := r.describe(ctx)
+	p := r.pipeline
+	if p.Sink == nil {
+		return during(Validation, badSetting("sink", "it needs a Source and a Sink"))
+	}
+	s, err := p.describe(ctx)
 	if err != nil {
 		return err
-	}
-	first, err := r.prepareAll(t.Columns)
-	if err != nil {
-		return during(Validation, err)
 	}
 
 	reading, stop := context.WithCancel(ctx)
 	defer stop()
-	reader, err := r.Source.Open(reading)
+	reader, err := p.Source.Open(reading)
 	if err != nil {
 		return during(Validation, err)
 	}
 	defer reader.Close() // a load commits only after Next has vouched for the whole input
-	header, err := reader.Header(t.want())
-	r.file = header.File
-	if err != nil {
-		return r.inFile(err)
+	pl, err := r.readHeader(s, reader)
+	if err == nil && p.BeforeBegin != nil {
+		err = p.BeforeBegin(ctx, pl.load)
 	}
-	r.result.HeaderLine = header.Line
-	absent, _ := survey(reader)
-	pl, err := r.plan(t, header, absent)
 	if err != nil {
-		return r.inFile(err)
+		return inFile(r.file, err)
 	}
-	r.result.MissingColumns = pl.missing
-	r.result.IgnoredColumns = pl.ignored
-	if r.BeforeBegin != nil {
-		if err := r.BeforeBegin(ctx, pl.load); err != nil {
-			return r.inFile(err)
-		}
+	if pl.taken != nil {
+		defer pl.taken.earlier.Close()
 	}
 
-	f := &flow{reader: reader, plan: pl, workers: cmp.Or(r.Workers, runtime.GOMAXPROCS(0)), stop: stop}
-	f.newWorker = func(ctx context.Context) (w *worker, err error) {
-		prepared := first
-		first = nil
-		if prepared == nil {
-			prepared, err = r.prepareAll(t.Columns)
-		}
-		return newWorker(ctx, pl, r.NullValues, prepared), err
+	f := &flow{reader: reader, plan: pl, workers: cmp.Or(p.Workers, runtime.GOMAXPROCS(0)), stop: stop}
+	f.newWorker = func(ctx context.Context) (*worker, error) {
+		prepared := s.stages
+		s.stages = nil
+		return p.newWorker(ctx, pl, prepared)
 	}
 	return r.transact(ctx, reading, f)
 }
 
-func (r *run) describe(ctx context.Context) (*target, error) {
-	err := r.checkSettings()
-	if err == nil && (r.Source == nil || r.Sink == nil) {
-		err = invalid("it needs a Source and a Sink")
+// describe checks the pipeline, and lays it over the table that its sink has, if any.
+func (p *Pipeline) describe(ctx context.Context) (*shape, error) {
+	if err := p.checkSettings(); err != nil {
+		return nil, during(Validation, err)
 	}
+	if p.Source == nil {
+		return nil, during(Validation, badSetting("source", "it needs a Source and a Sink"))
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, during(Write, err)
+	}
+	var stored *Table
+	describer, describes := As[Describer](p.Sink)
+	if describes {
+		var err error
+		if stored, err = describer.Describe(ctx); err != nil {
+			return nil, during(Write, err)
+		}
+	}
+	if p.MustExist && stored == nil {
+		cause := errors.New("the table is not there, and must_exist keeps it from being made")
+		if !describes {
+			cause = errors.New("must_exist needs a sink that can describe its table" + unwrapHint)
+		}
+		return nil, during(Write, &SettingError{Setting: "must_exist", Err: cause})
+	}
+	s, err := p.shape(stored)
 	if err != nil {
 		return nil, during(Validation, err)
 	}
-	var stored *Table
-	if err = ctx.Err(); err == nil {
-		if describer, ok := r.Sink.(Describer); ok {
-			stored, err = describer.Describe(ctx)
-		}
-	}
-	if err != nil {
-		return nil, during(Write, err)
-	}
-	t, err := r.target(stored)
-	return t, during(Validation, err)
+	s.described = describes
+	return s, nil
 }
 
-func (r *run) prepareAll(columns []TableColumn) (map[string]stages, error) {
-	prepared := make(map[string]stages)
-	for i := range columns {
-		if column := &columns[i]; column.Transform != nil || column.Validate != nil {
-			s, err := r.prepare(column.Column)
-			if err != nil {
-				return nil, err
-			}
-			prepared[column.Name] = s
-		}
+// readHeader makes the plan, and holds it to what the sink can do.
+func (r *run) readHeader(s *shape, reader Reader) (*plan, error) {
+	p := r.pipeline
+	header, err := reader.Header(p.want(s))
+	r.file = header.File
+	if err != nil {
+		return nil, err
 	}
-	return prepared, nil
+	r.result.HeaderLine = header.Line
+	r.result.SkippedLines = header.SkippedLines
+	r.result.IgnoredSheets = header.IgnoredSheets
+	absent, _ := survey(reader)
+	pl, err := p.plan(s, header, absent)
+	if err != nil {
+		return nil, err
+	}
+	r.result.MissingColumns = pl.missing
+	r.result.IgnoredColumns = pl.ignored
+	r.result.TableCreated = s.described && s.stored == nil
+	return pl, during(Write, r.sink.check(&pl.load))
 }
 
 // transact rolls back on every way out but the commit, a panic included.
 func (r *run) transact(ctx, reading context.Context, f *flow) (err error) {
+	p := r.pipeline
 	load := &f.plan.load
-	if r.Logger != nil {
-		r.Logger.DebugContext(ctx, "load began", "file", r.file, "mode", load.Mode)
+	if p.Logger != nil {
+		p.Logger.DebugContext(ctx, "load began", "file", r.file, "mode", load.Mode)
 	}
-	tx, err := r.Sink.Begin(ctx, *load)
+	tx, err := p.Sink.Begin(ctx, *load)
 	if err != nil {
 		return during(Write, err)
 	}
 	committing := false
 	defer func() {
-		if !committing {
-			if undoErr := tx.Rollback(context.WithoutCancel(ctx)); undoErr != nil && err != nil {
-				err = fmt.Errorf("%w (and rolling back: %w)", err, undoErr)
-			}
+		if committing {
+			return
+		}
+		undoErr := tx.Rollback(context.WithoutCancel(ctx))
+		switch {
+		case undoErr == nil:
+		case err == nil:
+			err = during(Write, fmt.Errorf("undoing the dry run: %w", undoErr))
+		default:
+			err = fmt.Errorf("%w (and rolling back: %w)", err, undoErr)
 		}
 	}()
-	clearer, clears := tx.(Clearer)
-	if load.Mode.Clears() && !clears {
-		return during(Write, invalid("the sink cannot clear, which %s needs: use APPEND", load.Mode))
+	if err := checkTx(tx, load); err != nil {
+		return during(Write, err)
 	}
-	f.plan.encoder, _ = tx.(Encoder)
-	f.wantedSize = func() int {
-		size := r.ChunkSize
-		if sizer, ok := tx.(BatchSizer); ok && size == 0 {
-			size = max(sizer.BatchSize(), 0)
-		}
-		return cmp.Or(size, defaultChunkSize)
-	}
+	f.wantedSize = p.chunkSizer(tx)
 
 	if err := r.write(ctx, reading, f, tx); err != nil {
 		return err
 	}
-	if clears {
-		r.result.Cleared = clearer.Cleared()
+	err = ctx.Err()
+	if err == nil && p.BeforeCommit != nil {
+		err = p.BeforeCommit(ctx, tx, r.result)
 	}
-	if err = ctx.Err(); err == nil && r.BeforeCommit != nil {
-		err = r.BeforeCommit(ctx, tx, r.result)
+	if err != nil || p.DryRun {
+		return during(Write, err)
 	}
-	if err == nil {
-		committing = true
-		if err = tx.Commit(ctx); err != nil {
-			err = &cellerr.Error{Err: err, Unknown: true}
-		}
+	committing = true
+	if err := tx.Commit(ctx); err != nil {
+		return during(Write, &cellerr.Error{Err: err, Unknown: true})
 	}
-	return during(Write, err)
+	return nil
+}
+
+func (p *Pipeline) chunkSizer(tx Tx) func() int {
+	sizer, ok := As[BatchSizer](tx)
+	if !ok || p.ChunkSize > 0 {
+		return func() int { return cmp.Or(p.ChunkSize, defaultChunkSize) }
+	}
+	return func() int { return cmp.Or(max(sizer.BatchSize(), 0), defaultChunkSize) }
 }
 
 // write gives the sink every row, stores the rejects, and decides whether the load may commit.
-func (r *run) write(ctx, reading context.Context, f *flow, tx Tx) (err error) {
-	t := &tally{result: &r.result, plan: f.plan}
-	defer t.sortCounts()
-	if r.Rejects != nil {
-		if t.rejects, err = r.Rejects.Begin(ctx, r.feed(&f.plan.load)); err != nil {
+func (r *run) write(ctx, reading context.Context, f *flow, tx Tx) error {
+	p := r.pipeline
+	writer, err := newBatchWriter(ctx, f.plan, tx)
+	if err != nil {
+		return during(Write, err)
+	}
+	t := newTally(&r.result, f.plan)
+	if p.Rejects != nil {
+		if t.rejects, err = p.Rejects.Begin(ctx, p.feed(f.plan)); err != nil {
 			return during(Write, fmt.Errorf("storing rejects: %w", err))
 		}
 		defer func() {
@@ -208,19 +238,40 @@ func (r *run) write(ctx, reading context.Context, f *flow, tx Tx) (err error) {
 			}
 		}()
 	}
-	err = f.run(reading, func(b *Batch) error {
-		if b.Len() > 0 {
-			if err := tx.Write(ctx, b); err != nil {
-				return during(Write, &cellerr.Error{Err: err, Cells: slices.Clone(b.sent.cells)})
-			}
+
+	err = r.writeRows(ctx, reading, f, writer, t)
+	t.sortCounts()
+	switch {
+	case err == nil:
+		err = r.storeRejects(ctx, t)
+	case r.sink.Immediate:
+		err = errors.Join(err, r.storeRejects(context.WithoutCancel(ctx), t))
+	}
+	if err == nil && !f.plan.exempt {
+		err = inFile(r.file, p.checkRejects(&r.result, t.dropped))
+	}
+	if err == nil {
+		err = r.remove(ctx, writer)
+	}
+	if err != nil && r.sink.Immediate {
+		r.result.DeliveredThrough = t.lastLine
+	}
+	return err
+}
+
+func (r *run) writeRows(ctx, reading context.Context, f *flow, writer *batchWriter, t *tally) error {
+	err := f.run(reading, func(b *Batch) error {
+		err := writer.write(ctx, b)
+		switch {
+		case err == nil:
+			err = t.add(b)
+		case r.sink.Immediate:
+			err = errors.Join(err, t.addDelivered(b))
 		}
-		if err := t.add(b); err != nil {
-			return during(Write, err)
+		if err == nil && r.pipeline.Progress != nil {
+			r.pipeline.Progress(Progress{r.result.Counters, b.done, b.total})
 		}
-		if r.Progress != nil {
-			r.Progress(Progress{r.result.Counters, b.done, b.total})
-		}
-		return nil
+		return during(Write, err)
 	})
 	if finisher, ok := f.reader.(Finisher); ok && err == nil {
 		err = finisher.Finish(r.result.Read + t.passed)
@@ -228,58 +279,32 @@ func (r *run) write(ctx, reading context.Context, f *flow, tx Tx) (err error) {
 	if err == nil {
 		err = f.plan.settleColumns(f.reader, &r.result)
 	}
-	if err != nil {
-		return r.inFile(err)
-	}
+	return inFile(r.file, err)
+}
+
+func (r *run) storeRejects(ctx context.Context, t *tally) (err error) {
 	if rejects := t.rejects; rejects != nil {
 		t.rejects = nil
-		if r.result.RejectFiles, err = rejects.Commit(ctx); err != nil {
-			return during(Write, err)
-		}
+		r.result.RejectFiles, err = rejects.Commit(ctx)
 	}
-	if f.plan.exempt {
-		return nil
-	}
-	t.sortCounts()
-	return r.inFile(r.verdict())
+	return during(Write, err)
 }
 
-func (r *run) feed(load *Load) reject.Feed {
+func (p *Pipeline) feed(pl *plan) reject.Feed {
+	load := &pl.load
+	refers := func(c TableColumn) bool { return c.References != "" || c.looksUp() }
 	feed := reject.Feed{
-		File: load.Header.File, Header: load.Header.Names, Separator: load.Header.Separator, JSON: load.Header.JSON,
-		References: slices.ContainsFunc(load.Table.Columns, func(c TableColumn) bool { return c.References != "" }),
+		File:       load.Header.File,
+		Header:     load.Header.Names,
+		Separator:  load.Header.Separator,
+		JSON:       load.Header.JSON,
+		Workbook:   load.Header.Sheet != "",
+		References: slices.ContainsFunc(load.Table.Columns, refers),
+		RejectFile: load.RejectFile,
+		DryRun:     p.DryRun,
 	}
-	if len(r.OtherTables) > 0 {
-		feed.Table = r.Table
+	if len(p.OtherTables) > 0 {
+		feed.Table = p.Table
 	}
 	return feed
-}
-
-// verdict fails a load whose file is too bad to trust.
-func (r *run) verdict() error {
-	result := &r.result
-	phase := Validation
-	var problem string
-	switch {
-	case r.Mode.Clears() && result.Read == 0 && !r.AllowEmpty:
-		return fmt.Errorf("%w, and %s would clear those stored; allow_empty lets it", ErrEmpty, r.Mode)
-	case result.Read > fewRows && result.Invalid == result.Read:
-		problem = "none passed validation, so the file or the definition is likely the wrong one"
-	case r.MaxRejects.passedBy(result.Rejected, result.Read):
-		problem = "max_rejects is " + r.MaxRejects.String()
-	case r.Mode.Clears() && !r.MaxRejects.set && result.Rejected*2 > result.Read:
-		problem = string(r.Mode) + " stops past half, unless max_rejects allows more"
-	default:
-		return nil
-	}
-	if result.Invalid*2 < result.Rejected {
-		phase = Write
-	}
-	top := result.RejectCounts[0]
-	reason := string(top.Code)
-	if top.Column != "" {
-		reason += fmt.Sprintf(" in %q", top.Column)
-	}
-	return &Error{phase, fmt.Errorf("%w: %d of %d rows, and %s; the most common reason is %s, and the first reject is on line %d",
-		ErrTooManyRejects, result.Rejected, result.Read, problem, reason, result.Samples[0].Line)}
 }

@@ -1,15 +1,12 @@
 package etl
 
-import (
-	"context"
-	"time"
-)
+import "context"
 
 // A Sink is where rows go: one table. Package sink has the simple ones, helpers
 // for writing your own, and a suite that holds them to this contract.
 type Sink interface {
 	// Begin starts a load. It makes the table if need be, and does the clearing
-	// that the mode asks for. None of that may last unless the load commits.
+	// that the load asks for. None of that may last unless the load commits.
 	Begin(ctx context.Context, load Load) (Tx, error)
 }
 
@@ -17,7 +14,7 @@ type Sink interface {
 // Write for each batch in file order, and then exactly one of Commit and Rollback.
 type Tx interface {
 	// Write applies the rows as if one at a time, and gives each its outcome by
-	// [Batch.Decide] or [Batch.Reject]. A row left with none counts as created, or
+	// [Batch.Resolve], [Batch.Decide] or [Batch.Reject]. A row left with none counts as created, or
 	// in a keyed mode fails the load. An error is for faults that are no row's.
 	Write(ctx context.Context, b *Batch) error
 	// Commit makes the load last. If it fails, it leaves nothing behind, or else returns [ErrCommitUnknown].
@@ -40,6 +37,7 @@ type Clearer interface {
 }
 
 // An Encoder is a [Tx] that has its rows turned into bytes in parallel, and finds them in [Batch.Encoded].
+// Its Write first calls [Batch.Encode], in case a wrapper has hidden it.
 type Encoder interface {
 	// AppendRow appends one row to b. It is called from several goroutines, beside Write.
 	AppendRow(b []byte, row []Value) []byte
@@ -52,40 +50,78 @@ type BatchSizer interface {
 	BatchSize() int
 }
 
-// A Load tells a [Sink] what is coming. The sink must not change it.
-type Load struct {
-	// Mode is [Append] where a clearing mode was given a file that never clears.
-	Mode Mode
-	// Table is the table as it is to be: the one to create, or the existing one
-	// with the pipeline's settings, and with any columns that it is to gain.
-	Table Table
-	// Columns are those of the table that the rows have, in the rows' order. From
-	// is the header that fills each, as the file spells it. The table's other
-	// columns keep their stored values, or take their defaults in a new row.
-	Columns []TableColumn
-	// Key has the positions in Columns of the key. It is empty if the rows have none.
-	Key []int
-	// MaxRows is the most rows that the table may hold. Zero sets no limit.
-	MaxRows int64
-	// Zone is the zone in which times with no offset were read.
-	Zone *time.Location
-
-	// Header is the input's. [ReplaceFile] clears the rows whose [SourceFile] is its File.
-	Header Header
-	// RejectFile says that the input is a reject file. Header has only the rows' own names.
-	RejectFile bool
+// A Flusher is a [Tx] with work to do after the last batch, before it is asked what it has cleared or would remove.
+type Flusher interface {
+	Flush(ctx context.Context) error
 }
 
-// Compare returns what a stored row is to an incoming one of the same key. Both
-// have the load's Columns, and stored is nil if there is no such row.
-func (l *Load) Compare(stored, row []Value) Match {
-	if stored == nil {
-		return Absent
+// A Syncer is a [Tx] that can do [Sync]. Any other is refused it.
+type Syncer interface {
+	// FindAbsent is called after the last batch. It finds the stored rows in scope whose keys were
+	// neither those of a batch's rows, whatever their outcome, nor among its RejectedKeys.
+	FindAbsent(ctx context.Context) (Removal, error)
+}
+
+// A Removal is the rows that a [Sync] would remove.
+type Removal struct {
+	// Rows is how many there are, and InScope how many rows the scope had before the load.
+	// Neither counts rows that are marked already.
+	Rows, InScope int64
+	// Unsure says that the table could not read the key of a rejected row. Nothing is then removed.
+	Unsure bool
+	// Apply deletes or marks them. It is called before Commit, or not at all.
+	// Inside [Transactor.Atomically] it may be called after Commit.
+	Apply func(ctx context.Context) error
+}
+
+// A Capable is a [Sink] or a [Destination] that says what it can do. One that
+// does not say can do none of it, and is refused a load that needs any.
+type Capable interface {
+	Capabilities() Capabilities
+}
+
+// Capabilities are what not every sink can do.
+type Capabilities struct {
+	// Undo says that rolling back leaves no trace, which a dry run needs.
+	Undo bool
+	// Immediate says that Write delivers rows for good. After a failure, the result counts those
+	// before the first that has no outcome, and the rejects up to there are stored.
+	Immediate bool
+	// Scope says that the sink clears, removes, counts and looks up only within [Load.Scope].
+	Scope bool
+	// Resolve says that the sink honours [Batch.Operation], [Load.MustResolve] and [Column.Write].
+	Resolve bool
+	// EmptyText says that the sink tells [EmptyText] from [Null].
+	EmptyText bool
+}
+
+// CapabilitiesOf returns what a [Sink] or a [Destination], or one that it wraps, says that it can do.
+func CapabilitiesOf(x any) Capabilities {
+	if capable, ok := As[Capable](x); ok {
+		return capable.Capabilities()
 	}
-	for i, v := range row {
-		if v != stored[i] && v != Keep && !l.Columns[i].IsProvenance() {
-			return Different
+	return Capabilities{}
+}
+
+// As finds an optional interface, or a concrete type, in a [Sink], [Tx], [Destination] or [Conn].
+// It looks through wrappers that have an Unwrap method, which returns one of those four.
+func As[T any](x any) (T, bool) {
+	for {
+		if found, ok := x.(T); ok {
+			return found, true
+		}
+		switch wrapper := x.(type) {
+		case interface{ Unwrap() Sink }:
+			x = wrapper.Unwrap()
+		case interface{ Unwrap() Tx }:
+			x = wrapper.Unwrap()
+		case interface{ Unwrap() Destination }:
+			x = wrapper.Unwrap()
+		case interface{ Unwrap() Conn }:
+			x = wrapper.Unwrap()
+		default:
+			var none T
+			return none, false
 		}
 	}
-	return Same
 }

@@ -35,7 +35,7 @@ type Positioner interface {
 	Position() (done, total int64)
 }
 
-// A Finisher is a [Reader] with a last word, once all its chunks have been split.
+// A Finisher is a [Reader] that checks the input once all rows are read, as against a trailer's count.
 type Finisher interface {
 	// Finish is told the number of rows that were read. An error fails the load.
 	Finish(rows int64) error
@@ -55,6 +55,8 @@ type Want struct {
 	Headers []string
 	// Others says that any other header would become a column too.
 	Others bool
+	// AllFields says that the load may read any field, so a [Surveyor]'s header must have them all.
+	AllFields bool
 }
 
 // A Header describes the rows to come.
@@ -65,6 +67,8 @@ type Header struct {
 	Positional bool
 	// Line is the header's line in the file, if it has one.
 	Line int64
+	// SkippedLines counts the lines above the header that were passed over.
+	SkippedLines int64
 
 	// File and ModTime are the input's name and time, if it has them.
 	File    string
@@ -73,6 +77,8 @@ type Header struct {
 	Separator string
 	// Sheet is the name of the sheet, in a workbook.
 	Sheet string
+	// Sheets are the names of all its sheets, and IgnoredSheets those of the others that have data.
+	Sheets, IgnoredSheets []string
 	// JSON says that rows are objects, and that Names join nested keys with __.
 	JSON bool
 }

@@ -14,8 +14,8 @@ func survey(reader Reader) (absent []bool, others []string) {
 }
 
 func (pl *plan) isAbsent(absent []bool, field int) bool {
-	if pl.resent != nil {
-		field = pl.resent.own[field]
+	if pl.rejectFile != nil {
+		field = pl.rejectFile.own[field]
 	}
 	return field < len(absent) && absent[field]
 }
@@ -27,52 +27,65 @@ func (pl *plan) settleColumns(reader Reader, result *Result) error {
 	if absent == nil {
 		return nil
 	}
-	load := &pl.load
-	var had, lacking []string
-	result.MissingColumns = nil
+	var had []string
+	anyTaken := false
 	result.IgnoredColumns = nil
-	taken := make(map[int]bool, len(pl.fields))
-	missing := make(map[string]bool)
-	for _, name := range pl.missing {
-		missing[name] = true
-	}
-	for i, field := range pl.fields {
-		if column := &load.Columns[i]; field != noField && !pl.isAbsent(absent, field) {
-			taken[field] = true
-		} else if missing[column.Name] = field != noField; field != noField && column.Key {
-			lacking = append(lacking, column.header())
-		}
-	}
-	for field, name := range load.Header.Names {
-		if pl.isAbsent(absent, field) {
+	for field, taken := range pl.takenFields() {
+		name := pl.load.Header.Names[field]
+		switch {
+		case pl.isAbsent(absent, field):
 			continue
-		}
-		if slices.Contains(pl.forgone, field) {
-			return fmt.Errorf("%w: the first rows leave the key %q to the table, and later ones have it; give it in every row or in none", ErrHeader, name)
-		}
-		had = append(had, name)
-		if !taken[field] {
+		case slices.Contains(pl.generatedKeyFields, field):
+			problem := fmt.Sprintf("the first rows leave the key %q to the table, and later ones have it; give it in every row or in none", name)
+			return &HeaderError{problem: problem}
+		case taken:
+			anyTaken = true
+		default:
 			result.IgnoredColumns = append(result.IgnoredColumns, name)
 		}
+		had = append(had, name)
 	}
 	had = append(had, others...)
 	result.IgnoredColumns = append(result.IgnoredColumns, others...)
+	result.MissingColumns = nil
 	if len(had) == 0 { // there was no row to tell by
 		return nil
 	}
-	for i := range load.Table.Columns {
-		if name := load.Table.Columns[i].Name; missing[name] {
-			result.MissingColumns = append(result.MissingColumns, name)
-		}
-	}
-	const hint = "from takes one of another name"
+	var lacking []string
+	result.MissingColumns, lacking = pl.absentColumns(absent)
+
+	found := fmt.Sprintf("; the rows have %s (from takes one of another name)", list(had))
 	switch {
-	case pl.resent != nil: // its rows may be there for lacking just that
+	case pl.rejectFile != nil: // its rows may be there for lacking just that
 	case len(lacking) > 0 && pl.exempt: // each row has been rejected, as it would be beside one that had its key
 	case len(lacking) > 0:
-		return fmt.Errorf("%w: no row has %s; the rows have %s (%s)", ErrHeader, list(lacking), list(had), hint)
-	case len(taken) == 0:
-		return fmt.Errorf("%w: no row has any of the columns %s; the rows have %s (%s)", ErrHeader, list(result.MissingColumns), list(had), hint)
+		return &HeaderError{Missing: lacking, Found: had, problem: "no row has " + list(lacking) + found}
+	case !anyTaken:
+		return &HeaderError{Found: had, problem: "no row has any of the columns " + list(result.MissingColumns) + found}
 	}
 	return nil
+}
+
+// absentColumns returns the table's columns that no row had, and the headers of those that are of the key.
+func (pl *plan) absentColumns(absent []bool) (missing, keyHeaders []string) {
+	isMissing := make(map[string]bool)
+	for _, name := range pl.missing {
+		isMissing[name] = true
+	}
+	for i := range pl.load.Columns {
+		column := &pl.columns[i]
+		if column.field == noField || column.scope != Null || !pl.isAbsent(absent, column.field) {
+			continue
+		}
+		isMissing[column.Name] = true
+		if column.Key {
+			keyHeaders = append(keyHeaders, column.header())
+		}
+	}
+	for _, name := range columnNames(pl.load.Table.Columns) {
+		if isMissing[name] {
+			missing = append(missing, name)
+		}
+	}
+	return missing, keyHeaders
 }

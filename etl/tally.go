@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/flatfeed/flatfeed/reject"
 )
@@ -16,169 +15,155 @@ const (
 
 // A tally accounts for every row of the batches that the sink has written, and passes the rejects on in file order.
 type tally struct {
-	result  *Result
-	plan    *plan
-	rejects reject.Writer // may be nil
-	// counted maps a reason, with Rows 0, to its place in the result's RejectCounts.
-	counted map[reject.Count]int
-	passed  int64
-	current reject.Reject
-	// details spares joining a label to the same detail again for each row.
-	details map[[2]string]string
-	parts   []string // of the current reject's detail
+	result   *Result
+	plan     *plan
+	describe rejectDescriber
+	rejects  reject.Writer // may be nil
+	// rejectCounts and warningCounts map a reason, with Rows 0, to its place in the result's list.
+	rejectCounts, warningCounts map[reject.Count]int
+	// passed counts the rows of a reject file that are for another table, and dropped those that Skip dropped.
+	passed, dropped int64
+	// lastLine is that of the last row that has been counted.
+	lastLine int64
 }
 
+func newTally(result *Result, pl *plan) *tally {
+	return &tally{
+		result:        result,
+		plan:          pl,
+		describe:      rejectDescriber{plan: pl},
+		rejectCounts:  make(map[reject.Count]int),
+		warningCounts: make(map[reject.Count]int),
+	}
+}
+
+// add counts a batch that has been written.
 func (t *tally) add(b *Batch) error {
+	if row := slices.Index(b.outcomes, 0); row >= 0 && t.plan.load.Mode.Keyed() {
+		return fmt.Errorf("the sink gave the row of line %d no outcome, which %s needs: see Batch.Decide", b.sent.lines[row], t.plan.load.Mode)
+	}
 	t.passed += b.passed
-	t.result.Read += int64(len(b.sent.lines) + len(b.sent.malformed))
+	t.result.SkippedLines += b.sent.skippedLines
+	t.result.Unterminated = t.result.Unterminated || b.sent.unterminated
 	for column, n := range b.failures {
-		if n > 0 {
+		if n > 0 && !t.plan.columns[column].headerless {
 			if t.result.TransformFailures == nil {
 				t.result.TransformFailures = make(map[string]int64)
 			}
-			t.result.TransformFailures[t.plan.load.Columns[column].Name] += n
+			t.result.TransformFailures[t.plan.columns[column].Name] += n
 		}
 	}
-	var outcomes [Rejected + 1]int64
+	if t.plan.corrections != nil {
+		t.plan.corrections.add(b)
+	}
+	return t.addRows(b, len(b.outcomes))
+}
+
+// addDelivered counts what a sink that cannot undo did of a batch before it failed.
+func (t *tally) addDelivered(b *Batch) error {
+	end := slices.Index(b.outcomes, 0)
+	if end < 0 {
+		end = len(b.outcomes)
+	}
+	return t.addRows(b, end)
+}
+
+// addRows counts the rows before end, and the malformed ones among them.
+func (t *tally) addRows(b *Batch, end int) error {
+	var counts [dropped + 1]int64
 	faults := b.faults
 	malformed := b.sent.malformed
-	valid := 0
 	for row := 0; ; row++ {
 		for ; len(malformed) > 0 && malformed[0].before == row; malformed = malformed[1:] {
-			if err := t.malformed(&malformed[0]); err != nil {
+			t.result.Read++
+			t.result.Invalid++
+			t.lastLine = malformed[0].line
+			if err := t.reject(t.describe.malformed(&malformed[0])); err != nil {
 				return err
 			}
 		}
-		if row == len(b.sent.lines) {
+		if row == end {
 			break
 		}
+		outcome := b.outcomes[row]
+		counts[outcome]++
 		var err error
-		if len(faults) > 0 && faults[0].row == row {
-			n := faultsOfFirstRow(faults)
-			err = t.invalid(b, faults[:n])
-			faults = faults[n:]
-		} else {
-			outcome := b.outcomes[valid]
-			outcomes[outcome]++
-			if outcome == Rejected {
-				err = t.refused(b, valid)
-			}
-			valid++
+		switch outcome {
+		case invalid:
+			var own []fault
+			own, faults = cutRow(faults, row)
+			err = t.reject(t.describe.invalid(b, own))
+		case Rejected:
+			err = t.reject(t.describe.refused(b, row))
+		default:
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if mode := t.plan.load.Mode; outcomes[0] > 0 && mode.Keyed() {
-		return fmt.Errorf("the sink gave the row of line %d no outcome, which %s needs: see Batch.Decide", b.Line(slices.Index(b.outcomes, 0)), mode)
+	if end > 0 {
+		t.lastLine = max(t.lastLine, b.sent.lines[end-1])
 	}
-	t.result.Created += outcomes[0] + outcomes[Created]
-	t.result.Updated += outcomes[Updated]
-	t.result.Deleted += outcomes[Deleted]
-	t.result.Unchanged += outcomes[Unchanged]
+	t.dropped += counts[dropped]
+	t.result.Read += int64(end)
+	t.result.Created += counts[0] + counts[Created]
+	t.result.Updated += counts[Updated]
+	t.result.Deleted += counts[Deleted]
+	t.result.Unchanged += counts[Unchanged]
+	t.result.Skipped += counts[Skipped] + counts[dropped]
+	t.result.Invalid += counts[invalid]
+	t.addWarnings(b, end)
 	return nil
 }
 
-func (t *tally) malformed(m *malformedRow) error {
-	t.result.Invalid++
-	t.current = reject.Reject{Line: m.line, Code: reject.MalformedRow, Stage: reject.Loading, Detail: m.detail, Value: m.text, Cells: []string{m.text}}
-	return t.emit()
-}
-
-// invalid rejects a row for the first of its faults, and describes them all.
-func (t *tally) invalid(b *Batch, faults []fault) error {
-	t.result.Invalid++
-	first := &faults[0]
-	t.start(b, first.row, first.column, first.stage, first.code, first.detail)
-	if len(faults) > 1 {
-		t.parts = append(t.parts[:0], t.current.Detail)
-		for _, f := range faults[1:] {
-			t.parts = append(t.parts, t.detail(t.plan.label(f.column), f.detail))
+// addWarnings counts those of the rows before end that were loaded.
+func (t *tally) addWarnings(b *Batch, end int) {
+	for warnings := b.warnings; len(warnings) > 0 && warnings[0].row < end; {
+		row := warnings[0].row
+		var own []fault
+		own, warnings = cutRow(warnings, row)
+		if outcome := b.outcomes[row]; outcome != 0 && !outcome.applied() {
+			continue
 		}
-		t.current.Detail = strings.Join(t.parts, ". ")
-	}
-	return t.emit()
-}
-
-func (t *tally) refused(b *Batch, i int) error {
-	load := &t.plan.load
-	r, bySink := b.refusals[i]
-	column := wholeRow
-	stage := reject.Write
-	if bySink {
-		column = indexOf(load.Columns, r.column)
-	} else if r.code, r.detail = load.Mode.refusal(); len(load.Key) > 0 {
-		column = load.Key[0]
-	}
-	switch r.code {
-	case reject.UnknownReference:
-		stage = reject.Lookup
-	case reject.MissingFieldValue:
-		stage = reject.CheckSchema
-	case reject.InvalidFieldValue:
-		stage = reject.Convert
-	default:
-	}
-	t.start(b, int(b.valid[i]), column, stage, r.code, r.detail)
-	if column == wholeRow && r.column != "" { // a column that the file does not have
-		t.current.Detail = t.detail(r.column, r.detail)
-		t.current.Column = r.column
-	}
-	return t.emit()
-}
-
-func (t *tally) start(b *Batch, row, column int, stage reject.Stage, code reject.Code, detail string) {
-	r := &t.current
-	*r = reject.Reject{Line: b.sent.lines[row], Code: code, Stage: stage, Detail: detail, Cells: b.sent.row(row), Object: b.sent.object(row)}
-	if column != wholeRow {
-		r.Column = t.plan.label(column)
-		r.Value = t.plan.load.Columns[column].Value
-		r.Detail = t.detail(r.Column, detail)
-		if field := t.plan.fields[column]; field != noField {
-			r.Value = r.Cells[field]
+		t.result.Warned++
+		for i, warning := range own {
+			if i == 0 || warning.column != own[i-1].column {
+				count(&t.result.WarningCounts, t.warningCounts, reject.Count{Column: t.plan.label(warning.column), Code: warning.code})
+			}
+		}
+		if len(t.result.WarningSamples) < maxSamples {
+			t.result.WarningSamples = append(t.result.WarningSamples, t.describe.invalid(b, own).Clone())
 		}
 	}
 }
 
-func (t *tally) detail(label, detail string) string {
-	const most = 1000 // a custom validator may say something new each time
-	joined, known := t.details[[2]string{label, detail}]
+// count adds one row to a reason, and reports whether it is the first.
+func count(counts *[]reject.Count, places map[reject.Count]int, reason reject.Count) (first bool) {
+	i, known := places[reason]
 	if !known {
-		joined = label + ": " + detail
-		if t.details == nil {
-			t.details = make(map[[2]string]string)
-		}
-		if len(t.details) < most {
-			t.details[[2]string{label, joined[len(label)+2:]}] = joined
-		}
+		i = len(*counts)
+		places[reason] = i
+		*counts = append(*counts, reason)
 	}
-	return joined
+	(*counts)[i].Rows++
+	return !known
 }
 
-func (t *tally) emit() error {
-	r := &t.current
+func (t *tally) reject(r *reject.Reject) error {
 	result := t.result
 	result.Rejected++
-	reason := reject.Count{Column: r.Column, Code: r.Code}
-	i, known := t.counted[reason]
-	if !known {
-		i = len(result.RejectCounts)
-		if t.counted == nil {
-			t.counted = make(map[reject.Count]int)
+	first := count(&result.RejectCounts, t.rejectCounts, reject.Count{Column: r.Column, Code: r.Code})
+	if first && len(result.Examples) < maxExamples {
+		example := *r
+		example.Object = ""
+		example.Numbers = nil
+		if r.Code != reject.MalformedRow {
+			example.Cells = nil
 		}
-		t.counted[reason] = i
-		result.RejectCounts = append(result.RejectCounts, reason)
-		if i < maxExamples {
-			example := reject.Reject{Line: r.Line, Column: r.Column, Code: r.Code, Stage: r.Stage, Detail: r.Detail, Value: r.Value}
-			if r.Code == reject.MalformedRow {
-				example.Cells = r.Cells
-			}
-			result.Examples = append(result.Examples, detached(example))
-		}
+		result.Examples = append(result.Examples, example.Clone())
 	}
-	result.RejectCounts[i].Rows++
 	if len(result.Samples) < maxSamples {
-		result.Samples = append(result.Samples, detached(*r))
+		result.Samples = append(result.Samples, r.Clone())
 	}
 	if t.rejects == nil {
 		return nil
@@ -189,17 +174,9 @@ func (t *tally) emit() error {
 	return nil
 }
 
-// detached returns a copy that holds on to no chunk of the file.
-func detached(r reject.Reject) reject.Reject {
-	r.Value = strings.Clone(r.Value)
-	r.Object = strings.Clone(r.Object)
-	r.Cells = slices.Clone(r.Cells)
-	for i, cell := range r.Cells {
-		r.Cells[i] = strings.Clone(cell)
-	}
-	return r
-}
-
+// sortCounts puts the most frequent reasons first. No row may be added afterwards.
 func (t *tally) sortCounts() {
-	slices.SortStableFunc(t.result.RejectCounts, func(a, b reject.Count) int { return cmp.Compare(b.Rows, a.Rows) })
+	mostFirst := func(a, b reject.Count) int { return cmp.Compare(b.Rows, a.Rows) }
+	slices.SortStableFunc(t.result.RejectCounts, mostFirst)
+	slices.SortStableFunc(t.result.WarningCounts, mostFirst)
 }

@@ -23,12 +23,29 @@ const (
 	// No text is mistaken for it, since a cell with a NUL is rejected.
 	Keep Value = "\x00"
 
+	// EmptyText is a text of no characters, which a NOT NULL column takes. It comes
+	// only from [Column.IfEmpty], and from tables that have stored it.
+	EmptyText Value = "\x00\x00"
+
 	// faulty marks, in a row that is to be rejected, a cell that needs no further checks.
 	faulty Value = "\x00!"
+	// pending marks a cell that is yet to be computed.
+	pending Value = "\x00?"
 )
 
-// IsSet reports whether the value is neither [Null] nor [Keep].
+// IsSet reports whether the value is none of [Null], [Keep] and [EmptyText].
 func (v Value) IsSet() bool { return v != "" && v[0] != 0 }
+
+// isMark reports whether the value is one of those that start with a NUL, and so has no text to work on.
+func (v Value) isMark() bool { return v != "" && v[0] == 0 }
+
+// Text returns the value's plain form, or "" if it is not set.
+func (v Value) Text() string {
+	if !v.IsSet() {
+		return ""
+	}
+	return string(v)
+}
 
 // Int returns the value of an [Integer] column, or 0 if it is not set.
 func (v Value) Int() int64 {

@@ -1,7 +1,6 @@
 package etl
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,30 +18,55 @@ const wholeRow = -1
 
 // A worker turns chunks into batches, on one goroutine.
 type worker struct {
-	ctx        context.Context
-	plan       *plan
-	nullValues []string
-	columns    []workerColumn
+	ctx     context.Context
+	plan    *plan
+	columns []workerColumn
+	rules   rowRules
 	// loadedBy has the columns that each field fills.
 	loadedBy [][]int
+	// refs remembers what the names given to Row.Lookup stand for.
+	refs map[string]Ref
+	// spare takes turns with a batch's rows, in a reject file.
+	spare Rows
 
-	batch      *Batch
-	cell       Cell
-	validating bool
+	batch *Batch
+	// The tile is the batch's rows from up to, but not including, to.
+	from, to int
 	// noted has a mark for each cell of the tile whose source has said something of it.
 	noted []Value
-	spare Rows
-	// places remembers what the names given to Row.Lookup stand for.
-	places map[string]place
+	// undecided lists the tile's rows in which Skip or a check has met a cell at fault.
+	undecided []int
+	// err is the first error that fails the load.
+	err error
+
+	cell Cell
+	// typed says that a Row gives cells transformed and typed, and inRowFunc that it is Compute, Skip or a check that asks.
+	typed, inRowFunc bool
+	// sawFault says that the function which is running has read a cell at fault.
+	sawFault bool
 }
 
-func newWorker(ctx context.Context, pl *plan, nullValues []string, prepared map[string]stages) *worker {
-	w := &worker{ctx: ctx, plan: pl, nullValues: nullValues, columns: make([]workerColumn, len(pl.fields))}
+// newWorker takes over the stages that have been prepared already, and prepares the others.
+func (p *Pipeline) newWorker(ctx context.Context, pl *plan, prepared map[string]stages) (*worker, error) {
+	w := &worker{ctx: ctx, plan: pl, columns: make([]workerColumn, len(pl.columns))}
 	w.cell.worker = w
-	for i := range w.columns {
-		w.columns[i].init(pl, i, prepared[pl.load.Columns[i].Name])
+	for i := range pl.columns {
+		column := &pl.columns[i]
+		s, ready := prepared[column.Name]
+		if !ready || column.headerless || column.scope != Null {
+			var err error
+			if s, err = p.prepare(column.readAs().Column); err != nil {
+				return nil, err
+			}
+		}
+		w.columns[i] = newWorkerColumn(pl, i, s)
 	}
-	return w
+	for i := range w.columns {
+		if own := w.columns[i].own; own != noColumn {
+			w.columns[own].faultsUnder = i
+		}
+	}
+	return w, w.bindRowFuncs(p)
 }
 
 // process fills a batch from its chunk.
@@ -52,175 +76,151 @@ func (w *worker) process(b *Batch) (err error) {
 			err = w.locate(panicError(recovered))
 		}
 	}()
+	if w.err != nil {
+		return w.err
+	}
 	w.batch = b
 	w.cell.column = nil
 	b.reset()
 	if err := b.chunk.Split(&b.sent); err != nil {
 		return err
 	}
-	if resent := w.plan.resent; resent != nil {
-		b.passed = resent.restore(&w.spare, &b.sent)
-		b.sent, w.spare = w.spare, b.sent
-		if resent.misfit != nil && len(b.sent.lines) > 0 {
-			return resent.misfit
+	if rejectFile := w.plan.rejectFile; rejectFile != nil {
+		rejectFile.restore(b, &w.spare)
+		if rejectFile.misfit != nil && len(b.sent.lines) > 0 {
+			return rejectFile.misfit
 		}
 	}
 	rows := len(b.sent.lines)
-	notes := b.sent.notes
-	b.values = resized(b.values, rows*len(w.columns))
-	b.valid = slices.Grow(b.valid, rows)
-	step := max(tileCells/len(w.columns), 8)
-	for from := 0; from < rows; from += step {
-		to := min(from+step, rows)
-		n := 0
-		for n < len(notes) && notes[n].row < to {
-			n++
-		}
-		if err := w.tile(from, to, notes[:n]); err != nil {
+	b.makeRoom(rows)
+	step := max(tileCells/max(len(w.columns), 1), 8)
+	for w.from = 0; w.from < rows && w.err == nil; w.from += step {
+		if err := w.ctx.Err(); err != nil {
 			return err
 		}
-		notes = notes[n:]
+		w.to = min(w.from+step, rows)
+		w.processTile()
 	}
-	b.outcomes = zeroed(b.outcomes, len(b.valid))
-	return nil
+	return w.err
 }
 
-// locate says where a stage was when it failed.
+// processTile takes the tile's rows through their steps and types, their computations, Skip, their rules and the checks.
+func (w *worker) processTile() {
+	firstFault := len(w.batch.faults)
+	firstWarning := len(w.batch.warnings)
+	w.applyNotes()
+
+	w.typed = false
+	for i := range w.columns {
+		column := &w.columns[i]
+		if column.computation != nil {
+			w.markPending(column)
+		} else if w.err == nil {
+			w.fill(column)
+		}
+	}
+
+	w.typed = true
+	for i := range w.columns {
+		if column := &w.columns[i]; column.computation != nil {
+			w.compute(column)
+		}
+	}
+	w.undecided = w.undecided[:0]
+	w.readOperations()
+	w.skip()
+	for i := range w.columns {
+		if column := &w.columns[i]; column.validate != nil && w.err == nil {
+			w.validate(column)
+		}
+	}
+	w.check()
+
+	w.cell.column = nil
+	if w.err == nil {
+		w.collect(firstFault, firstWarning)
+	}
+}
+
+// fail ends the load, once the pass that is under way has ended.
+func (w *worker) fail(err error) {
+	if w.err == nil {
+		w.err = w.locate(err)
+	}
+}
+
+// failsLoad reports whether the error of a caller's function is no fault of the row, and if so fails the load.
+func (w *worker) failsLoad(err error) bool {
+	switch {
+	case IsFatal(err):
+		w.fail(err)
+	case w.ctx.Err() != nil: // a call that was cut short says nothing of the row
+		w.fail(fmt.Errorf("%w: %w", w.ctx.Err(), err))
+	}
+	return w.err != nil
+}
+
+// locate says where a caller's function was when it failed.
 func (w *worker) locate(err error) error {
-	if w.cell.column == nil {
+	if w.cell.column == nil && !w.inRowFunc {
 		return err
 	}
 	marked := &cellerr.Error{Err: err, Cell: w.cell.text, Cells: slices.Clone(w.batch.sent.row(w.cell.row))}
-	return fmt.Errorf("line %d, column %q: %w", w.cell.Line(), w.cell.column.name, marked)
+	if w.cell.column == nil {
+		return fmt.Errorf("line %d: %w", w.cell.Line(), marked)
+	}
+	return fmt.Errorf("line %d, column %q: %w", w.cell.Line(), w.cell.column.Name, marked)
 }
 
-func (w *worker) tile(from, to int, notes []note) error {
-	if err := w.ctx.Err(); err != nil {
-		return err
-	}
-	earlier := len(w.batch.faults)
-	w.note(from, to, notes)
-	w.validating = false
-	for i := range w.columns {
-		if err := w.fill(&w.columns[i], from, to); err != nil {
-			return w.locate(err)
-		}
-	}
-	w.validating = true
-	for i := range w.columns {
-		if column := &w.columns[i]; column.validate != nil {
-			if err := w.validate(column, from, to); err != nil {
-				return w.locate(err)
-			}
-		}
-	}
-	w.cell.column = nil
-	w.collect(from, to, w.batch.faults[earlier:])
-	return nil
-}
-
-// note applies what the source said of the tile's cells.
-func (w *worker) note(from, to int, notes []note) {
+// applyNotes applies what the source said of the tile's cells.
+func (w *worker) applyNotes() {
 	w.noted = w.noted[:0]
+	notes := w.batch.sent.notesOf(w.from, w.to)
 	if len(notes) == 0 {
 		return
 	}
 	if w.loadedBy == nil {
-		w.loadedBy = make([][]int, len(w.plan.load.Header.Names))
-		for column, field := range w.plan.fields {
-			if field != noField {
-				w.loadedBy[field] = append(w.loadedBy[field], column)
-			}
-		}
+		w.loadedBy = w.plan.loadedBy()
 	}
-	w.noted = zeroed(w.noted, (to-from)*len(w.columns))
+	w.noted = zeroed(w.noted, (w.to-w.from)*len(w.columns))
 	for _, n := range notes {
-		if n.field == wholeRow {
-			w.fault(n.row, wholeRow, reject.Loading, reject.InvalidFieldValue, n.fault)
-			continue
-		}
-		for _, column := range w.loadedBy[n.field] {
-			mark := Keep
-			if n.fault != "" {
-				mark = w.fault(n.row, column, reject.Loading, reject.InvalidFieldValue, n.fault)
-			}
-			w.noted[(n.row-from)*len(w.columns)+column] = mark
+		switch n.field {
+		case notData:
+			w.batch.faults = append(w.batch.faults, fault{n.row, wholeRow, reject.Loading, reject.NotData, described(reject.NotData, n.rule, n.fault)})
+		case wholeRow:
+			w.invalid(n.row, wholeRow, reject.Loading, unreadable(n.fault))
+		default:
+			w.applyCellNote(n)
 		}
 	}
 }
 
-// fault records what is wrong with a cell, and returns the value that marks it.
-func (w *worker) fault(row, column int, stage reject.Stage, code reject.Code, detail string) Value {
-	w.batch.faults = append(w.batch.faults, fault{row, column, stage, code, detail})
+func (w *worker) applyCellNote(n note) {
+	columns := w.loadedBy[n.field]
+	for _, column := range columns {
+		mark := Keep
+		if n.fault != "" {
+			mark = w.invalid(n.row, w.columns[column].faultsUnder, reject.Loading, unreadable(n.fault))
+		}
+		w.noted[(n.row-w.from)*len(w.columns)+column] = mark
+	}
+	if n.fault != "" && len(columns) == 0 && w.plan.readsAsSent(n.field) {
+		w.invalid(n.row, wholeRow, reject.Loading, unreadable(w.plan.load.Header.Names[n.field]+": "+n.fault))
+	}
+}
+
+// invalid records what is wrong with a cell, and returns the value that marks it.
+func (w *worker) invalid(row, column int, stage reject.Stage, why *reject.Violation) Value {
+	w.batch.faults = append(w.batch.faults, fault{row, column, stage, reject.InvalidFieldValue, why})
 	return faulty
 }
 
-// collect puts the tile's faults in order, and hands the other rows to the sink.
-func (w *worker) collect(from, to int, faults []fault) {
-	slices.SortStableFunc(faults, func(a, b fault) int {
-		return cmp.Or(a.row-b.row, int(a.stage)-int(b.stage), a.column-b.column)
-	})
-	b := w.batch
-	encoder := w.plan.encoder
-	for row := from; row < to; row++ {
-		if len(faults) > 0 && faults[0].row == row {
-			faults = faults[faultsOfFirstRow(faults):]
-			continue
-		}
-		b.valid = append(b.valid, int32(row))
-		if encoder != nil {
-			b.encoded = encoder.AppendRow(b.encoded, b.valuesOf(row))
-			b.ends = append(b.ends, len(b.encoded))
-		}
+// breaksRule records that the current row has failed a validator or a check.
+func (w *worker) breaksRule(column int, why *reject.Violation, onlyWarns bool) {
+	broken := fault{w.cell.row, column, reject.FilterRow, reject.InvalidFieldValue, why}
+	if onlyWarns {
+		w.batch.warnings = append(w.batch.warnings, broken)
+	} else {
+		w.batch.faults = append(w.batch.faults, broken)
 	}
-}
-
-func faultsOfFirstRow(faults []fault) int {
-	n := 1
-	for n < len(faults) && faults[n].row == faults[0].row {
-		n++
-	}
-	return n
-}
-
-// A place is where Row.Lookup finds a name: a column of the load, a field, both or neither.
-type place struct{ column, field int }
-
-func (w *worker) lookup(row int, name string) (Value, bool) {
-	at, known := w.places[name]
-	if !known {
-		at = w.plan.place(name)
-		if w.places == nil {
-			w.places = make(map[string]place)
-		}
-		w.places[name] = at
-	}
-	var v Value
-	switch {
-	case at.column >= 0 && w.validating:
-		v = w.batch.valuesOf(row)[at.column]
-	case at.field != noField:
-		if text := w.batch.sent.row(row)[at.field]; !slices.Contains(w.nullValues, text) {
-			v = Value(text)
-		}
-	case at.column >= 0:
-		v = Value(w.columns[at.column].constant)
-	default:
-		return Null, false
-	}
-	if !v.IsSet() {
-		return Null, true
-	}
-	return v, true
-}
-
-func (pl *plan) place(name string) place {
-	if column := indexOf(pl.load.Columns, name); column >= 0 {
-		return place{column, pl.fields[column]}
-	}
-	field, err := (&matcher{headers: pl.load.Header.Names}).find(name)
-	if err != nil || field == noField {
-		return place{-1, noField}
-	}
-	return place{slices.Index(pl.fields, field), field}
 }

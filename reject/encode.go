@@ -2,6 +2,7 @@ package reject
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +42,7 @@ func (e *encoder) appendRow(b []byte, r *Reject) []byte {
 	for range len(e.Header) - len(r.Cells) {
 		b = append(b, e.Separator...)
 	}
-	added := [...]string{r.Column, string(r.Code), e.lines.String(strconv.AppendInt(e.lines.Buffer(), r.Line, 10)), r.Detail, e.Table}
+	added := [...]string{r.Column, string(r.Code), e.lines.String(strconv.AppendInt(e.lines.Buffer(), r.Line, 10)), r.Detail + r.Note, e.Table}
 	return e.endLine(e.appendCells(b, added[:len(e.added)]))
 }
 
@@ -57,17 +58,24 @@ func (e *encoder) endLine(b []byte) []byte { return append(b[:len(b)-len(e.Separ
 
 func (e *encoder) appendObject(b []byte, r *Reject) []byte {
 	b = append(b, '{')
-	if members := objectMembers(r.Object); members != "" {
-		b = append(append(b, members...), ',')
+	object := r.Object
+	if !e.RejectFile {
+		object = escapeKeys(object)
+	}
+	if members := objectMembers(object); members != "" {
+		b = append(b, members...)
+		b = append(b, ',')
 	} else if r.Object == "" {
 		for i, cell := range r.Cells[:min(len(r.Cells), len(e.Header))] {
-			b = appendMember(b, e.Header[i], cell)
+			b = appendMember(b, rejectfile.EscapeKey(e.Header[i]), cell)
 		}
 	}
 	b = appendMember(b, rejectfile.Column, r.Column)
 	b = appendMember(b, rejectfile.Reason, string(r.Code))
-	b = append(strconv.AppendInt(append(b, `"`+rejectfile.Line+`":`...), r.Line, 10), ',')
-	b = appendMember(b, rejectfile.Detail, r.Detail)
+	b = append(b, `"`+rejectfile.Line+`":`...)
+	b = strconv.AppendInt(b, r.Line, 10)
+	b = append(b, ',')
+	b = appendMember(b, rejectfile.Detail, r.Detail+r.Note)
 	if e.Table != "" {
 		b = appendMember(b, rejectfile.Table, e.Table)
 	}
@@ -75,7 +83,37 @@ func (e *encoder) appendObject(b []byte, r *Reject) []byte {
 }
 
 func appendMember(b []byte, key, value string) []byte {
-	return append(encode.AppendJSONString(append(encode.AppendJSONString(b, key), ':'), value), ',')
+	b = encode.AppendJSONString(b, key)
+	b = append(b, ':')
+	b = encode.AppendJSONString(b, value)
+	return append(b, ',')
+}
+
+// escapeKeys keeps an object's own keys apart from those that a reject file adds. All else stays byte for byte.
+func escapeKeys(object string) string {
+	if !strings.Contains(strings.ToLower(object), "reject_") {
+		return object
+	}
+	decoder := json.NewDecoder(strings.NewReader(object))
+	if _, err := decoder.Token(); err != nil {
+		return object
+	}
+	var escaped strings.Builder
+	copied := 0
+	for decoder.More() {
+		before := int(decoder.InputOffset())
+		token, err := decoder.Token()
+		if err != nil || decoder.Decode(new(json.RawMessage)) != nil {
+			break
+		}
+		if key, _ := token.(string); rejectfile.EscapeKey(key) != key {
+			keyStart := before + strings.IndexByte(object[before:], '"') + 1
+			escaped.WriteString(object[copied:keyStart])
+			escaped.WriteByte('_')
+			copied = keyStart
+		}
+	}
+	return escaped.String() + object[copied:]
 }
 
 // objectMembers returns what stands between an object's braces, on one line.

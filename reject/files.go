@@ -151,6 +151,9 @@ func (w *fileWriter) add(p *part, row []byte) error {
 
 func (w *fileWriter) Commit(ctx context.Context) (names []string, err error) {
 	defer w.Abort()
+	if w.feed.DryRun {
+		return nil, nil
+	}
 	for i := range w.parts {
 		p := &w.parts[i]
 		if !p.always && p.content.Size() == 0 {

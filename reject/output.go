@@ -14,7 +14,7 @@ type Output interface {
 // A Writer takes the rejects of one load, in file order, from one goroutine.
 // The load ends with either Commit or Abort.
 type Writer interface {
-	// Write takes one reject. The pointer and its Cells slice expire on return; the strings stay valid.
+	// Write takes one reject. The pointer and its slices expire on return; the strings stay valid.
 	Write(r *Reject) error
 	// Commit stores the rejects safely, and returns the names of the files that
 	// hold them, if any. It is called before the rows commit, and also when the
@@ -30,10 +30,15 @@ type Feed struct {
 	Header    []string // as the file spells it
 	Separator string   // empty where the input has none
 	JSON      bool     // rows are JSON objects
+	Workbook  bool     // rows are those of a sheet
 	// Table is the table that refuses the rows, where the file feeds several.
 	Table string
 	// References reports whether the table refers to another.
 	References bool
+	// RejectFile says that the input is itself a reject file.
+	RejectFile bool
+	// DryRun says that the load will be undone. [Files] then writes nothing.
+	DryRun bool
 }
 
 // A Collector keeps rejects in memory, for tests and small inputs. The zero
@@ -59,9 +64,7 @@ type collection struct {
 }
 
 func (c *collection) Write(r *Reject) error {
-	kept := *r
-	kept.Cells = slices.Clone(r.Cells)
-	c.rejects = append(c.rejects, kept)
+	c.rejects = append(c.rejects, r.Clone())
 	return nil
 }
 

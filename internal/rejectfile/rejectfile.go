@@ -15,6 +15,9 @@ const (
 	Table  = "reject_table" // only where a file feeds several tables
 )
 
+// Sheet names the sheet of a reject file that is a workbook. Its cells are not guarded, since a text cell never runs.
+const Sheet = "flatfeed rejects"
+
 // Columns returns the added columns, in order.
 func Columns(withTable bool) []string {
 	if withTable {
@@ -79,3 +82,24 @@ func isNegativeNumber(cell string) bool {
 }
 
 func isDigits(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }
+
+// EscapeKey returns a JSON feed's own key as a reject file has it. One that could
+// be taken for an added key, or for an escaped one, gets a leading _.
+func EscapeKey(key string) string {
+	if isAdded(strings.TrimLeft(key, "_")) {
+		return "_" + key
+	}
+	return key
+}
+
+// UnescapeKey undoes exactly what EscapeKey does.
+func UnescapeKey(key string) string {
+	if isAdded(strings.TrimLeft(key, "_")) {
+		return strings.TrimPrefix(key, "_")
+	}
+	return key
+}
+
+func isAdded(name string) bool {
+	return slices.ContainsFunc(Columns(true), func(column string) bool { return strings.EqualFold(name, column) })
+}

@@ -1,0 +1,93 @@
+package etl
+
+import (
+	"context"
+	"errors"
+
+	"github.com/flatfeed/flatfeed/internal/text/arena"
+)
+
+// A Cell is one value on its way through a stage. The pointer expires when the
+// stage returns. Strings taken from it stay valid, but each holds on to some
+// 64 KiB of the file: use [strings.Clone] on those kept for long.
+type Cell struct {
+	text   string
+	arena  arena.Arena
+	row    int
+	column *workerColumn
+	worker *worker
+	// failure is the error of the first step that failed, if that rejects the row.
+	failure error
+}
+
+// Text returns the cell's text. In a validator that is its plain form. It is "" for an empty cell.
+func (c *Cell) Text() string { return c.text }
+
+// Value returns, in a validator, the typed value. It is [Null] for an empty cell.
+func (c *Cell) Value() Value { return Value(c.text) }
+
+// IsNumber reports whether the file stored the cell as a number, as a workbook or JSON can, and
+// no step has changed it since. Such a cell has no local spelling: its point is a decimal point.
+func (c *Cell) IsNumber() bool {
+	sent := &c.worker.batch.sent
+	field := c.column.field
+	return field != noField && sent.isNumber(c.row, field) && sent.row(c.row)[field] == c.text
+}
+
+// SetText replaces the cell's text. Only a transformer's change has an effect.
+func (c *Cell) SetText(text string) { c.text = text }
+
+// Buffer returns an empty slice in which to build new text without allocating,
+// for [Cell.SetBytes]. It must not be used after that, or after another call of Buffer.
+func (c *Cell) Buffer() []byte { return c.arena.Buffer() }
+
+// SetBytes is [Cell.SetText] for bytes, usually those appended to [Cell.Buffer].
+func (c *Cell) SetBytes(text []byte) { c.text = c.arena.String(text) }
+
+// Apply runs one step of several on the cell. If the step fails, the cell is left as it was,
+// and the failure counts as that of a [Transformer] does. Only a [Fatal] error is returned.
+func (c *Cell) Apply(step Transformer) error {
+	before := c.text
+	if err := step.Transform(c); err != nil {
+		return c.failed(before, err)
+	}
+	return nil
+}
+
+// A harmlessError is the error of a step whose input the column's type can be trusted to read.
+type harmlessError interface {
+	error
+	Harmless() bool
+}
+
+func (c *Cell) failed(before string, err error) error {
+	if IsFatal(err) {
+		return err
+	}
+	c.text = before
+	c.worker.batch.failures[c.column.index]++
+	if c.failure != nil || !c.column.rejectsFailure {
+		return nil
+	}
+	if harmless, ok := errors.AsType[harmlessError](err); !ok || !harmless.Harmless() {
+		c.failure = err
+	}
+	return nil
+}
+
+// Line returns the line of the file on which the cell's row starts.
+func (c *Cell) Line() int64 { return c.worker.batch.sent.lines[c.row] }
+
+// Context returns the load's context.
+func (c *Cell) Context() context.Context { return c.worker.ctx }
+
+// Row returns the cell's row. A transformer sees it as it was sent, and a
+// validator sees it transformed and typed, so the order of columns never matters.
+func (c *Cell) Row() Row {
+	if c.column.headerless {
+		c.worker.fail(errComputesInTransform)
+	}
+	return Row{c.worker}
+}
+
+var errComputesInTransform = errors.New("the file has no header for it, so what its Transform makes of the row would never be stored: use Compute")

@@ -1,0 +1,260 @@
+package etl
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/flatfeed/flatfeed/internal/plain"
+	"github.com/flatfeed/flatfeed/reject"
+)
+
+// A workerColumn is one worker's means of making a column's values.
+type workerColumn struct {
+	*plannedColumn
+	stages
+	index int
+	// faultsUnder is the column that its faults are reported under: itself, or the computed one whose header it reads.
+	faultsUnder    int
+	rejectsFailure bool
+	isLine         bool
+	maxLength      int
+	tooLong        *reject.Violation
+	convert        converter
+	narrow         func(Value) (Value, error)
+	// empty is what an empty cell becomes, and absent what one that the row leaves
+	// out does. Either is faulty if the column needs a value.
+	empty, absent Value
+
+	// computation is set if the values come from the rest of the row.
+	computation *computation
+}
+
+func newWorkerColumn(pl *plan, index int, prepared stages) workerColumn {
+	column := pl.columns[index].readAs()
+	c := workerColumn{
+		plannedColumn:  &pl.columns[index],
+		stages:         prepared,
+		index:          index,
+		faultsUnder:    index,
+		rejectsFailure: column.RejectOnFailure || (column.Type != String && column.Type != ""),
+		isLine:         column.Name == string(RowIndex),
+		maxLength:      math.MaxInt,
+		convert:        column.Type.converter(column.Precision, column.Scale, pl.load.Zone),
+		narrow:         column.Narrow,
+		empty:          column.IfEmpty,
+		absent:         Keep,
+	}
+	if column.MaxLength > 0 {
+		c.maxLength = column.MaxLength
+		c.tooLong = tooLong(column.MaxLength)
+	}
+	if c.empty == Null && (column.Key || column.Required) {
+		c.empty = faulty
+	}
+	neededInEveryRow := column.Required && !column.HasDefault && !pl.load.Operations.Updates()
+	if column.Key || neededInEveryRow || c.scope != Null {
+		c.absent = c.empty
+	}
+	if column.KeepIfEmpty {
+		c.empty = c.absent
+	}
+	return c
+}
+
+// A strided is one column of a tile, from its first row.
+type strided[S ~string] struct {
+	cells  []S
+	stride int
+}
+
+// valuesOf returns the tile's values of one column.
+func (w *worker) valuesOf(c *workerColumn) strided[Value] {
+	width := len(w.columns)
+	return strided[Value]{w.batch.values[w.from*width+c.index:], width}
+}
+
+// fill takes a column of the tile from its text as sent to its typed values.
+func (w *worker) fill(c *workerColumn) {
+	sent := &w.batch.sent
+	values := w.valuesOf(c)
+	if c.field != noField && len(w.noted) == 0 && len(w.plan.nullValues) == 0 && sent.sound {
+		readTexts(w, c, strided[string]{sent.cells[w.from*sent.width+c.field:], sent.width})
+		return
+	}
+	for row := w.from; row < w.to; row++ {
+		values.cells[(row-w.from)*values.stride] = w.text(c, row)
+	}
+	readTexts(w, c, values)
+}
+
+// readTexts gives a column its values. Each pass is a loop of its own, since a
+// call in a loop makes it reload all that it uses.
+func readTexts[S ~string](w *worker, c *workerColumn, texts strided[S]) {
+	w.cell.column = c
+	values := w.valuesOf(c)
+	if c.transform == nil {
+		copyTexts(w, c, values, texts)
+	} else {
+		transformTexts(w, c, values, texts)
+	}
+	if c.convert != nil || c.narrow != nil {
+		w.convert(c, values)
+	}
+	if c.scope != Null {
+		w.holdToScope(c, values)
+	}
+}
+
+func copyTexts[S ~string](w *worker, c *workerColumn, values strided[Value], texts strided[S]) {
+	longest := c.maxLength
+	for i := range w.to - w.from {
+		v := Value(texts.cells[i*texts.stride])
+		if !v.IsSet() || len(v) > longest {
+			v = w.checkPresenceAndLength(c, w.from+i, v)
+		}
+		values.cells[i*values.stride] = v
+	}
+}
+
+func transformTexts[S ~string](w *worker, c *workerColumn, values strided[Value], texts strided[S]) {
+	cell := &w.cell
+	for i := range w.to - w.from {
+		v := Value(texts.cells[i*texts.stride])
+		if !v.isMark() {
+			cell.text = string(v)
+			cell.row = w.from + i
+			if err := c.transform.Transform(cell); err != nil {
+				if fatal := cell.failed(string(v), err); fatal != nil {
+					w.fail(fatal)
+					return
+				}
+			}
+			v = Value(cell.text)
+			if cell.failure != nil || v.isMark() {
+				v = w.rejectTransformed(c)
+			}
+		}
+		if !v.IsSet() || len(v) > c.maxLength {
+			v = w.checkPresenceAndLength(c, w.from+i, v)
+		}
+		values.cells[i*values.stride] = v
+	}
+}
+
+// rejectTransformed is for a cell whose step has failed, or has made a text that starts with a NUL.
+func (w *worker) rejectTransformed(c *workerColumn) Value {
+	failure := w.cell.failure
+	w.cell.failure = nil
+	if failure == nil {
+		return w.invalid(w.cell.row, c.faultsUnder, reject.Loading, &hasNUL)
+	}
+	return w.invalid(w.cell.row, c.faultsUnder, reject.Convert, violationOf(failure))
+}
+
+func (w *worker) checkPresenceAndLength(c *workerColumn, row int, v Value) Value {
+	switch {
+	case v == faulty:
+		return v
+	case v == Null:
+		v = c.empty
+	case v == Keep:
+		v = c.absent
+	case utf8.RuneCountInString(string(v)) > c.maxLength:
+		return w.invalid(row, c.faultsUnder, reject.CheckSchema, c.tooLong)
+	}
+	if v == faulty {
+		w.batch.faults = append(w.batch.faults, fault{row, c.faultsUnder, reject.CheckSchema, reject.MissingFieldValue, &required})
+	}
+	return v
+}
+
+func (w *worker) convert(c *workerColumn, values strided[Value]) {
+	for i := range w.to - w.from {
+		value := &values.cells[i*values.stride]
+		v := *value
+		if !v.IsSet() {
+			continue
+		}
+		var err error
+		if c.convert != nil {
+			var text string
+			text, err = c.convert(string(v), &w.cell.arena)
+			v = Value(text)
+		}
+		if c.narrow != nil && err == nil {
+			w.cell.row = w.from + i // for the place of a panic
+			v, err = c.narrow(v)
+		}
+		if err != nil {
+			v = w.invalid(w.from+i, c.faultsUnder, reject.Convert, violationOfType(err))
+		}
+		*value = v
+	}
+}
+
+// holdToScope rejects the rows that have another value than the scope's. They get
+// that value all the same, so that a sync takes their keys to be present.
+func (w *worker) holdToScope(c *workerColumn, values strided[Value]) {
+	for i := range w.to - w.from {
+		value := &values.cells[i*values.stride]
+		if *value != c.scope && *value != faulty {
+			w.invalid(w.from+i, c.index, reject.FilterRow, &outsideScope)
+		}
+		*value = c.scope
+	}
+}
+
+// text returns what a cell starts as, where that may not be simply its field.
+// It is Keep or faulty for a cell that goes no further.
+func (w *worker) text(c *workerColumn, row int) Value {
+	sent := &w.batch.sent
+	noted := (row-w.from)*len(w.columns) + c.index
+	switch {
+	case c.isLine:
+		digits := strconv.AppendInt(w.cell.arena.Buffer(), sent.lines[row], 10)
+		return Value(w.cell.arena.String(digits))
+	case c.field == noField:
+		return Value(c.Value)
+	case len(w.noted) > 0 && w.noted[noted] != Null:
+		return w.noted[noted]
+	}
+	text := sent.cells[row*sent.width+c.field]
+	switch {
+	case slices.Contains(w.plan.nullValues, text):
+		return Null
+	case sent.sound || plain.IsText(text):
+		return Value(text)
+	}
+	return w.invalid(row, c.faultsUnder, reject.Loading, whyNotText(text))
+}
+
+// validate leaves the values as they are, so that no validator depends on another's verdict.
+func (w *worker) validate(c *workerColumn) {
+	cell := &w.cell
+	values := w.valuesOf(c)
+	cell.column = c
+	for i, outcome := range w.batch.outcomes[w.from:w.to] {
+		v := values.cells[i*values.stride]
+		if outcome == dropped {
+			continue
+		}
+		if v.isMark() {
+			if v == faulty {
+				continue
+			}
+			v = Null
+		}
+		cell.text = string(v)
+		cell.row = w.from + i
+		if err := c.validate.Validate(cell); err != nil {
+			if w.failsLoad(err) {
+				return
+			}
+			for _, part := range partsOf(err) {
+				w.breaksRule(c.index, violationOf(part), IsWarning(part))
+			}
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package etl
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/flatfeed/flatfeed/internal/colname"
+	"github.com/flatfeed/flatfeed/internal/encode"
+	"github.com/flatfeed/flatfeed/internal/plain"
+	"github.com/flatfeed/flatfeed/reject"
+)
+
+// A computation makes a column's values from the rest of their rows, a tile at a time.
+type computation struct {
+	rowFunc
+	// results are the tile's, before the column's type has read them.
+	results []Value
+	// waiting says that the tile is yet to be computed, and running that this is under way.
+	waiting, running bool
+}
+
+// bindRowFuncs readies the computed columns, Skip and the checks for the worker's goroutine.
+func (w *worker) bindRowFuncs(p *Pipeline) error {
+	pl := w.plan
+	if pl.rejectFile != nil && pl.rejectFile.misfit != nil {
+		return nil // no row will come this far
+	}
+	funcs, err := p.bind(Binder{columns: pl.columns, headers: &matcher{headers: pl.load.Header.Names}})
+	if err != nil {
+		return err
+	}
+	for i, f := range funcs.computed {
+		column := &w.columns[i]
+		switch {
+		case column.Rest:
+			f.call = restFunc(pl)
+		case column.Compute != nil && column.readAs().Type == DateTime && p.Zone != time.UTC:
+			f.call = keepInstants(f.call)
+		}
+		if f.call != nil {
+			column.computation = &computation{rowFunc: f}
+		}
+	}
+	w.rules = p.newRowRules(pl, funcs)
+	return nil
+}
+
+func (w *worker) markPending(c *workerColumn) {
+	c.computation.waiting = true
+	values := w.valuesOf(c)
+	for i := range w.to - w.from {
+		values.cells[i*values.stride] = pending
+	}
+}
+
+// compute gives a column of the tile its values. A Go function that reads another
+// computed column has it called from within, so it leaves the worker as it found it.
+func (w *worker) compute(c *workerColumn) {
+	work := c.computation
+	if work.running {
+		w.fail(badColumn(c.Name, "expr", errCircle))
+	}
+	if !work.waiting || w.err != nil {
+		return
+	}
+	work.waiting = false
+	work.running = true
+	for _, used := range work.columns {
+		if other := &w.columns[used]; other.computation != nil {
+			w.compute(other)
+		}
+	}
+	row, column, inRowFunc, sawFault := w.cell.row, w.cell.column, w.inRowFunc, w.sawFault
+
+	w.cell.column = c
+	w.inRowFunc = true
+	work.results = work.results[:0]
+	for w.cell.row = w.from; w.cell.row < w.to && w.err == nil; w.cell.row++ {
+		work.results = append(work.results, w.computeCell(c))
+	}
+	w.inRowFunc = false
+	if w.err == nil {
+		readTexts(w, c, strided[Value]{work.results, 1})
+	}
+
+	work.running = false
+	w.cell.row, w.cell.column, w.inRowFunc, w.sawFault = row, column, inRowFunc, sawFault
+}
+
+func (w *worker) computeCell(c *workerColumn) Value {
+	w.sawFault = false
+	v, err := c.computation.call(Row{w})
+	switch {
+	case err != nil && w.failsLoad(err), w.sawFault:
+		return faulty
+	case err != nil:
+		return w.invalid(w.cell.row, c.index, reject.Convert, violationOf(err))
+	case v == EmptyText:
+		return Null
+	case v == Keep || plain.IsText(string(v)):
+		return v
+	}
+	return w.invalid(w.cell.row, c.index, reject.Loading, whyNotText(string(v)))
+}
+
+// keepInstants is for a Go function that may return the value of another [DateTime]
+// column. That is in UTC, and must not be read again as a local time.
+func keepInstants(compute func(Row) (Value, error)) func(Row) (Value, error) {
+	return func(row Row) (Value, error) {
+		v, err := compute(row)
+		w := row.worker
+		for i, other := range w.batch.valuesOf(w.cell.row) {
+			if other == v && v.IsSet() && w.columns[i].Type == DateTime {
+				return row.Value(append(append(row.Buffer(), v...), 'Z')), err
+			}
+		}
+		return v, err
+	}
+}
+
+// restFunc returns the function that gathers the filled cells which nothing takes into a JSON object.
+func restFunc(pl *plan) func(Row) (Value, error) {
+	keys := restKeys(pl)
+	return func(row Row) (Value, error) {
+		w := row.worker
+		sent := &w.batch.sent
+		object := row.Buffer()
+		for i, field := range pl.restFields {
+			text := sent.row(w.cell.row)[field]
+			if text == "" || slices.Contains(pl.nullValues, text) {
+				continue
+			}
+			if !sent.sound && !plain.IsText(text) {
+				return Null, whyNotText(text)
+			}
+			object = append(object, ',')
+			object = encode.AppendJSONString(object, keys[i])
+			object = append(object, ':')
+			object = encode.AppendJSONString(object, text)
+		}
+		if len(object) == 0 {
+			return Null, nil
+		}
+		object[0] = '{'
+		return row.Value(append(object, '}')), nil
+	}
+}
+
+// restKeys returns the headers of the rest, with a name for a blank one and a number for a repeated one.
+func restKeys(pl *plan) []string {
+	keys := make([]string, len(pl.restFields))
+	taken := make(map[string]bool, len(keys))
+	for i, field := range pl.restFields {
+		header := pl.load.Header.Names[field]
+		if header == "" || !plain.IsText(header) {
+			header = colname.Position(field)
+		}
+		keys[i] = header
+		for n := 2; taken[keys[i]]; n++ {
+			keys[i] = header + "_" + strconv.Itoa(n)
+		}
+		taken[keys[i]] = true
+	}
+	return keys
+}
