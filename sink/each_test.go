@@ -13,6 +13,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/sink"
+	"github.com/flatfeed/flatfeed/source"
 )
 
 type audit struct {
@@ -68,4 +69,24 @@ func TestEachFails(t *testing.T) {
 	require.ErrorIs(t, err, etl.ErrInvalid)
 	_, err = load(t, sink.Each(func(context.Context, int) error { return nil }), etl.Append, "n\n1\n")
 	require.ErrorContains(t, err, "not a struct")
+}
+
+func TestAFailedLoadSaysWhatEachDelivered(t *testing.T) {
+	var rejects reject.Collector
+	each := sink.Each(func(_ context.Context, row struct{ N int }) error {
+		if row.N == 3 {
+			return assert.AnError
+		}
+		return nil
+	})
+	p := etl.Pipeline{Source: source.Text("n\n1\nx\n2\n3\ny\n4\n"), Mode: etl.Append, Sink: each, Rejects: &rejects}
+	result, err := p.Run(t.Context())
+	require.ErrorIs(t, err, assert.AnError)
+	assert.Equal(t, etl.Counters{Read: 3, Created: 2, Rejected: 1}, result.Counters)
+	assert.EqualValues(t, 4, result.DeliveredThrough)
+	assert.Len(t, rejects.Rejects(), 1)
+
+	p.DryRun = true
+	_, err = p.Run(t.Context())
+	assert.ErrorIs(t, err, etl.ErrInvalid)
 }

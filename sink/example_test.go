@@ -2,6 +2,7 @@ package sink_test
 
 import (
 	"context"
+	"database/sql"
 	"fmt"
 	"log"
 	"os"
@@ -67,4 +68,49 @@ func ExampleJSONL() {
 	// Output:
 	// {"id":7,"active":true}
 	// {"id":8,"active":null}
+}
+
+func ExampleMemory_Create() {
+	var table sink.Memory
+	err := table.Create(etl.Table{
+		Columns: []etl.TableColumn{
+			{Column: etl.Column{Name: "id", Type: etl.Integer, Key: true}, HasDefault: true},
+			{Column: etl.Column{Name: "email", Required: true, Unique: true}},
+			{Column: etl.Column{Name: "plan"}},
+		},
+	}, map[string]etl.Value{"plan": "free"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	_, err = etl.Pipeline{Source: source.Text("E-mail,Name\na@mail.example,A\n"), Mode: etl.Append, Sink: &table}.Run(context.Background())
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	type customer struct {
+		ID    int64
+		Email string
+		Plan  sql.NullString
+	}
+	customers, err := sink.Structs[customer](&table)
+	fmt.Println(customers, err)
+	// Output: [{1 a@mail.example {free true}}] <nil>
+}
+
+// A loggedTx prints the size of each batch.
+type loggedTx struct{ etl.Tx }
+
+func (tx loggedTx) Write(ctx context.Context, b *etl.Batch) error {
+	fmt.Println("writing", b.Len(), "rows")
+	return tx.Tx.Write(ctx, b)
+}
+
+func ExampleWrap() {
+	var table sink.Memory
+	logged := sink.Wrap(&table, func(_ etl.Load, tx etl.Tx) etl.Tx { return loggedTx{tx} })
+	result, err := etl.Pipeline{Source: source.Text("id,name\n1,a\n2,b\n"), Mode: etl.Replace, Sink: logged}.Run(context.Background())
+	fmt.Println(result.Counters, err)
+	// Output:
+	// writing 2 rows
+	// read 2, created 2 <nil>
 }

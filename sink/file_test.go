@@ -2,6 +2,7 @@ package sink_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -29,7 +30,7 @@ func TestCSVFileKeepsTheContract(t *testing.T) {
 			_, err := etl.Pipeline{Source: source.File(path, source.CSV(source.Dialect{Strict: true})), Mode: etl.Append, Sink: table}.Run(t.Context())
 			return byName(table), err
 		}}
-	}, sinktest.Keys, sinktest.Unique, sinktest.ReplaceFile)
+	}, sinktest.Keys, sinktest.Unique, sinktest.ReplaceFile, sinktest.EmptyText) // a source reads "" as NULL
 }
 
 func TestJSONLFileKeepsTheContract(t *testing.T) {
@@ -38,14 +39,17 @@ func TestJSONLFileKeepsTheContract(t *testing.T) {
 		return sinktest.Table{Sink: sink.JSONLFile(path), Rows: func() (rows []row, _ error) {
 			text, err := os.ReadFile(path)
 			decoder := json.NewDecoder(bytes.NewReader(text))
-			for decoder.UseNumber(); err == nil && decoder.More(); {
+			decoder.UseNumber()
+			for err == nil && decoder.More() {
 				var object map[string]any
-				err, rows = decoder.Decode(&object), append(rows, make(row))
+				err = decoder.Decode(&object)
+				r := make(row)
 				for name, v := range object {
 					if v != nil {
-						rows[len(rows)-1][name] = etl.Value(fmt.Sprint(v))
+						r[name] = cmp.Or(etl.Value(fmt.Sprint(v)), etl.EmptyText)
 					}
 				}
+				rows = append(rows, r)
 			}
 			return rows, err
 		}}
@@ -90,4 +94,22 @@ func TestAppendingNeedsTheSameHeader(t *testing.T) {
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Equal(t, "a,b\n1,2\n3,4\n", string(text))
+}
+
+func TestEmptyTextIsNotNullInText(t *testing.T) {
+	columns := []etl.Column{{Name: "a", IfEmpty: etl.EmptyText}, {Name: "b"}, {Name: "c"}}
+	var csv, jsonl strings.Builder
+	mustLoad(t, sink.CSV(&csv), etl.Append, "a,b,c\n,,1\n", columns...)
+	mustLoad(t, sink.JSONL(&jsonl), etl.Append, "a,b,c\n,,1\n", columns...)
+	assert.Equal(t, "a,b,c\n\"\",,1\n", csv.String())
+	assert.Equal(t, `{"a":"","b":null,"c":"1"}`+"\n", jsonl.String())
+}
+
+func TestADryRunMakesNoFolder(t *testing.T) {
+	folder := filepath.Join(t.TempDir(), "new")
+	p := etl.Pipeline{Source: source.Text("a,b\n1,2\n"), Mode: etl.Replace, Sink: sink.CSVFile(filepath.Join(folder, "out.csv")), DryRun: true}
+	result, err := p.Run(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, etl.Counters{Read: 1, Created: 1}, result.Counters)
+	assert.NoDirExists(t, folder)
 }

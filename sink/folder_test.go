@@ -1,7 +1,6 @@
 package sink_test
 
 import (
-	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/sink"
+	"github.com/flatfeed/flatfeed/sink/sinktest"
 	"github.com/flatfeed/flatfeed/source"
 )
 
@@ -126,32 +126,18 @@ func TestAFolderLosesNoPushedRow(t *testing.T) {
 	assert.Equal(t, "id,name\n"+strings.Repeat("1,a\n", 6), tree(t, dir)["t.csv"])
 }
 
-func TestDestinationsLockEachJob(t *testing.T) {
-	for name, d := range map[string]etl.Destination{"folder": sink.CSVFolder(t.TempDir()), "memory": new(sink.MemoryDestination)} {
-		t.Run(name, func(t *testing.T) {
-			try := func(job string, access etl.Access) error {
-				ctx, cancel := context.WithCancel(t.Context())
-				defer cancel()
-				if access == etl.Exclusive || access == etl.DryRun {
-					time.AfterFunc(30*time.Millisecond, cancel)
-				}
-				conn, err := d.Open(ctx, job, access)
-				if err == nil {
-					require.NoError(t, conn.Close())
-				}
-				return err
+func TestAFolderKeepsTheContract(t *testing.T) {
+	sinktest.RunDestination(t, func(t *testing.T) sinktest.Destination {
+		dir := t.TempDir()
+		return sinktest.Destination{Destination: sink.CSVFolder(dir), Rows: func(name string) ([]row, error) {
+			var table sink.Memory
+			_, err := etl.Pipeline{Source: source.File(filepath.Join(dir, name+".csv")), Mode: etl.Append, Sink: &table}.Run(t.Context())
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil, nil
 			}
-			held, err := d.Open(t.Context(), "a", etl.Exclusive)
-			require.NoError(t, err)
-			assert.ErrorIs(t, try("a", etl.Exclusive), context.Canceled)
-			assert.ErrorIs(t, try("a", etl.DryRun), context.Canceled)
-			assert.ErrorIs(t, try("a", etl.NoWait), etl.ErrBusy)
-			assert.NoError(t, try("a", etl.Shared))
-			assert.NoError(t, try("A", etl.NoWait))
-			require.NoError(t, held.Close())
-			assert.NoError(t, try("a", etl.NoWait))
-		})
-	}
+			return byName(&table), err
+		}}
+	}, sinktest.Keys)
 }
 
 func TestAFolderSweepsWhatAKilledRunLeft(t *testing.T) {

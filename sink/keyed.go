@@ -4,121 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
-	"strings"
+	"math"
+	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/reject"
+	"github.com/flatfeed/flatfeed/sink/internal/window"
 )
-
-// A Key is the values of a row's key, as one comparable value. For a key of one
-// column it is that column's value.
-type Key string
-
-// KeyOf returns the key with these values.
-func KeyOf(values ...etl.Value) Key {
-	if len(values) == 1 {
-		return Key(values[0])
-	}
-	parts := make([]string, len(values))
-	for i, v := range values {
-		parts[i] = string(v)
-	}
-	return Key(strings.Join(parts, keyJoint))
-}
-
-// keyJoint is in no value.
-const keyJoint = "\x00"
-
-// Values returns the key's values, in the order of the table's key.
-func (k Key) Values() (values []etl.Value) {
-	for part := range strings.SplitSeq(string(k), keyJoint) {
-		values = append(values, etl.Value(part))
-	}
-	return values
-}
-
-// keyAt returns the key that a row has in some columns, and whether all of them are set.
-func keyAt(row []etl.Value, columns []int) (key Key, set bool) {
-	if len(columns) == 1 {
-		return Key(row[columns[0]]), row[columns[0]].IsSet()
-	}
-	var b strings.Builder
-	b.Grow(32)
-	for i, column := range columns {
-		if !row[column].IsSet() {
-			return "", false
-		}
-		if i > 0 {
-			b.WriteString(keyJoint)
-		}
-		b.WriteString(string(row[column]))
-	}
-	return Key(b.String()), true
-}
-
-// A Store holds rows by key. It may be an [etl.Describer] too.
-type Store interface {
-	// Begin starts a load. Nothing may last unless it commits.
-	Begin(ctx context.Context, load etl.Load) (StoreTx, error)
-}
-
-// A StoreTx is one load into a [Store]. Rows have the values of [etl.Load.Columns],
-// in that order and in their plain form: see [etl.Type.Parse]. A stored row's
-// other columns must be left as they are.
-//
-// It may also be a [TableClearer], a [FileClearer] and an [Enforcer]. A load
-// that needs one of them is refused otherwise. As an [etl.LedgerTx], it keeps a job's ledger.
-type StoreTx interface {
-	// Find returns the rows that have these keys, as earlier calls of Apply left them.
-	Find(ctx context.Context, keys []Key) (map[Key][]etl.Value, error)
-	// Apply makes all the changes, in order. Several may have the same key.
-	Apply(ctx context.Context, changes iter.Seq[Change]) error
-	Commit(ctx context.Context) error
-	Rollback(ctx context.Context) error
-}
-
-// A TableClearer is a [StoreTx] that can do [etl.Replace].
-type TableClearer interface {
-	// Clear removes every row, and returns how many there were.
-	Clear(ctx context.Context) (int64, error)
-}
-
-// A FileClearer is a [StoreTx] that can do [etl.ReplaceFile].
-type FileClearer interface {
-	// ClearFile removes the rows whose [etl.SourceFile] is file, and returns how many there were.
-	ClearFile(ctx context.Context, file string) (int64, error)
-}
-
-// An Enforcer is a [StoreTx] that holds rows to unique columns, references and a row limit, by [Change.Refuse].
-type Enforcer interface {
-	// Enforce is called first if the load has any of those. It returns an error for one that the store cannot keep.
-	Enforce(ctx context.Context) error
-}
-
-// A Change is one row to create, update or delete.
-type Change struct {
-	// Outcome is [etl.Created], [etl.Updated] or [etl.Deleted].
-	Outcome etl.Outcome
-	Key     Key
-	// Row is the row as it is to be, and has no [etl.Keep]. It is valid until Apply returns.
-	Row []etl.Value
-
-	batch *etl.Batch
-	index int
-}
-
-// Refuse rejects the change's row, which the store must then leave as it was.
-// It has to be called before the next change is taken, since that may depend on this one.
-func (c Change) Refuse(code reject.Code, column, detail string) {
-	c.batch.Reject(c.index, code, column, detail)
-}
 
 // Keyed makes a sink of a store. The sink decides each row's outcome by its mode
 // and in file order, and passes on only the rows that change something.
+//
+// It keeps a load within its scope by itself, but for clearing, the row limit and look-ups.
+// Those are the store's, so they are refused in a scope unless the store has [etl.Capabilities.Scope].
 func Keyed(store Store) etl.Sink { return keyed{store} }
 
 type keyed struct{ store Store }
+
+func (k keyed) Capabilities() etl.Capabilities {
+	store := etl.CapabilitiesOf(k.store)
+	return etl.Capabilities{Undo: store.Undo, Scope: true, Resolve: true, EmptyText: store.EmptyText}
+}
 
 func (k keyed) Describe(ctx context.Context) (*etl.Table, error) {
 	if describer, ok := k.store.(etl.Describer); ok {
@@ -131,18 +36,39 @@ func (k keyed) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
 	if len(load.Key) == 0 {
 		return nil, unsupported("a keyed sink", "rows that have no key")
 	}
+	if what := scopedWork(&load); what != "" && !etl.CapabilitiesOf(k.store).Scope {
+		return nil, unsupported(fmt.Sprintf("the store %T", k.store), what+" within a scope: see etl.Capabilities")
+	}
 	store, err := k.store.Begin(ctx, load)
 	if err != nil {
 		return nil, err
 	}
-	tx := &keyedTx{StoreTx: store, load: load}
-	if err := tx.start(ctx); err != nil {
-		return nil, errors.Join(err, store.Rollback(context.WithoutCancel(ctx)))
+	tx := &keyedTx{store: store, load: load, windowSize: math.MaxInt}
+	for _, step := range []func(context.Context) error{tx.startSync, tx.enforce, tx.readDefaults, tx.clear} {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, tx.Rollback(context.WithoutCancel(ctx)))
+		}
 	}
 	if ledger, ok := store.(etl.LedgerTx); ok {
 		return keyedLedgerTx{tx, ledger}, nil
 	}
 	return tx, nil
+}
+
+// scopedWork names something that the store itself would have to keep within the load's scope, or is "".
+func scopedWork(load *etl.Load) string {
+	looksUp := func(c etl.TableColumn) bool { return c.Lookup != etl.Lookup{} }
+	switch {
+	case len(load.Scope) == 0:
+		return ""
+	case load.Clear != etl.ClearNothing:
+		return string(load.Mode)
+	case load.MaxRows > 0:
+		return "max_rows"
+	case slices.ContainsFunc(load.Columns, looksUp):
+		return "look-ups"
+	}
+	return ""
 }
 
 type keyedLedgerTx struct {
@@ -151,37 +77,87 @@ type keyedLedgerTx struct {
 }
 
 type keyedTx struct {
-	StoreTx
+	store   StoreTx
 	load    etl.Load
 	cleared int64
+	// sync is nil unless the load is one.
+	sync *keyedSync
 
-	// The rest is kept from batch to batch only for its memory.
-	slots    map[Key]int
-	distinct []Key
-	slotOf   []int         // by row
-	current  [][]etl.Value // by slot: the row as it stands, or nil
+	// defaults are a [Defaulter]'s. For any other store they are nil, and
+	// undefaulted has the columns that its description gives a default all the same.
+	defaults    []etl.Value
+	undefaulted []int
+
+	planner window.Planner
+	// windowSize is the most rows to look up at once. It shrinks where windows end early.
+	windowSize int
+	finder     finder
+	rows       []int
 }
 
-func (t *keyedTx) start(ctx context.Context) (err error) {
-	name := fmt.Sprintf("the store's %T", t.StoreTx)
-	if what := constraint(&t.load); what != "" {
-		enforcer, ok := t.StoreTx.(Enforcer)
-		if !ok {
-			return unsupported(name, what+": see sink.Enforcer")
-		}
-		if err := enforcer.Enforce(ctx); err != nil {
-			return err
-		}
+func (t *keyedTx) unsupported(what string) error {
+	return unsupported(fmt.Sprintf("the store's %T", t.store), what)
+}
+
+func (t *keyedTx) startSync(context.Context) error {
+	if !t.load.Sync {
+		return nil
 	}
-	table, clearsTable := t.StoreTx.(TableClearer)
-	file, clearsFile := t.StoreTx.(FileClearer)
-	switch mode := t.load.Mode; {
-	case mode == etl.Replace && clearsTable:
+	lister, ok := t.store.(Lister)
+	if !ok {
+		return t.unsupported("SYNC: see sink.Lister")
+	}
+	t.sync = &keyedSync{store: t.store, lister: lister, load: &t.load}
+	return nil
+}
+
+func (t *keyedTx) enforce(ctx context.Context) error {
+	what := constraint(&t.load)
+	if what == "" {
+		return nil
+	}
+	enforcer, ok := t.store.(Enforcer)
+	if !ok {
+		return t.unsupported(what + ": see sink.Enforcer")
+	}
+	return enforcer.Enforce(ctx)
+}
+
+func (t *keyedTx) readDefaults(ctx context.Context) (err error) {
+	defaulter, ok := t.store.(Defaulter)
+	if !ok {
+		for i := range t.load.Columns {
+			if t.load.Columns[i].HasDefault {
+				t.undefaulted = append(t.undefaulted, i)
+			}
+		}
+		return nil
+	}
+	t.defaults, err = defaulter.Defaults(ctx)
+	if err != nil {
+		return err
+	}
+	return checkWidth("Defaults", t.defaults, &t.load)
+}
+
+func checkWidth(method string, row []etl.Value, load *etl.Load) error {
+	if len(row) != len(load.Columns) {
+		return fmt.Errorf("the store's %s gave a row of %d values, and the load has %d columns", method, len(row), len(load.Columns))
+	}
+	return nil
+}
+
+func (t *keyedTx) clear(ctx context.Context) (err error) {
+	table, clearsTable := t.store.(TableClearer)
+	file, clearsFile := t.store.(FileClearer)
+	switch {
+	case t.load.Clear == etl.ClearNothing:
+	case t.load.Clear == etl.ClearTable && clearsTable:
 		t.cleared, err = table.Clear(ctx)
-	case mode == etl.ReplaceFile && clearsFile:
+	case t.load.Clear == etl.ClearFile && clearsFile:
 		t.cleared, err = file.ClearFile(ctx, t.load.Header.File)
-	case mode.Clears():
-		err = unsupported(name, string(mode)+": see sink.TableClearer and sink.FileClearer")
+	default:
+		err = t.unsupported(string(t.load.Mode) + ": see sink.TableClearer and sink.FileClearer")
 	}
 	return err
 }
@@ -191,77 +167,141 @@ func (*keyedTx) BatchSize() int { return 256 << 10 }
 
 func (t *keyedTx) Cleared() int64 { return t.cleared }
 
-func (t *keyedTx) Write(ctx context.Context, b *etl.Batch) error {
-	if err := t.find(ctx, b); err != nil {
-		return err
+func (t *keyedTx) LookupTable(ctx context.Context, lookup etl.Lookup) (etl.LookupTable, error) {
+	tables, ok := t.store.(etl.LookupTx)
+	if !ok {
+		return etl.LookupTable{}, t.unsupported("look-ups: see etl.LookupTx")
 	}
-	next := 0
-	err := t.Apply(ctx, func(yield func(Change) bool) {
-		for next < b.Len() && t.change(b, next, yield) {
-			next++
-		}
-	})
-	if err == nil && next < b.Len() {
-		return errors.New("the store's Apply returned before it had taken every change")
-	}
-	return err
+	return tables.LookupTable(ctx, lookup)
 }
 
-func (t *keyedTx) find(ctx context.Context, b *etl.Batch) error {
-	if t.slots == nil {
-		t.slots = make(map[Key]int, b.Len())
-	}
-	clear(t.slots)
-	t.distinct = t.distinct[:0]
-	t.slotOf = t.slotOf[:0]
-	t.current = t.current[:0]
-	for i := range b.Len() {
-		key, _ := keyAt(b.Row(i), t.load.Key)
-		slot, seen := t.slots[key]
-		if !seen {
-			slot = len(t.distinct)
-			t.slots[key] = slot
-			t.distinct = append(t.distinct, key)
+func (t *keyedTx) FindAbsent(ctx context.Context) (etl.Removal, error) {
+	return t.sync.findAbsent(ctx)
+}
+
+func (t *keyedTx) Commit(ctx context.Context) error {
+	t.sync.forgetKeys()
+	return t.store.Commit(ctx)
+}
+
+func (t *keyedTx) Rollback(ctx context.Context) error {
+	t.sync.forgetKeys()
+	t.sync.forgetRows()
+	return t.store.Rollback(ctx)
+}
+
+func (t *keyedTx) Write(ctx context.Context, b *etl.Batch) error {
+	if t.sync != nil {
+		if err := t.sync.addRejected(ctx, b.RejectedKeys()); err != nil {
+			return err
 		}
-		t.slotOf = append(t.slotOf, slot)
 	}
-	found, err := t.Find(ctx, t.distinct)
-	if err != nil {
-		return err
-	}
-	for _, key := range t.distinct {
-		row, ok := found[key]
-		if ok && len(row) != len(t.load.Columns) {
-			return fmt.Errorf("the store's Find returned a row of %d values, and the load has %d columns", len(row), len(t.load.Columns))
+	for next := 0; next < b.Len(); {
+		size := min(t.windowSize, b.Len()-next)
+		t.rows = t.rows[:0]
+		for i := range size {
+			t.rows = append(t.rows, next+i)
 		}
-		t.current = append(t.current, row)
+		if err := t.writeWindow(ctx, b); err != nil {
+			return err
+		}
+		done := t.planner.Done
+		if done < size || size == t.windowSize {
+			t.windowSize = 2 * done
+		}
+		next += done
 	}
 	return nil
 }
 
-// change decides one row, and offers the store its change if it makes one.
-func (t *keyedTx) change(b *etl.Batch, i int, yield func(Change) bool) (more bool) {
-	slot := t.slotOf[i]
-	row := b.Row(i)
-	stored := t.current[slot]
-	outcome := b.Decide(i, t.load.Compare(stored, row))
-	if outcome == etl.Unchanged || outcome == etl.Rejected {
-		return true
+var errStoppedShort = errors.New("the store's Apply returned before it had taken every change")
+
+// writeWindow writes the first of t.rows, at least one.
+func (t *keyedTx) writeWindow(ctx context.Context, b *etl.Batch) error {
+	keys, stored, err := t.finder.find(ctx, t.store, b, t.rows)
+	if err != nil {
+		return err
 	}
-	for column, v := range row {
-		if v == etl.Keep {
-			row[column] = etl.Null
-			if stored != nil {
-				row[column] = stored[column]
+	if t.sync != nil {
+		if err := t.sync.add(keys, stored); err != nil {
+			return err
+		}
+	}
+	// The row limit is the store's to enforce, so no count reaches it here.
+	rows := window.Window{Batch: b, Rows: t.rows, Stored: stored, Defaults: t.defaults, Count: math.MinInt64 / 2}
+	failure := errStoppedShort
+	err = t.store.Apply(ctx, func(yield func(Change) bool) {
+		for step := range t.planner.Steps(rows) {
+			if err := t.checkDefaults(b, step); err != nil {
+				failure = err
+				return
+			}
+			change := Change{Outcome: step.Outcome, Key: keys[step.Index], Row: step.New, refuser: b, index: step.Row}
+			if step.New == nil {
+				change.Row = step.Old
+			}
+			if !yield(change) {
+				return
+			}
+			if t.sync != nil && b.Outcome(step.Row) != etl.Rejected {
+				t.sync.count(step)
 			}
 		}
+		failure = nil
+	})
+	if err != nil {
+		return err
 	}
-	more = yield(Change{outcome, t.distinct[slot], row, b, i})
-	if b.Outcome(i) != etl.Rejected {
-		t.current[slot] = row
-		if outcome == etl.Deleted {
-			t.current[slot] = nil
+	return failure
+}
+
+// checkDefaults keeps NULL from being stored in place of a default that the store has no way to give.
+func (t *keyedTx) checkDefaults(b *etl.Batch, step window.Step) error {
+	for _, column := range t.undefaulted {
+		if step.Outcome == etl.Created && b.Row(step.Row)[column] == etl.Keep {
+			what := fmt.Sprintf("line %d, which leaves %q to its default: see sink.Defaulter", b.Line(step.Row), t.load.Columns[column].Name)
+			return t.unsupported(what)
 		}
 	}
-	return more
+	return nil
+}
+
+// A finder asks a store for the rows of a window, each key once. It keeps its fields only for their memory.
+type finder struct {
+	asked          map[Key]bool
+	keys, distinct []Key
+	stored         [][]etl.Value
+}
+
+// find returns the key and the stored row of each of a batch's rows. They expire at the next call.
+func (f *finder) find(ctx context.Context, store StoreTx, b *etl.Batch, rows []int) ([]Key, [][]etl.Value, error) {
+	if f.asked == nil {
+		f.asked = make(map[Key]bool, len(rows))
+	}
+	f.keys = f.keys[:0]
+	f.distinct = f.distinct[:0]
+	f.stored = f.stored[:0]
+	for _, i := range rows {
+		key, _ := keyAt(b.Row(i), b.Load().Key)
+		f.keys = append(f.keys, key)
+		if !f.asked[key] {
+			f.asked[key] = true
+			f.distinct = append(f.distinct, key)
+		}
+	}
+	clear(f.asked)
+	found, err := store.Find(ctx, f.distinct)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, key := range f.keys {
+		row, ok := found[key]
+		if ok {
+			if err := checkWidth("Find", row, b.Load()); err != nil {
+				return nil, nil, err
+			}
+		}
+		f.stored = append(f.stored, row)
+	}
+	return f.keys, f.stored, nil
 }

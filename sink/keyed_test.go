@@ -3,6 +3,9 @@ package sink_test
 import (
 	"context"
 	"iter"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -36,8 +39,12 @@ func (s *callLog) Apply(_ context.Context, changes iter.Seq[sink.Change]) error 
 }
 
 func (*callLog) Clear(context.Context) (int64, error) { return 7, nil }
-func (s *callLog) Commit(context.Context) error       { s.calls = append(s.calls, "commit"); return nil }
 func (*callLog) Rollback(context.Context) error       { return nil }
+
+func (s *callLog) Commit(context.Context) error {
+	s.calls = append(s.calls, "commit")
+	return nil
+}
 
 type ledgerLog struct{ *callLog }
 
@@ -61,5 +68,117 @@ func TestKeyedKeepsTheLedgerOnlyIfItsStoreDoes(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, store.calls)
 		assert.EqualValues(t, 7, result.Cleared)
+	}
+}
+
+// A stock is a store whose table has a key and a unit, with a default. It takes keys in any letter case, and cannot undo.
+type stock struct {
+	rows map[sink.Key][]etl.Value
+	// defaults, if set, make its transactions a Defaulter.
+	defaults []etl.Value
+}
+
+func (*stock) Describe(context.Context) (*etl.Table, error) {
+	columns := []etl.TableColumn{{Column: etl.Column{Name: "sku"}}, {Column: etl.Column{Name: "unit", MaxLength: 400}, HasDefault: true}}
+	return &etl.Table{Columns: columns, Key: []string{"sku"}}, nil
+}
+
+func (s *stock) Begin(context.Context, etl.Load) (sink.StoreTx, error) {
+	if s.rows == nil {
+		s.rows = make(map[sink.Key][]etl.Value)
+	}
+	if s.defaults != nil {
+		return stockDefaulter{s}, nil
+	}
+	return s, nil
+}
+
+func fold(key sink.Key) sink.Key { return sink.Key(strings.ToLower(string(key))) }
+
+func (s *stock) Find(_ context.Context, keys []sink.Key) (map[sink.Key][]etl.Value, error) {
+	found := make(map[sink.Key][]etl.Value)
+	for _, key := range keys {
+		if row, ok := s.rows[fold(key)]; ok {
+			found[key] = row
+		}
+	}
+	return found, nil
+}
+
+func (s *stock) Apply(_ context.Context, changes iter.Seq[sink.Change]) error {
+	for change := range changes {
+		if change.Outcome == etl.Deleted {
+			delete(s.rows, fold(change.Key))
+			continue
+		}
+		row := slices.Clone(change.Row)
+		if row[1] == etl.Keep {
+			row[1] = "piece"
+		}
+		s.rows[fold(change.Key)] = row
+	}
+	return nil
+}
+
+func (s *stock) List(_ context.Context, each func([]etl.Value) error) error {
+	for _, row := range s.rows {
+		if err := each(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (*stock) Commit(context.Context) error   { return nil }
+func (*stock) Rollback(context.Context) error { return nil }
+
+type stockDefaulter struct{ *stock }
+
+func (s stockDefaulter) Defaults(context.Context) ([]etl.Value, error) { return s.defaults, nil }
+
+func TestKeyedNeverStoresNullForADefault(t *testing.T) {
+	const text = "sku,unit\na,\nb,kg\na,piece\nc,\nc,kg\n"
+	unit := etl.Column{Name: "unit", KeepIfEmpty: true}
+	for _, given := range []etl.Value{"piece", etl.Keep} {
+		store := &stock{defaults: []etl.Value{etl.Null, given}}
+		result := mustLoad(t, sink.Keyed(store), etl.CreateOrUpdate, text, unit)
+		assert.Equal(t, etl.Counters{Read: 5, Created: 3, Updated: 1, Unchanged: 1}, result.Counters)
+		assert.Equal(t, map[sink.Key][]etl.Value{"a": {"a", "piece"}, "b": {"b", "kg"}, "c": {"c", "kg"}}, store.rows)
+	}
+
+	store := new(stock)
+	_, err := load(t, sink.Keyed(store), etl.CreateOrUpdate, text, unit)
+	require.ErrorContains(t, err, "sink.Defaulter")
+	assert.Empty(t, store.rows)
+}
+
+func TestKeyedIsRefusedADryRunUnlessItsStoreCanUndo(t *testing.T) {
+	store := new(stock)
+	_, err := etl.Pipeline{Source: source.Text("sku,unit\na,kg\n"), Mode: etl.CreateOnly, Sink: sink.Keyed(store), DryRun: true}.Run(t.Context())
+	require.ErrorIs(t, err, etl.ErrInvalid)
+	assert.Empty(t, store.rows)
+}
+
+// The absent rows are more than fit in memory, or in one call of Apply.
+func TestKeyedSyncKeepsRowsThatTheStoreSpellsItsOwnWay(t *testing.T) {
+	store := &stock{rows: map[sink.Key][]etl.Value{"a": {"a", "kg"}, "b": {"b", "kg"}}}
+	for i := range 4500 {
+		key := etl.Value(strconv.Itoa(i))
+		store.rows[sink.KeyOf(key)] = []etl.Value{key, etl.Value(strings.Repeat("u", 200))}
+	}
+	text := "sku,unit\nA,g\nB," + strings.Repeat("u", 401) + "\n"
+	result, err := etl.Pipeline{Source: source.Text(text), Mode: etl.Sync, Sink: sink.Keyed(store), Force: true}.Run(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, etl.Counters{Read: 2, Updated: 1, Rejected: 1, Removed: 4500}, result.Counters)
+	assert.Equal(t, map[sink.Key][]etl.Value{"a": {"A", "g"}, "b": {"b", "kg"}}, store.rows)
+}
+
+func TestKeysTellEmptyTextsApart(t *testing.T) {
+	seen := make(map[sink.Key]bool)
+	for _, values := range [][]etl.Value{{etl.EmptyText}, {etl.EmptyText, "a"}, {"a", etl.EmptyText}, {etl.EmptyText, etl.EmptyText}} {
+		key := sink.KeyOf(values...)
+		assert.Equal(t, values, key.Values())
+		assert.False(t, seen[key])
+		seen[key] = true
 	}
 }

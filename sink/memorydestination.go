@@ -13,168 +13,206 @@ import (
 // A MemoryDestination is a [Database] that jobs can write to, for tests. It keeps
 // their locks, ledger, history and state. The zero value is empty and ready to use.
 type MemoryDestination struct {
-	database Database
+	tables ledgeredTables
 
-	mu sync.Mutex
-	// ledger is by table and key, and state by job and key.
-	ledger, state map[[2]string]string
-	history       map[string][]etl.Execution
-	locks         map[string]*turn
+	mu   sync.Mutex
+	jobs map[string]*memoryJob
 }
 
-// Table returns the table of a name. It exists once a load into it has committed.
-func (d *MemoryDestination) Table(name string) *Memory { return d.database.Table(name) }
+// Table returns the table of a name. It exists once it is created, or a load into it has committed.
+func (d *MemoryDestination) Table(name string) *Memory { return d.tables.database.Table(name) }
+
+// Capabilities implements [etl.Capable].
+func (*MemoryDestination) Capabilities() etl.Capabilities { return new(Memory).Capabilities() }
 
 // Open implements [etl.Destination].
 func (d *MemoryDestination) Open(ctx context.Context, job string, access etl.Access) (etl.Conn, error) {
+	return d.OpenScope(ctx, job, "", access)
+}
+
+// OpenScope implements [etl.ScopeOpener].
+func (d *MemoryDestination) OpenScope(ctx context.Context, job, scope string, access etl.Access) (etl.Conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c := &memoryConn{to: d, job: job}
-	if lock := d.lockOf(job); access != etl.Shared {
-		if access == etl.NoWait && !lock.try() {
+	c := &memoryConn{memoryJob: d.job(job), tables: &d.tables}
+	switch access {
+	case etl.Shared:
+		return c, nil
+	case etl.NoWait:
+		c.held = c.lockOf(scope)
+		if !c.held.try() {
 			return nil, etl.ErrBusy
-		} else if access != etl.NoWait {
-			if err := lock.take(ctx); err != nil {
-				return nil, err
-			}
 		}
-		c.lock = lock
+	default:
+		c.held = c.lockOf(scope)
+		if err := c.held.take(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if access == etl.DryRun {
-		c.to = d.clone()
+		c.memoryJob = c.clone()
+		c.tables = new(ledgeredTables)
+		c.tables.copyFrom(&d.tables)
 	}
 	return c, nil
 }
 
-func (d *MemoryDestination) lockOf(job string) *turn {
+func (d *MemoryDestination) job(name string) *memoryJob {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.locks == nil {
-		d.ledger = map[[2]string]string{}
-		d.state = map[[2]string]string{}
-		d.history = map[string][]etl.Execution{}
-		d.locks = map[string]*turn{}
+	if d.jobs == nil {
+		d.jobs = make(map[string]*memoryJob)
 	}
-	if d.locks[job] == nil {
-		d.locks[job] = new(turn)
+	if d.jobs[name] == nil {
+		d.jobs[name] = &memoryJob{state: make(map[string]string), locks: make(map[string]*lock)}
 	}
-	return d.locks[job]
+	return d.jobs[name]
 }
 
-func (d *MemoryDestination) clone() *MemoryDestination {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	clone := &MemoryDestination{ledger: maps.Clone(d.ledger), state: maps.Clone(d.state), history: map[string][]etl.Execution{}}
-	for name, s := range d.database.snapshots() {
-		clone.Table(name).committed.Store(s)
+// A memoryJob is what a [MemoryDestination] keeps for one job.
+type memoryJob struct {
+	mu sync.Mutex
+	// locks are by scope.
+	locks map[string]*lock
+	state map[string]string
+	// history is in the order of the IDs.
+	history []etl.Execution
+}
+
+func (j *memoryJob) lockOf(scope string) *lock {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.locks[scope] == nil {
+		j.locks[scope] = new(lock)
 	}
-	return clone
+	return j.locks[scope]
 }
 
-type memoryConn struct {
-	to   *MemoryDestination
-	job  string
-	lock *turn
+func (j *memoryJob) clone() *memoryJob {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return &memoryJob{state: maps.Clone(j.state), history: slices.Clone(j.history)}
 }
 
-func (c *memoryConn) Table(name string) etl.Sink { return ledgerMemory{c.to.Table(name), c.to} }
+// search returns where the record with an ID is in the history, or would be.
+func (j *memoryJob) search(id string) (at int, found bool) {
+	return slices.BinarySearchFunc(j.history, id, func(e etl.Execution, id string) int { return strings.Compare(e.ID, id) })
+}
 
-func (c *memoryConn) Close() error {
-	if c.lock != nil {
-		c.lock.release()
-		c.lock = nil
+func (j *memoryJob) AddExecution(_ context.Context, e etl.Execution) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if at, found := j.search(e.ID); !found {
+		j.history = slices.Insert(j.history, at, e)
 	}
 	return nil
 }
 
-func (c *memoryConn) ReadLedger(_ context.Context, table string, keys []string) (map[string]string, error) {
-	c.to.mu.Lock()
-	defer c.to.mu.Unlock()
+func (j *memoryJob) Executions(_ context.Context, before string, limit int) ([]etl.Execution, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	end := len(j.history)
+	if before != "" {
+		end, _ = j.search(before)
+	}
+	start := end - min(max(limit, 0), end)
+	page := slices.Clone(j.history[start:end])
+	slices.Reverse(page)
+	return page, nil
+}
+
+func (j *memoryJob) PruneExecutions(_ context.Context, before string) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	end, _ := j.search(before)
+	j.history = slices.Delete(j.history, 0, end)
+	return nil
+}
+
+func (j *memoryJob) State(_ context.Context, key string) (string, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.state[key], nil
+}
+
+func (j *memoryJob) SetState(_ context.Context, key, value string) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if value == "" {
+		delete(j.state, key)
+	} else {
+		j.state[key] = value
+	}
+	return nil
+}
+
+func (j *memoryJob) ListState(_ context.Context, prefix string) (map[string]string, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
 	values := make(map[string]string)
-	for _, key := range keys {
-		if value, ok := c.to.ledger[[2]string{table, key}]; ok {
+	for key, value := range j.state {
+		if strings.HasPrefix(key, prefix) {
 			values[key] = value
 		}
 	}
 	return values, nil
 }
 
-func findExecution(history []etl.Execution, id string) (int, bool) {
-	return slices.BinarySearchFunc(history, id, func(e etl.Execution, id string) int { return strings.Compare(e.ID, id) })
+type memoryConn struct {
+	*memoryJob
+	// tables are a copy in a dry run, and inside Atomically.
+	tables *ledgeredTables
+	held   *lock
 }
 
-func (c *memoryConn) AddExecution(_ context.Context, e etl.Execution) error {
-	c.to.mu.Lock()
-	defer c.to.mu.Unlock()
-	if at, there := findExecution(c.to.history[c.job], e.ID); !there {
-		c.to.history[c.job] = slices.Insert(c.to.history[c.job], at, e)
+func (c *memoryConn) Table(name string) etl.Sink { return connTable{c, name} }
+
+func (c *memoryConn) Close() error {
+	if c.held != nil {
+		c.held.release()
+		c.held = nil
 	}
 	return nil
 }
 
-func (c *memoryConn) Executions(_ context.Context, before string, limit int) ([]etl.Execution, error) {
-	c.to.mu.Lock()
-	defer c.to.mu.Unlock()
-	history := c.to.history[c.job]
-	end := len(history)
-	if before != "" {
-		end, _ = findExecution(history, before)
+// Atomically keeps other loads out while its own go into a copy of the tables.
+func (c *memoryConn) Atomically(ctx context.Context, loads func() error) error {
+	shared := c.tables
+	if err := shared.database.writeLock.take(ctx); err != nil {
+		return err
 	}
-	page := slices.Clone(history[end-min(max(limit, 0), end) : end])
-	slices.Reverse(page)
-	return page, nil
-}
-
-func (c *memoryConn) State(_ context.Context, key string) (string, error) {
-	c.to.mu.Lock()
-	defer c.to.mu.Unlock()
-	return c.to.state[[2]string{c.job, key}], nil
-}
-
-func (c *memoryConn) SetState(_ context.Context, key, value string) error {
-	c.to.mu.Lock()
-	defer c.to.mu.Unlock()
-	c.to.state[[2]string{c.job, key}] = value
+	defer shared.database.writeLock.release()
+	c.tables = new(ledgeredTables)
+	c.tables.copyFrom(shared)
+	defer func() { c.tables = shared }()
+	if err := loads(); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	shared.copyFrom(c.tables)
 	return nil
 }
 
-type ledgerMemory struct {
-	*Memory
-	to *MemoryDestination
+// A connTable is a table of whichever tables its connection has at the time.
+type connTable struct {
+	conn *memoryConn
+	name string
 }
 
-func (m ledgerMemory) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
-	tx, err := m.Memory.Begin(ctx, load)
+func (t connTable) Unwrap() etl.Sink { return t.conn.tables.database.Table(t.name) }
+
+func (t connTable) Describe(ctx context.Context) (*etl.Table, error) {
+	return t.conn.tables.database.Table(t.name).Describe(ctx)
+}
+
+func (t connTable) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
+	tables := t.conn.tables
+	tx, err := tables.database.Table(t.name).begin(ctx, load)
 	if err != nil {
 		return nil, err
 	}
-	return &ledgerMemoryTx{memoryTx: tx.(*memoryTx), to: m.to, entries: map[[2]string]string{}}, nil
-}
-
-// A ledgerMemoryTx has the database's turn, so no other can be writing the ledger.
-type ledgerMemoryTx struct {
-	*memoryTx
-	to      *MemoryDestination
-	entries map[[2]string]string
-}
-
-func (t *ledgerMemoryTx) WriteLedger(_ context.Context, entries []etl.LedgerEntry) error {
-	t.to.mu.Lock()
-	defer t.to.mu.Unlock()
-	for _, e := range entries {
-		key := [2]string{t.memory.name, e.Key}
-		if e.Once && (t.to.ledger[key] != "" || t.entries[key] != "") {
-			return etl.ErrEntered
-		}
-		t.entries[key] = e.Value
-	}
-	return nil
-}
-
-func (t *ledgerMemoryTx) Commit(ctx context.Context) error {
-	t.to.mu.Lock()
-	defer t.to.mu.Unlock()
-	maps.Copy(t.to.ledger, t.entries)
-	return t.memoryTx.Commit(ctx)
+	return &ledgeredTx{memoryTx: tx, tables: tables, entries: make(map[ledgerKey]string)}, nil
 }

@@ -6,231 +6,218 @@ import (
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/reject"
+	"github.com/flatfeed/flatfeed/sink/internal/window"
 )
 
-// A memoryTx works on a copy of the list of rows, and never changes a row in place.
+// A memoryTx is one load into a [Memory]. It holds the table's lock until it ends.
 type memoryTx struct {
 	memory *Memory
-	turn   *turn
 	load   etl.Load
-
-	table   etl.Table
-	rows    [][]etl.Value // nil where one was deleted
-	live    int64
-	cleared int64
-	// columns has the place in the table of each of the load's columns.
+	// draft is nil once the load has ended.
+	draft *draft
+	// columns has the position in the table of each of the load's columns.
 	columns []int
-	// uniques starts with the load's key, if it has one.
-	uniques []uniqueIndex
-	links   []link
-	stored  []etl.Value
+	cleared int64
+	// inScope counts the rows in scope.
+	inScope int64
+	// absent has, in a sync, the keys of the removable rows that the file has not had so far,
+	// and removable is how many there were at first.
+	absent    map[Key]bool
+	removable int64
+
+	planner window.Planner
+	// keepAll leaves every default to the draft.
+	keepAll []etl.Value
+	loaded  []etl.Value // reused by asLoaded
 	block   []etl.Value // from which new rows are cut
 }
 
-type uniqueIndex struct {
-	columns []int
-	rows    map[Key]int
+func (m *Memory) begin(ctx context.Context, load etl.Load) (*memoryTx, error) {
+	if err := m.writeLock().take(ctx); err != nil {
+		return nil, err
+	}
+	tx := &memoryTx{memory: m, load: load, keepAll: slices.Repeat([]etl.Value{etl.Keep}, len(load.Columns))}
+	if err := tx.start(); err != nil {
+		m.writeLock().release()
+		return nil, err
+	}
+	return tx, nil
 }
 
-func (t *memoryTx) start() error {
-	old := t.memory.state()
-	if err := t.shape(old.table); err != nil {
+func (t *memoryTx) start() (err error) {
+	t.draft, err = newDraft(t.memory, &t.load)
+	if err != nil {
 		return err
-	}
-	source := t.table.Index(string(etl.SourceFile))
-	var gone [][]etl.Value
-	for _, row := range old.rows {
-		if missing := len(t.table.Columns) - len(row); missing > 0 {
-			row = slices.Concat(row, make([]etl.Value, missing))
-		}
-		if t.load.Mode == etl.Replace || (t.load.Mode == etl.ReplaceFile && string(row[source]) == t.load.Header.File) {
-			gone = append(gone, row)
-		} else {
-			t.rows = append(t.rows, row)
-		}
-	}
-	t.live = int64(len(t.rows))
-	t.cleared = int64(len(gone))
-
-	if len(t.load.Key) > 0 {
-		t.addUnique(t.load.Table.Key)
-	}
-	t.addUnique(t.table.Key)
-	for _, column := range t.table.Columns {
-		if column.Unique {
-			t.addUnique([]string{column.Name})
-		}
-	}
-	if err := t.link(); err != nil {
-		return err
-	}
-	for i, row := range t.rows {
-		t.index(nil, row, i)
-	}
-	for _, row := range gone {
-		if child, _ := t.orphaned(row, nil, false); child != "" {
-			return fmt.Errorf("clearing the table would leave rows of %s without their parent", child)
-		}
-	}
-	return nil
-}
-
-// shape works out the table: the one that is there, with any columns that the load adds.
-func (t *memoryTx) shape(old etl.Table) error {
-	t.table = old
-	if old.Columns == nil {
-		t.table.Key = t.load.Table.Key
-		t.table.FromHeader = t.load.Table.FromHeader
-	}
-	t.table.Columns = append(make([]etl.TableColumn, 0, len(t.load.Table.Columns)), old.Columns...)
-	for _, column := range t.load.Table.Columns {
-		i := old.Index(column.Name)
-		switch {
-		case i >= 0 && old.Columns[i].Type == column.Type:
-		case i >= 0 || (old.Columns != nil && !old.FromHeader):
-			return fmt.Errorf("%w: another load has made it meanwhile, without the %s column %q", etl.ErrContradiction, column.Type, column.Name)
-		default:
-			// What is the pipeline's alone must not outlive it.
-			column.From = ""
-			column.Value = ""
-			column.KeepIfEmpty = false
-			column.Transform = nil
-			column.Validate = nil
-			t.table.Columns = append(t.table.Columns, column)
-		}
 	}
 	for _, column := range t.load.Columns {
-		t.columns = append(t.columns, t.table.Index(column.Name))
+		t.columns = append(t.columns, t.draft.table.Index(column.Name))
+	}
+	t.absent = make(map[Key]bool)
+	var cleared []int
+	for at, stored := range t.draft.rows {
+		row := t.asLoaded(stored)
+		switch {
+		case !hasValues(row, t.load.Scope):
+		case t.clears(stored):
+			cleared = append(cleared, at)
+		default:
+			t.inScope++
+		}
+		if t.load.Sync && isRemovable(&t.load, row) {
+			key, _ := keyAt(row, t.load.Key)
+			t.absent[key] = true
+		}
+	}
+	t.removable = int64(len(t.absent))
+	t.cleared = int64(len(cleared))
+	if child, orphaned := t.draft.deleteAll(cleared); orphaned {
+		return fmt.Errorf("clearing the table would leave rows of %s without their parent", child)
 	}
 	return nil
 }
 
-func (t *memoryTx) addUnique(names []string) {
-	var columns []int
-	for _, name := range names {
-		columns = append(columns, t.table.Index(name))
+// clears reports whether the load begins by removing a stored row that is in scope.
+func (t *memoryTx) clears(stored []etl.Value) bool {
+	if t.load.Clear == etl.ClearFile {
+		source := t.draft.table.Index(string(etl.SourceFile))
+		return string(stored[source]) == t.load.Header.File
 	}
-	if len(columns) > 0 && !slices.ContainsFunc(t.uniques, func(u uniqueIndex) bool { return slices.Equal(u.columns, columns) }) {
-		t.uniques = append(t.uniques, uniqueIndex{columns, make(map[Key]int, len(t.rows))})
+	return t.load.Clear == etl.ClearTable
+}
+
+// asLoaded returns the load's columns of a stored row, which may be nil. The result expires at the next call.
+func (t *memoryTx) asLoaded(stored []etl.Value) []etl.Value {
+	if stored == nil {
+		return nil
 	}
+	t.loaded = t.loaded[:0]
+	for _, column := range t.columns {
+		t.loaded = append(t.loaded, stored[column])
+	}
+	return t.loaded
 }
 
 func (t *memoryTx) Write(_ context.Context, b *etl.Batch) error {
+	for _, key := range b.RejectedKeys() {
+		delete(t.absent, KeyOf(key...))
+	}
+	// A look-up costs no round trip, so each row is a window of its own.
+	one := window.Window{Batch: b, Rows: make([]int, 1), Stored: make([][]etl.Value, 1), Defaults: t.keepAll}
 	for i := range b.Len() {
-		t.apply(b, i)
+		at := t.locate(b.Row(i))
+		one.Rows[0] = i
+		one.Stored[0] = t.asLoaded(t.draft.row(at))
+		one.Count = t.inScope
+		for step := range t.planner.Steps(one) {
+			next := t.asStored(t.draft.row(at), step.New, b.Len()-i)
+			if refusal := t.draft.check(at, next); refusal.Code != "" {
+				b.Reject(i, refusal.Code, refusal.Column, refusal.Detail)
+			} else if !step.Trial {
+				t.draft.set(at, next)
+			}
+		}
+		t.inScope = t.planner.Count
 	}
 	return nil
 }
 
-func (t *memoryTx) apply(b *etl.Batch, i int) {
-	row := b.Row(i)
-	at := len(t.rows)
-	old := []etl.Value(nil)
-	match := etl.Absent
+// locate returns the position of the stored row with a row's key, or else that of a new row. It notes that the file has the key.
+func (t *memoryTx) locate(row []etl.Value) int {
 	if len(t.load.Key) > 0 {
 		key, _ := keyAt(row, t.load.Key)
-		if place, found := t.uniques[0].rows[key]; found {
-			at = place
-			old = t.rows[place]
-			t.stored = t.stored[:0]
-			for _, column := range t.columns {
-				t.stored = append(t.stored, old[column])
-			}
-			match = t.load.Compare(t.stored, row)
+		delete(t.absent, key)
+		if at, found := t.draft.find(key); found {
+			return at
 		}
 	}
-	outcome := b.Decide(i, match)
-	if outcome == etl.Unchanged || outcome == etl.Rejected {
-		return
-	}
-	var next []etl.Value
-	if outcome != etl.Deleted {
-		next = t.merge(old, row, b.Len()-i)
-	}
-	if refusal := t.check(old, next, at); refusal.Code != "" {
-		b.Reject(i, refusal.Code, refusal.Column, refusal.Detail)
-		return
-	}
-	if old == nil {
-		t.rows = append(t.rows, nil)
-		t.live++
-	} else if next == nil {
-		t.live--
-	}
-	t.rows[at] = next
-	t.index(old, next, at)
+	return len(t.draft.rows)
 }
 
-func (t *memoryTx) merge(old, row []etl.Value, rowsLeft int) []etl.Value {
-	width := len(t.table.Columns)
+// asStored returns a row of the load with all of the table's columns: the others are those of old,
+// or defaults if that is nil. It returns nil for a nil row.
+func (t *memoryTx) asStored(old, row []etl.Value, rowsLeft int) []etl.Value {
+	if row == nil {
+		return nil
+	}
+	width := len(t.draft.table.Columns)
 	if len(t.block) < width {
 		t.block = make([]etl.Value, width*min(rowsLeft, 256))
 	}
 	next := t.block[:width:width]
 	t.block = t.block[width:]
+	for i := range next {
+		next[i] = etl.Keep
+	}
 	copy(next, old)
 	for i, v := range row {
-		if v != etl.Keep {
-			next[t.columns[i]] = v
-		}
+		next[t.columns[i]] = v
 	}
+	t.draft.fillDefaults(next)
 	return next
-}
-
-// check holds a change to the constraints, in the order in which they count. Next is nil for a row to delete.
-func (t *memoryTx) check(old, next []etl.Value, at int) Refusal {
-	if column := t.unknownParent(next); column != "" {
-		return Refusal{reject.UnknownReference, column, "no row of the parent table has this value"}
-	}
-	for _, unique := range t.uniques {
-		if next == nil {
-			break
-		}
-		if key, set := keyAt(next, unique.columns); set {
-			if other, taken := unique.rows[key]; taken && other != at {
-				return Refusal{reject.DuplicateObject, t.table.Columns[unique.columns[0]].Name, "another row has this value, which must be unique"}
-			}
-		}
-	}
-	if child, column := t.orphaned(old, next, true); child != "" {
-		return Refusal{reject.ConstraintViolation, column, "rows of " + child + " still refer to this one"}
-	}
-	if old == nil && t.load.MaxRows > 0 && t.live >= t.load.MaxRows {
-		return Refusal{reject.HardLimitExceeded, "", fmt.Sprintf("the table has its %d rows (max_rows)", t.load.MaxRows)}
-	}
-	return Refusal{}
-}
-
-// index follows the change of the row at a place from old to next, either of which may be nil.
-func (t *memoryTx) index(old, next []etl.Value, at int) {
-	for _, unique := range t.uniques {
-		if old != nil {
-			if key, set := keyAt(old, unique.columns); set {
-				delete(unique.rows, key)
-			}
-		}
-		if next != nil {
-			if key, set := keyAt(next, unique.columns); set {
-				unique.rows[key] = at
-			}
-		}
-	}
-	for i := range t.links {
-		t.links[i].count(old, -1)
-		t.links[i].count(next, +1)
-	}
 }
 
 func (t *memoryTx) Cleared() int64 { return t.cleared }
 
+func (t *memoryTx) FindAbsent(context.Context) (etl.Removal, error) {
+	return etl.Removal{Rows: int64(len(t.absent)), InScope: t.removable, Apply: t.removeAbsent}, nil
+}
+
+// removeAbsent takes a transaction of its own if the load has committed, as one among several that commit together has.
+func (t *memoryTx) removeAbsent(ctx context.Context) error {
+	if t.draft != nil {
+		return t.remove(t.absent)
+	}
+	later, err := t.memory.begin(ctx, t.load)
+	if err != nil {
+		return err
+	}
+	if err := later.remove(t.absent); err != nil {
+		later.end()
+		return err
+	}
+	return later.Commit(ctx)
+}
+
+func (t *memoryTx) remove(keys map[Key]bool) error {
+	var positions []int
+	for key := range keys {
+		if at, found := t.draft.find(key); found {
+			positions = append(positions, at)
+		}
+	}
+	if t.load.Mark != nil {
+		return t.mark(positions)
+	}
+	if child, orphaned := t.draft.deleteAll(positions); orphaned {
+		return fmt.Errorf("removing the rows that the file lacks would leave rows of %s without their parent: mark keeps such rows", child)
+	}
+	return nil
+}
+
+func (t *memoryTx) mark(positions []int) error {
+	for _, at := range positions {
+		next := slices.Clone(t.draft.rows[at])
+		next[t.columns[t.load.Mark.Column]] = t.load.Mark.Absent
+		if refusal := t.draft.check(at, next); refusal.Code != "" {
+			return fmt.Errorf("marking a row that the file lacks: %s: %w", refusal.Column, refusal)
+		}
+		t.draft.set(at, next)
+	}
+	return nil
+}
+
 func (t *memoryTx) Commit(context.Context) error {
-	t.memory.committed.Store(&snapshot{t.table, slices.DeleteFunc(t.rows, func(row []etl.Value) bool { return row == nil })})
-	t.turn.release()
+	t.memory.committed.Store(t.draft.finish())
+	t.end()
 	return nil
 }
 
 func (t *memoryTx) Rollback(context.Context) error {
-	t.turn.release()
+	t.end()
 	return nil
+}
+
+func (t *memoryTx) end() {
+	t.draft = nil
+	t.memory.writeLock().release()
 }

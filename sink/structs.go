@@ -2,123 +2,139 @@ package sink
 
 import (
 	"cmp"
-	"encoding"
+	"errors"
 	"fmt"
 	"reflect"
-	"strconv"
-	"time"
+	"slices"
+	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/colname"
 )
+
+// Structs returns the rows of a table as structs, in the order in which they were created.
+// The fields are those that [Each] takes, and each needs a column of its name, but for case,
+// spaces, _ and -. A value that its field cannot hold is an error, which wraps that of the field's own type.
+func Structs[T any](table *Memory) ([]T, error) {
+	fields, err := structFields(reflect.TypeFor[T]())
+	if err != nil {
+		return nil, err
+	}
+	s := table.state()
+	if s.table.Columns == nil {
+		return nil, errors.New("the table does not exist: no load into it has committed")
+	}
+	rows := make([]T, len(s.rows))
+	for _, field := range fields {
+		at := findColumn(&s.table, field.column.Name)
+		if at < 0 {
+			return nil, fmt.Errorf("the table has no column %q; leave the field out with the tag `flatfeed:\"-\"`", field.column.Name)
+		}
+		column := &s.table.Columns[at]
+		for i, stored := range s.rows {
+			if err := field.read(reflect.ValueOf(&rows[i]).Elem(), stored[at], column.Type); err != nil {
+				return nil, fmt.Errorf("row %d, column %q: %w", i+1, column.Name, err)
+			}
+		}
+	}
+	return rows, nil
+}
+
+func findColumn(table *etl.Table, name string) int {
+	if at := table.Index(name); at >= 0 {
+		return at
+	}
+	return slices.IndexFunc(table.Columns, func(c etl.TableColumn) bool { return colname.Fold(c.Name) == colname.Fold(name) })
+}
 
 // A structField is a column that is a field of a struct.
 type structField struct {
-	column etl.TableColumn
-	index  []int
-	set    setter
+	fieldType
+	index []int
 }
 
-// A setter stores a set value in a field, or says that the field cannot hold it.
-type setter func(field reflect.Value, v etl.Value) error
+var errRequired = errors.New("a value is required")
+
+// fill stores in a struct a value that has passed the column's checks. Of is the type that it was read as.
+func (f *structField) fill(row reflect.Value, v etl.Value, of etl.Type) error {
+	switch {
+	case v.IsSet() || v == etl.EmptyText:
+		return f.set(row.FieldByIndex(f.index), v.Text(), of)
+	case f.column.Required:
+		return errRequired
+	case v == etl.Null && f.setNull != nil:
+		return f.setNull(row.FieldByIndex(f.index))
+	}
+	return nil
+}
+
+// read is fill for a value of any column.
+func (f *structField) read(row reflect.Value, v etl.Value, of etl.Type) (err error) {
+	if v.IsSet() && of != f.column.Type && !slices.Contains(f.column.Holds, of) {
+		of = f.column.Type
+		v, err = of.Parse(string(v), nil)
+	}
+	if err == nil && v.IsSet() && f.column.Narrow != nil {
+		v, err = f.column.Narrow(v)
+	}
+	if err != nil {
+		return err
+	}
+	return f.fill(row, v, of)
+}
 
 func structFields(t reflect.Type) (fields []structField, err error) {
 	if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("%v is not a struct", t)
 	}
 	for field := range t.Fields() {
-		name := cmp.Or(field.Tag.Get("flatfeed"), field.Name)
-		if name == "-" {
-			continue
+		own, err := columnsOf(field)
+		if err != nil {
+			return nil, err
 		}
-		column, set := columnOf(field.Type)
-		switch {
-		case set == nil && field.Anonymous && field.Type.Kind() == reflect.Struct:
-			inner, err := structFields(field.Type)
-			if err != nil {
-				return nil, err
-			}
-			for _, f := range inner {
-				fields = append(fields, structField{f.column, append([]int{field.Index[0]}, f.index...), f.set})
-			}
-		case !field.IsExported():
-		case set == nil:
-			return nil, fmt.Errorf("no column can fill %s, a %v; leave it out with the tag `flatfeed:\"-\"`", field.Name, field.Type)
-		default:
-			column.Name = name
-			fields = append(fields, structField{column, field.Index, set})
+		fields = append(fields, own...)
+	}
+	for i, field := range fields {
+		isSame := func(other structField) bool { return other.column.Name == field.column.Name }
+		if slices.ContainsFunc(fields[:i], isSame) {
+			return nil, fmt.Errorf("two fields of %v have the name %q", t, field.column.Name)
 		}
 	}
 	return fields, nil
 }
 
-// columnOf returns no setter for a type that is no column.
-func columnOf(t reflect.Type) (column etl.TableColumn, set setter) {
-	if t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer {
-		column, setElem := columnOf(t.Elem())
-		column.Required = false
-		if setElem == nil {
-			return column, nil
+// columnsOf returns the column that a field is, or those of an embedded struct.
+func columnsOf(field reflect.StructField) ([]structField, error) {
+	tag := field.Tag.Get("flatfeed")
+	if tag == "-" || (!field.IsExported() && !field.Anonymous) {
+		return nil, nil
+	}
+	kind, ok := fieldTypeOf(field.Type)
+	switch {
+	case !ok && field.Anonymous && field.Type.Kind() == reflect.Struct:
+		inner, err := structFields(field.Type)
+		for i := range inner {
+			inner[i].index = slices.Concat(field.Index, inner[i].index)
 		}
-		return column, func(field reflect.Value, v etl.Value) error {
-			field.Set(reflect.New(t.Elem()))
-			return setElem(field.Elem(), v)
+		return inner, err
+	case !field.IsExported():
+		return nil, nil
+	case !ok:
+		return nil, fmt.Errorf("no column can fill %s, a %v; leave it out with the tag `flatfeed:\"-\"`", field.Name, field.Type)
+	}
+	parts := strings.Split(tag, ",")
+	kind.column.Name = cmp.Or(parts[0], field.Name)
+	// A file need not have every field.
+	kind.column.HasDefault = true
+	for _, option := range parts[1:] {
+		switch option {
+		case "required":
+			kind.column.Required = true
+		case "nullable":
+			kind.column.Required = false
+		default:
+			return nil, fmt.Errorf("the tag of %s has the option %q; the options are required and nullable", field.Name, option)
 		}
 	}
-	column = etl.TableColumn{Column: etl.Column{Type: etl.String, Required: true}, HasDefault: true}
-	errHolds := fmt.Errorf("expected a value that fits the type %v", t)
-	narrow := false
-	switch zero := reflect.Zero(t); {
-	case t == reflect.TypeFor[time.Time]():
-		column.Type = etl.DateTime
-		column.Holds = []etl.Type{etl.Date}
-		set = func(field reflect.Value, v etl.Value) error {
-			to, _ := reflect.TypeAssert[*time.Time](field.Addr())
-			*to = v.Time()
-			return nil
-		}
-	case reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()):
-		column.Holds = etl.Types()
-		narrow = true
-		set = func(field reflect.Value, v etl.Value) error {
-			to, _ := reflect.TypeAssert[encoding.TextUnmarshaler](field.Addr())
-			return errorIf(to.UnmarshalText([]byte(v)) != nil, errHolds) // its own error would repeat the value
-		}
-	case t.Kind() == reflect.String:
-		column.Holds = etl.Types()
-		column.Required = false
-		set = func(field reflect.Value, v etl.Value) error { field.SetString(string(v)); return nil }
-	case t.Kind() == reflect.Bool:
-		column.Type = etl.Boolean
-		set = func(field reflect.Value, v etl.Value) error { field.SetBool(v.Bool()); return nil }
-	case zero.CanInt():
-		column.Type = etl.Integer
-		column.Narrow = func(v etl.Value) (etl.Value, error) { return v, errorIf(t.OverflowInt(v.Int()), errHolds) }
-		set = func(field reflect.Value, v etl.Value) error { field.SetInt(v.Int()); return nil }
-	case zero.CanUint():
-		column.Type = etl.Integer
-		column.Narrow = func(v etl.Value) (etl.Value, error) {
-			return v, errorIf(v[0] == '-' || t.OverflowUint(uint64(v.Int())), errHolds)
-		}
-		set = func(field reflect.Value, v etl.Value) error { field.SetUint(uint64(v.Int())); return nil }
-	case zero.CanFloat():
-		column.Type = etl.Float
-		if t.Kind() == reflect.Float32 {
-			column.Narrow = func(v etl.Value) (etl.Value, error) {
-				kept := etl.Value(strconv.FormatFloat(float64(float32(v.Float())), 'g', -1, 32))
-				return v, errorIf(kept.Float() != v.Float(), errHolds)
-			}
-		}
-		set = func(field reflect.Value, v etl.Value) error { field.SetFloat(v.Float()); return nil }
-	}
-	if narrow {
-		column.Narrow = func(v etl.Value) (etl.Value, error) { return v, set(reflect.New(t).Elem(), v) }
-	}
-	return column, set
-}
-
-func errorIf(failed bool, err error) error {
-	if failed {
-		return err
-	}
-	return nil
+	return []structField{{kind, field.Index}}, nil
 }

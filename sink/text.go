@@ -1,6 +1,8 @@
 package sink
 
 import (
+	"bytes"
+
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/encode"
 )
@@ -12,6 +14,8 @@ type textFormat interface {
 	header() []byte
 	// quote is the character between two of which a line break ends no row, or 0.
 	quote() byte
+	// finish completes, in place, any number of rows that AppendRow has made.
+	finish(rows []byte)
 }
 
 type csvFormat struct {
@@ -28,7 +32,8 @@ func newCSV(load *etl.Load) textFormat {
 	f := &csvFormat{style: encode.CSVStyle{Separator: ",", Blank: string(etl.Keep)}, runs: []csvRun{{}}}
 	for i, place := range places(load) {
 		f.names = append(f.names, load.Table.Columns[i].Name)
-		switch run := &f.runs[len(f.runs)-1]; {
+		run := &f.runs[len(f.runs)-1]
+		switch {
 		case place < 0:
 			run.lacking++
 		case run.lacking == 0:
@@ -41,6 +46,15 @@ func newCSV(load *etl.Load) textFormat {
 }
 
 func (f *csvFormat) quote() byte { return '"' }
+
+// finish turns each [etl.EmptyText], which is two NULs, into two quotes. No text has a NUL,
+// and one search through a batch is far cheaper than a look at each cell.
+func (f *csvFormat) finish(rows []byte) {
+	for i := bytes.IndexByte(rows, 0); i >= 0; i = bytes.IndexByte(rows, 0) {
+		rows[i] = '"'
+		rows = rows[i+1:]
+	}
+}
 
 func (f *csvFormat) header() []byte { return []byte(encode.JoinCSV(f.names) + "\n") }
 
@@ -74,7 +88,8 @@ func newJSONL(load *etl.Load) textFormat {
 	for i, place := range places(load) {
 		column := &load.Table.Columns[i]
 		bare := column.Type == etl.Integer || column.Type == etl.Decimal || column.Type == etl.Float || column.Type == etl.Boolean
-		f = append(f, jsonMember{append(encode.AppendJSONString([]byte{before}, column.Name), ':'), place, bare})
+		key := encode.AppendJSONString([]byte{before}, column.Name)
+		f = append(f, jsonMember{append(key, ':'), place, bare})
 		before = ','
 	}
 	return f
@@ -82,11 +97,15 @@ func newJSONL(load *etl.Load) textFormat {
 
 func (jsonFormat) quote() byte    { return 0 }
 func (jsonFormat) header() []byte { return nil }
+func (jsonFormat) finish([]byte)  {}
 
 func (f jsonFormat) AppendRow(b []byte, row []etl.Value) []byte {
 	for i := range f {
 		member := &f[i]
-		switch b = append(b, member.key...); {
+		b = append(b, member.key...)
+		switch {
+		case member.place >= 0 && row[member.place] == etl.EmptyText:
+			b = append(b, `""`...)
 		case member.place < 0 || !row[member.place].IsSet():
 			b = append(b, "null"...)
 		case member.bare:

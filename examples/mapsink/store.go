@@ -27,13 +27,22 @@ func (s *store) Begin(_ context.Context, load etl.Load) (sink.StoreTx, error) {
 	return tx, nil
 }
 
+// Capabilities allows dry runs, since rolling back leaves no trace, and the empty text, since values are kept as they come.
+func (*store) Capabilities() etl.Capabilities { return etl.Capabilities{Undo: true, EmptyText: true} }
+
+// values returns the load's columns of a stored row.
+func (tx *storeTx) values(row map[string]etl.Value) (values []etl.Value) {
+	for _, column := range tx.columns {
+		values = append(values, row[column.Name])
+	}
+	return values
+}
+
 func (tx *storeTx) Find(_ context.Context, keys []sink.Key) (map[sink.Key][]etl.Value, error) {
 	found := make(map[sink.Key][]etl.Value)
 	for _, key := range keys {
 		if row, ok := tx.rows[key]; ok {
-			for _, column := range tx.columns {
-				found[key] = append(found[key], row[column.Name])
-			}
+			found[key] = tx.values(row)
 		}
 	}
 	return found, nil
@@ -59,6 +68,16 @@ func (tx *storeTx) Apply(_ context.Context, changes iter.Seq[sink.Change]) error
 func (tx *storeTx) Clear(context.Context) (int64, error) {
 	defer clear(tx.rows)
 	return int64(len(tx.rows)), nil
+}
+
+// List adds the mode SYNC.
+func (tx *storeTx) List(_ context.Context, each func(row []etl.Value) error) error {
+	for _, row := range tx.rows {
+		if err := each(tx.values(row)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (tx *storeTx) Commit(context.Context) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/sink/sinktest"
+	"github.com/flatfeed/flatfeed/source"
 )
 
 func TestStore(t *testing.T) {
@@ -46,6 +47,24 @@ func read(db *sql.DB, columns []etl.Column) (all []map[string]etl.Value, err err
 		all = append(all, row)
 	}
 	return all, rows.Err()
+}
+
+func TestNewRowsTakeTheTablesDefaults(t *testing.T) {
+	db, err := open("create table t (sku text primary key, unit text default 'piece')")
+	require.NoError(t, err)
+	defer db.Close()
+	columns := []etl.Column{{Name: "sku", Key: true}, {Name: "unit", KeepIfEmpty: true}}
+	result, err := etl.Pipeline{
+		Source:  source.Text("sku,unit\nA1,\nA1,piece\nB2,kg\n"),
+		Columns: columns,
+		Mode:    etl.CreateOrUpdate,
+		Sink:    sink.Keyed(store{db, "t"}),
+	}.Run(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, etl.Counters{Read: 3, Created: 2, Unchanged: 1}, result.Counters)
+	rows, err := read(db, columns)
+	require.NoError(t, err)
+	require.Equal(t, []map[string]etl.Value{{"sku": "A1", "unit": "piece"}, {"sku": "B2", "unit": "kg"}}, rows)
 }
 
 func Example() {

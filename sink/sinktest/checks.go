@@ -21,79 +21,36 @@ var (
 	}
 )
 
-func checks(without []Feature) []check {
-	all := []check{
-		{"append", []Feature{Keyless}, []etl.Column{number, tag, amount}, modes(0, etl.Append, etl.Append, etl.Append)},
+func basicChecks() []check {
+	return []check{
+		{"append", []Feature{Keyless}, []etl.Column{number, tag, amount}, modes(load{}, etl.Append, etl.Append, etl.Append)},
 		{"values are stored exactly", []Feature{Keyless}, typed(number), func(s *session) { s.commit(awkward(etl.Append, 0)) }},
 		{"values are compared exactly", []Feature{Keys}, typed(id), compared},
-		{"modes", []Feature{Keys}, []etl.Column{id, tag, amount}, modes(0, keyedModes...)},
-		{"composite key", []Feature{Keys}, []etl.Column{{Name: "left", Key: true}, {Name: "right", Key: true}, amount}, modes(0, keyedModes...)},
+		{"modes", []Feature{Keys}, []etl.Column{id, tag, amount}, modes(load{}, keyedModes...)},
+		{"composite key", []Feature{Keys}, []etl.Column{{Name: "left", Key: true}, {Name: "right", Key: true}, amount}, modes(load{}, keyedModes...)},
 		{"absent and kept columns", []Feature{Keys}, []etl.Column{id, tag, amount}, partial},
-		{"unique", []Feature{Keys, Unique}, []etl.Column{id, unique, amount}, modes(0, keyedModes...)},
-		{"unique with no key", []Feature{Keyless, Unique}, []etl.Column{number, unique}, modes(0, etl.Append, etl.Append)},
-		{"references", []Feature{Keys, References}, []etl.Column{id, parent, amount}, modes(0, keyedModes...)},
-		{"row limit", []Feature{Keys, MaxRows}, []etl.Column{id, tag, amount}, modes(keys/2, keyedModes...)},
-		{"all constraints", []Feature{Keys, Unique, References, MaxRows}, []etl.Column{id, unique, parent}, modes(keys/3, keyedModes...)},
-		{"replace", []Feature{Keyless, Replace}, []etl.Column{number, tag}, modes(0, etl.Replace, etl.Append, etl.Replace)},
-		{"replace by key", []Feature{Keys, Replace}, []etl.Column{id, tag}, modes(0, etl.Replace, etl.CreateOrUpdate, etl.Replace)},
+		{"unique", []Feature{Keys, Unique}, []etl.Column{id, unique, amount}, modes(load{}, keyedModes...)},
+		{"unique with no key", []Feature{Keyless, Unique}, []etl.Column{number, unique}, modes(load{}, etl.Append, etl.Append)},
+		{"references", []Feature{Keys, References}, []etl.Column{id, parent, amount}, modes(load{}, keyedModes...)},
+		{"row limit", []Feature{Keys, MaxRows}, []etl.Column{id, tag, amount}, modes(load{maxRows: keys / 2}, keyedModes...)},
+		{"all constraints", []Feature{Keys, Unique, References, MaxRows}, []etl.Column{id, unique, parent}, modes(load{maxRows: keys / 3}, keyedModes...)},
+		{"replace", []Feature{Keyless, Replace}, []etl.Column{number, tag}, modes(load{}, etl.Replace, etl.Append, etl.Replace)},
+		{"replace by key", []Feature{Keys, Replace}, []etl.Column{id, tag}, modes(load{}, etl.Replace, etl.CreateOrUpdate, etl.Replace)},
 		{"replace file", []Feature{Keyless, ReplaceFile}, []etl.Column{number, tag}, files(etl.ReplaceFile)},
 		{"replace file by key", []Feature{Keys, ReplaceFile}, []etl.Column{id, tag}, files(etl.CreateOrUpdate)},
 		{"rollback", []Feature{Keyless, Rollback}, []etl.Column{number, tag}, aborted(etl.Append, etl.Append)},
 		{"rollback by key", []Feature{Rollback, Keys}, []etl.Column{id, tag}, aborted(etl.CreateOrUpdate, etl.CreateOrUpdate, etl.Delete)},
 		{"rollback of clearing", []Feature{Rollback, Keys, Replace}, []etl.Column{id, tag}, aborted(etl.Replace, etl.Replace)},
 	}
-	return slices.DeleteFunc(all, func(c check) bool {
-		return slices.ContainsFunc(c.needs, func(f Feature) bool { return slices.Contains(without, f) })
-	})
 }
 
-// Few keys for the rows, so that most files repeat some, and hit some that are stored.
-const keys, rowsInFile = 120, 150
-
-// file makes up a load with the named columns, or with all.
-func (s *session) file(mode etl.Mode, header ...string) load {
-	if len(header) == 0 {
-		for _, column := range s.model.columns {
-			header = append(header, column.Name)
-		}
-	}
-	l := load{mode: mode, header: header}
-	rows := rowsInFile
-	if mode == etl.Delete {
-		rows /= 3
-	}
-	for range rows {
-		cells := make([]string, len(header))
-		for i, name := range header {
-			cells[i] = s.cell(name)
-		}
-		l.rows = append(l.rows, cells)
-	}
-	return l
-}
-
-func (s *session) cell(column string) string {
-	pick := func(choices ...string) string { return choices[s.random.IntN(len(choices))] }
-	key := strconv.Itoa(s.random.IntN(keys))
-	switch column {
-	case "id":
-		return key
-	case "left", "right": // keys that collide if their parts are simply joined, or their case is ignored
-		return pick("a", "ab", "b", "bc", "c", "a,b", "A", "a ", "é", "1", "01")
-	case "tag":
-		return pick("", "t"+key, "T"+key)
-	case "parent":
-		return pick("", "", key)
-	}
-	return pick("", "0", "1")
-}
-
-func modes(maxRows int64, modes ...etl.Mode) func(*session) {
+// modes loads a file in each mode, all with the same settings.
+func modes(settings load, modes ...etl.Mode) func(*session) {
 	return func(s *session) {
 		for _, mode := range modes {
-			l := s.file(mode)
-			l.maxRows = maxRows
-			s.commit(l)
+			l := settings
+			l.mode = mode
+			s.commit(s.makeUp(l))
 		}
 	}
 }

@@ -11,21 +11,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/reject"
-	"github.com/flatfeed/flatfeed/source"
 )
-
-const fileTime etl.Value = "2024-03-15 14:30:00"
-
-// A load is one file, with every value in plain form.
-type load struct {
-	mode        etl.Mode
-	header      []string
-	rows        [][]string
-	keepIfEmpty []string
-	maxRows     int64
-	// file, if set, is the name that provenance columns are loaded with.
-	file string
-}
 
 // A session gives the same loads to a sink and to the model, until they differ.
 type session struct {
@@ -33,8 +19,10 @@ type session struct {
 	table  Table
 	model  model
 	random *rand.Rand
-	loads  int
-	err    error
+	// mayRefuse says that the loads need an optional feature.
+	mayRefuse bool
+	loads     int
+	err       error
 }
 
 func newSession(ctx context.Context, table Table, columns []etl.Column) *session {
@@ -50,18 +38,9 @@ func newSession(ctx context.Context, table Table, columns []etl.Column) *session
 
 func (s *session) pipeline(l *load) etl.Pipeline {
 	s.loads++
-	p := etl.Pipeline{
-		Source: named{source.Rows(l.header, l.rows...), l.file}, Columns: slices.Clone(s.model.columns), Mode: l.mode, Sink: s.table.Sink,
-		MaxRows: l.maxRows, MaxRejects: etl.Percent(100), AllowEmpty: true,
-		// What one row does to a later one must hold within a batch and across batches.
-		ChunkSize: []int{200, 1 << 20, 1000}[s.loads%3],
-	}
-	for i := range p.Columns {
-		p.Columns[i].KeepIfEmpty = slices.Contains(l.keepIfEmpty, p.Columns[i].Name)
-	}
-	if l.file != "" {
-		p.Provenance = etl.Provenances()
-	}
+	p := l.pipeline(s.table, s.model.columns)
+	// What one row does to a later one must hold within a batch and across batches.
+	p.ChunkSize = []int{200, 1 << 20, 1000}[s.loads%3]
 	return p
 }
 
@@ -71,7 +50,17 @@ func (s *session) failf(l *load, format string, args ...any) {
 	}
 }
 
-// commit runs a load that should succeed.
+// isRefusal reports whether a load failed for an optional feature that the sink is without, and if so ends the session.
+func (s *session) isRefusal(l *load, err error) bool {
+	if !s.mayRefuse || !errors.Is(err, etl.ErrInvalid) {
+		return false
+	}
+	s.compareRows(l)
+	s.failf(l, "%w: %w", errWithout, err)
+	return true
+}
+
+// commit runs a load to its end, and compares all that comes of it with the model.
 func (s *session) commit(l load) {
 	if s.err != nil {
 		return
@@ -79,26 +68,51 @@ func (s *session) commit(l load) {
 	p := s.pipeline(&l)
 	rejects := new(reject.Collector)
 	p.Rejects = rejects
+	var removal etl.Removal
+	var removalErr error
+	if l.mode == etl.Sync {
+		// Applying the removal is the only way to see its count of the rows in scope.
+		p.DeferRemoval = func(r etl.Removal) {
+			removal = r
+			removalErr = r.Apply(s.ctx)
+		}
+		p.BeforeCommit = func(context.Context, etl.Tx, etl.Result) error { return removalErr }
+	}
 	result, err := p.Run(s.ctx)
-	if err != nil {
-		s.failf(&l, "%w", err)
+	if s.isRefusal(&l, err) {
 		return
 	}
 	want := s.model.load(&l)
+	switch {
+	case want.orphans && err == nil:
+		s.failf(&l, "it should fail, since it removes rows that others refer to")
+	case want.orphans:
+	case err != nil:
+		s.failf(&l, "%w", err)
+	default:
+		s.compareAccounts(&l, result.Counters, rejects.Rejects(), want)
+	}
+	if removal.Apply != nil && removal.InScope != want.removable {
+		s.failf(&l, "the removal counts %d rows in scope before the load, and there were %d", removal.InScope, want.removable)
+	}
+	s.compareRows(&l)
+}
+
+func (s *session) compareAccounts(l *load, counters etl.Counters, rejects []reject.Reject, want account) {
 	var got []string
-	for _, r := range rejects.Rejects() {
+	for _, r := range rejects {
 		if r.Code == reject.ConstraintViolation {
 			r.Column = anyColumn
 		}
-		got = append(got, describe(r.Line, r.Code, r.Column))
+		got = append(got, describe(r.Line, fault{r.Code, r.Column}))
 	}
-	if problem := difference(got, want.rejects); problem != "" {
-		s.failf(&l, "among the rejects, %s", problem)
+	// A dry run need not hand its rejects to an output.
+	if problem := difference(got, want.rejects); problem != "" && !l.dryRun {
+		s.failf(l, "among the rejects, %s", problem)
 	}
-	if result.Counters != want.Counters {
-		s.failf(&l, "the counters are %q, and should be %q", result.Counters, want.Counters)
+	if counters != want.Counters {
+		s.failf(l, "the counters are %q, and should be %q", counters, want.Counters)
 	}
-	s.compareRows(&l)
 }
 
 var errPlanned = errors.New("a planned failure")
@@ -117,7 +131,8 @@ func (s *session) abort(l load, cancelled bool) {
 		p.Progress = func(etl.Progress) { cancel() }
 		want = context.Canceled
 	}
-	if _, err := p.Run(ctx); !errors.Is(err, want) {
+	_, err := p.Run(ctx)
+	if !s.isRefusal(&l, err) && !errors.Is(err, want) {
 		s.failf(&l, "it should fail with %q, and gave: %v", want, err)
 	}
 	s.compareRows(&l)
@@ -172,27 +187,4 @@ func difference(got, want []string) string {
 		return fmt.Sprintf("%.300s is missing", want[i])
 	}
 	return ""
-}
-
-// named gives a source a file's name and time.
-type named struct {
-	etl.Source
-	file string
-}
-
-func (n named) Open(ctx context.Context) (etl.Reader, error) {
-	reader, err := n.Source.Open(ctx)
-	return namedReader{reader, n.file}, err
-}
-
-type namedReader struct {
-	etl.Reader
-	file string
-}
-
-func (n namedReader) Header(want etl.Want) (etl.Header, error) {
-	header, err := n.Reader.Header(want)
-	header.File = n.file
-	header.ModTime = fileTime.Time()
-	return header, err
 }

@@ -2,125 +2,186 @@ package sinktest
 
 import (
 	"context"
-	"iter"
-	"maps"
+	"errors"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/sink"
 )
 
-// A flawedStore is a keyed store over a map, with at most one planted fault.
-type flawedStore struct {
-	flaw      string
-	committed map[sink.Key]row
-	rows      map[sink.Key]row
-	load      etl.Load
-	changes   int
+func TestKeyedKeepsTheContract(t *testing.T) {
+	Run(t, func(*testing.T, []etl.Column) Table {
+		store := newStore("")
+		return store.table(sink.Keyed(store))
+	}, Keyless)
 }
 
-func (s *flawedStore) Begin(_ context.Context, load etl.Load) (sink.StoreTx, error) {
-	if s.load, s.rows = load, maps.Clone(s.committed); s.flaw == "no rollback" {
-		s.rows = s.committed
-	}
-	return s, nil
+func runCheck(t *testing.T, name string, table Table) error {
+	all := checks(nil)
+	at := slices.IndexFunc(all, func(c check) bool { return c.name == name })
+	require.GreaterOrEqual(t, at, 0, name)
+	return all[at].run(t.Context(), table)
 }
 
-func (s *flawedStore) key(key sink.Key) sink.Key {
-	if s.flaw == "keys joined" {
-		return sink.Key(strings.ReplaceAll(string(key), "\x00", ""))
-	}
-	return key
-}
-
-func (s *flawedStore) Find(_ context.Context, keys []sink.Key) (map[sink.Key][]etl.Value, error) {
-	found, from := make(map[sink.Key][]etl.Value), s.rows
-	if s.flaw == "blind to its own writes" {
-		from = s.committed
-	}
-	for _, key := range keys {
-		if r, ok := from[s.key(key)]; ok {
-			for _, column := range s.load.Columns {
-				found[key] = append(found[key], r[column.Name])
-			}
+// findsFaults has each flaw found by each of the checks listed for it, which the sink passes without the flaw.
+func findsFaults(t *testing.T, open func(flaw string) Table, finders map[string][]string) {
+	for flaw, names := range finders {
+		for _, name := range names {
+			require.NoError(t, runCheck(t, name, open("")), name)
+			err := runCheck(t, name, open(flaw))
+			require.Error(t, err, "%s: %s", flaw, name)
+			require.NotErrorIs(t, err, errWithout, "%s: %s", flaw, name)
 		}
 	}
-	return found, nil
 }
 
-func (s *flawedStore) Apply(_ context.Context, all iter.Seq[sink.Change]) error {
-	changes := slices.Collect(all)
-	if s.flaw == "wrong order" {
-		slices.Reverse(changes)
-	}
-	for _, change := range changes {
-		key := s.key(change.Key)
-		if s.changes++; s.flaw == "a dropped row" && s.changes == 30 {
-			continue
-		}
-		if change.Outcome == etl.Deleted {
-			delete(s.rows, key)
-			continue
-		}
-		r := make(row)
-		if s.flaw != "absent columns wiped" {
-			maps.Copy(r, s.rows[key])
-		}
-		for i, column := range s.load.Columns {
-			if r[column.Name] = change.Row[i]; s.flaw == "values trimmed" {
-				r[column.Name] = etl.Value(strings.TrimSpace(string(change.Row[i])))
-			}
-		}
-		s.rows[key] = r
-	}
-	return nil
+func TestFaultsPlantedInAStoreAreFound(t *testing.T) {
+	findsFaults(t, func(flaw string) Table {
+		store := newStore(flaw)
+		return store.table(sink.Keyed(store))
+	}, map[string][]string{
+		"a dropped row":           {"values are compared exactly"},
+		"wrong order":             {"modes"},
+		"blind to its own writes": {"modes"},
+		"no rollback":             {"rollback by key", "rollback of a sync", "dry run by key"},
+		"clearing not undone":     {"rollback of clearing", "dry run of clearing"},
+		"keys joined":             {"composite key"},
+		"absent columns wiped":    {"absent and kept columns"},
+		"values trimmed":          {"values are compared exactly"},
+		"constraints ignored":     {"unique", "references", "row limit", "sync of parents", "by row with constraints"},
+		"rows left unlisted":      {"sync"},
+		"other scopes hidden":     {"scope"},
+		"clears every scope":      {"replace in a scope", "replace file in a scope"},
+		"counts every scope":      {"row limit in a scope"},
+		"empty text is NULL":      {"empty text is not NULL", "empty text in a key"},
+		"stale look-ups":          {"look-ups"},
+		"looks up in every scope": {"look-ups in a scope"},
+	})
 }
 
-func (s *flawedStore) Clear(context.Context) (int64, error) {
-	n := len(s.rows)
-	if clear(s.rows); s.flaw == "clearing not undone" {
-		clear(s.committed)
-	}
-	return int64(n), nil
+func TestFaultsPlantedInASinkAreFound(t *testing.T) {
+	findsFaults(t, func(flaw string) Table {
+		store := newStore(flaw)
+		return store.table(&flawedSink{flawedStore: store})
+	}, map[string][]string{
+		"rejected keys forgotten":        {"sync", "sync of only rejects"},
+		"counts the rows after the load": {"sync"},
+		"removes in every scope":         {"sync in a scope", "marks in a scope"},
+		"marks again":                    {"sync by a flag", "sync by a time"},
+		"deletes in place of marking":    {"sync by a flag"},
+		"asks the mode":                  {"by row"},
+		"decides and does not resolve":   {"scope", "newer", "first of a repeated key", "repeated keys rejected"},
+		"does not merge":                 {"written on create and on change"},
+	})
 }
 
-// Enforce promises constraints that the store never checks.
-func (s *flawedStore) Enforce(context.Context) error  { return nil }
-func (s *flawedStore) Commit(context.Context) error   { s.committed = s.rows; return nil }
-func (s *flawedStore) Rollback(context.Context) error { return nil }
+// A plainStore has none of the optional interfaces of the store inside it.
+type plainStore struct{ store sink.Store }
 
-func failing(t *testing.T, flaw string, without ...Feature) (names []string) {
-	for _, c := range checks(append(without, Keyless)) {
-		store := &flawedStore{flaw: flaw, committed: make(map[sink.Key]row)}
-		rows := func() ([]row, error) { return slices.Collect(maps.Values(store.committed)), nil }
-		if c.run(t.Context(), Table{Sink: sink.Keyed(store), Rows: rows, Name: "t"}) != nil {
-			names = append(names, c.name)
-		}
-	}
-	return names
+func (s plainStore) Begin(ctx context.Context, load etl.Load) (sink.StoreTx, error) {
+	tx, err := s.store.Begin(ctx, load)
+	return struct{ sink.StoreTx }{tx}, err
 }
 
-func TestPlantedFaultsAreFound(t *testing.T) {
-	unkept := []Feature{Unique, References, MaxRows, ReplaceFile}
-	assert.Empty(t, failing(t, "", unkept...))
-	for flaw, finder := range map[string]string{
-		"a dropped row":           "values are compared exactly",
-		"wrong order":             "modes",
-		"blind to its own writes": "modes",
-		"no rollback":             "rollback by key",
-		"clearing not undone":     "rollback of clearing",
-		"keys joined":             "composite key",
-		"absent columns wiped":    "absent and kept columns",
-		"values trimmed":          "values are compared exactly",
+func TestOptionalFeaturesMayBeMissing(t *testing.T) {
+	for _, name := range []string{"sync", "replace in a scope", "row limit in a scope", "empty text in a key", "look-ups", "dry run by key"} {
+		store := newStore("")
+		assert.ErrorIs(t, runCheck(t, name, store.table(sink.Keyed(plainStore{store}))), errWithout, name)
+	}
+	store := newStore("")
+	err := runCheck(t, "replace by key", store.table(sink.Keyed(plainStore{store})))
+	assert.ErrorIs(t, err, etl.ErrInvalid)
+	assert.NotErrorIs(t, err, errWithout, "a feature that is not optional has to be listed")
+}
+
+// A flawedDestination is a [sink.MemoryDestination] with at most one planted fault.
+type flawedDestination struct {
+	*sink.MemoryDestination
+	flaw string
+}
+
+func (d flawedDestination) Open(ctx context.Context, job string, access etl.Access) (etl.Conn, error) {
+	switch {
+	case d.flaw == "no lock":
+		access = etl.Shared
+	case d.flaw == "dry runs write" && access == etl.DryRun:
+		access = etl.Exclusive
+	case d.flaw == "jobs are one" && access == etl.Shared:
+		job = "job"
+	}
+	conn, err := d.MemoryDestination.Open(ctx, job, access)
+	if err != nil {
+		return nil, err
+	}
+	return flawedConn{conn, d.flaw}, nil
+}
+
+func (d flawedDestination) OpenScope(ctx context.Context, job, scope string, access etl.Access) (etl.Conn, error) {
+	if d.flaw == "one lock for all scopes" {
+		scope = ""
+	}
+	return d.MemoryDestination.OpenScope(ctx, job, scope, access)
+}
+
+type flawedConn struct {
+	etl.Conn
+	flaw string
+}
+
+func (c flawedConn) Unwrap() etl.Conn { return c.Conn }
+
+func (c flawedConn) Atomically(ctx context.Context, loads func() error) error {
+	if c.flaw == "each load commits" {
+		return loads()
+	}
+	return c.Conn.(etl.Transactor).Atomically(ctx, loads)
+}
+
+func (c flawedConn) Table(name string) etl.Sink {
+	if c.flaw != "rolling back commits" {
+		return c.Conn.Table(name)
+	}
+	return sink.Wrap(c.Conn.Table(name), func(_ etl.Load, tx etl.Tx) etl.Tx { return committingTx{tx} })
+}
+
+type committingTx struct{ etl.Tx }
+
+func (t committingTx) Rollback(ctx context.Context) error { return t.Commit(ctx) }
+
+func TestFaultsPlantedInADestinationAreFound(t *testing.T) {
+	for flaw, want := range map[string][]string{
+		"":                        nil,
+		"no lock":                 {"a job has one execution at a time", "a dry run leaves nothing"},
+		"one lock for all scopes": {"scopes do not wait for each other"},
+		"dry runs write":          {"a dry run leaves nothing"},
+		"jobs are one":            {"history", "state", "state is listed"},
+		"rolling back commits":    {"the ledger commits with the rows", "an entry is made once"},
+		"each load commits":       {"loads commit as one", "the ledger commits with all loads"},
 	} {
-		assert.Contains(t, failing(t, flaw, unkept...), finder, flaw)
+		var failed []string
+		var all error
+		for _, c := range destinationChecks(nil) {
+			d := flawedDestination{new(sink.MemoryDestination), flaw}
+			rows := func(name string) (rows []row, _ error) {
+				table := d.Table(name)
+				for _, values := range table.Rows() {
+					r := make(row)
+					for i, column := range table.Columns() {
+						r[column] = values[i]
+					}
+					rows = append(rows, r)
+				}
+				return rows, nil
+			}
+			if err := c.run(t.Context(), Destination{Destination: d, Rows: rows}); err != nil {
+				failed = append(failed, c.name)
+				all = errors.Join(all, err)
+			}
+		}
+		assert.Equal(t, want, failed, "%s: %v", flaw, all)
 	}
-}
-
-func TestIgnoredConstraintsAreFound(t *testing.T) {
-	assert.Equal(t, []string{"unique", "references", "row limit", "all constraints", "replace file by key"}, failing(t, ""))
 }
