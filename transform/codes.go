@@ -1,17 +1,18 @@
 package transform
 
 import (
-	"errors"
-
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/isocode"
 	"github.com/flatfeed/flatfeed/internal/stage"
 	"github.com/flatfeed/flatfeed/internal/text/lookup"
+	"github.com/flatfeed/flatfeed/reject"
 )
 
+const ownSpellingHint = "a map step before this one reads other spellings"
+
 var (
-	errCountry  = errors.New("not the code or the whole name of one country")
-	errLanguage = errors.New("not the code or the whole name of a language in ISO 639-1")
+	errCountry  = &reject.Violation{Rule: "country_name", Message: "expected the code or the whole name of one country", Hint: ownSpellingHint}
+	errLanguage = &reject.Violation{Rule: "language_name", Message: "expected the code or the whole name of a language in ISO 639-1", Hint: ownSpellingHint}
 )
 
 // Country writes a country as its ISO 3166-1 alpha-2 code. It reads the alpha-2,

@@ -1,21 +1,24 @@
 // Package transform has the standard steps, which change a cell's text before it
 // is judged. The step for phone numbers is in a package of its own.
 //
-// A step that cannot be applied leaves its input as it was, is counted in
-// [etl.Result.TransformFailures], and fails nothing: validation then judges the
-// value. Empty cells skip every step but [Map]. A constructor's bad argument
+// A step that cannot be applied leaves its input as it was, and is counted in
+// [etl.Result.TransformFailures]. In a column of text, validation then judges the
+// value. In a column of any other type, or with [etl.Column.RejectOnFailure], the row
+// is rejected, and the step's [reject.Violation] says why.
+//
+// Empty cells skip every step but [Map]. A constructor's bad argument
 // comes back from [etl.Pipeline.Run] and [etl.Pipeline.Check].
 //
 // Every step may be shared by columns, pipelines and goroutines.
 package transform
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/internal/stage"
+	"github.com/flatfeed/flatfeed/reject"
 )
 
 // A Func is a step written as a function. It is called from several goroutines at
@@ -25,7 +28,7 @@ import (
 // To see empty cells, the row or the context, implement [etl.Transformer].
 type Func func(text string) (string, error)
 
-var errNotText = errors.New("the result is not valid UTF-8, or has a NUL")
+var errNotText = &reject.Violation{Rule: "not_text", Message: "a step made text of it that is not valid UTF-8, or has a NUL"}
 
 // Transform implements [etl.Transformer].
 func (f Func) Transform(c *etl.Cell) error {

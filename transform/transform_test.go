@@ -11,8 +11,10 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/test/stagetest"
+	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/transform"
+	"github.com/flatfeed/flatfeed/transform/steptest"
 )
 
 // fails stands for a step that is counted as failed, and leaves its input.
@@ -52,8 +54,23 @@ func TestSteps(t *testing.T) {
 		"map any case": {transform.Map(gives{"Été": "S", "Straße": "St", "": "-"}, transform.IgnoreCase()), gives{"ÉTÉ": "S", "STRASSE": "St", "ete": "ete", "": "-"}},
 		"date":         {transform.Date("dd/MM/yyyy", "MM/dd/yyyy", "d.M.yy"), gives{"01/02/2024": "2024-02-01", "01/13/2024": "2024-01-13", "1.1.45": "1945-01-01", "1.1.44": "2044-01-01", "soon": fails}},
 		"number":       {transform.Number(",", "."), gives{"7.250,40": "7250.40", "72.50,4": fails}},
-		"country":      {transform.Country(), gives{"België": "BE", "na": "NA", "N/A": fails}},
-		"language":     {transform.Language(), gives{"pt-BR": "pt", "allemand": "de", "haw": fails}},
+		"accountants":  {transform.Number(",", "."), gives{"7,00-": "-7.00", "(1.012,50)": "-1012.50"}},
+		"french date":  {transform.DateIn("fr", "d MMMM yyyy"), gives{"3 février 2024": "2024-02-03", "3 February 2024": fails}},
+		"round": {transform.Round(2), gives{
+			"33.33333": "33.33", "0.005": "0.01", "-2.675": "-2.68", "99.999": "100", "-9.995": "-10", "-0.001": "0", "1.5": "1.5", "100": "100", "1.2345e2": "123.45",
+			"2024-03-15T14:30:59.125+01:00": "2024-03-15T14:30:59.13+01:00", "2024-12-31 23:59:59.999Z": "2025-01-01 00:00:00Z", "2024-03-15 14:30:59.001": "2024-03-15 14:30:59",
+			"2024-03-15": "2024-03-15", "9999-12-31 23:59:59.999": fails, "1,5": fails, "1e5000": fails,
+		}},
+		"round to none": {transform.Round(0), gives{"10.4": "10", "0.5": "1", "-0.5": "-1", "99.5": "100"}},
+		"shift left":    {transform.Shift(-2), gives{"0001234": "12.34", "-5": "-0.05", "1200": "12", "000": "0", "12%": fails}},
+		"shift right":   {transform.Shift(3), gives{"1.5": "1500", "0.00001": "0.01"}},
+		"pad":           {transform.Pad(5, ""), gives{"420": "00420", "123456": "123456", "é": "0000é"}},
+		"pad wide":      {transform.Pad(3, "·"), gives{"a": "··a"}},
+		"regex":         {transform.Regex(`(\d+)/(?P<b>\d+)|x`, "$2-$1st $$${b}$b"), gives{"12/34": "34-12st $3434", "x12/34": fails, "12/34\n": fails, "x": "-st $"}},
+		"regex whole":   {transform.Regex(`(a|ab)`, "<$1>"), gives{"ab": "<ab>"}},
+		"leading zeros": {transform.NoLeadingZeros(), gives{"0": "0", "0.5": "0.5", "10": "10", "007": fails, "-01": fails, "(01)": fails}},
+		"country":       {transform.Country(), gives{"België": "BE", "na": "NA", "N/A": fails}},
+		"language":      {transform.Language(), gives{"pt-BR": "pt", "allemand": "de", "haw": fails}},
 		"func": {transform.Func(func(text string) (string, error) {
 			if text == "error" || text == "" {
 				return "changed", errors.New("no")
@@ -78,6 +95,44 @@ func TestSteps(t *testing.T) {
 	}
 }
 
+func TestFailuresNameTheCauseAndOnlyAHintThatHelps(t *testing.T) {
+	date := transform.Date("dd/MM/yyyy[ HH:mm]", "E d MMM yyyy[ h a]", "unix")
+	euros := transform.Number(",", ".")
+	for _, c := range []struct {
+		step             etl.Transformer
+		text, rule, hint string
+	}{
+		{date, "31/02/2024", "no_such_day", ""}, {date, "2024-02-31", "no_such_day", ""}, {date, "12/31/2024", "no_such_day", "swap"},
+		{date, "00/00/0000", "no_such_day", "null_values"}, {date, "01/02/2024 25:00", "no_such_time", ""}, {date, "Fri 15 Mar 2024 13 PM", "no_such_hour", ""},
+		{date, "Mon 15 Mar 2024", "weekday", ""}, {date, "ven 15 mars 2024", "date_name", "locale"}, {date, "1710513000000", "year_range", "unix_ms"},
+		{date, "1.2.2024", "date_pattern", "list of patterns"}, {date, "n/a", "date_pattern", "null_values"},
+		{euros, "1,234.5", "number", "decimal and group"}, {euros, "1.234,5 €", "number", "remove_chars"}, {euros, "1,2,3", "number", ""}, {euros, "-", "number", "null_values"},
+		{transform.Round(1), "1,25", "round", "number step"}, {transform.Round(1), "2024-02-31 10:00", "no_such_day", ""},
+		{transform.Shift(1), "5%", "shift", "remove_chars"}, {transform.Regex("a", ""), "b", "regex", ""},
+		{transform.Country(), "Belg", "country_name", "map"}, {transform.Language(), "Fren", "language_name", "map"},
+	} {
+		_, err := steptest.Cell{Text: c.text}.Transform(t.Context(), c.step)
+		var violation *reject.Violation
+		require.ErrorAs(t, err, &violation, c.text)
+		assert.Equal(t, c.rule, violation.Rule, c.text)
+		assert.Contains(t, violation.Hint, c.hint, c.text)
+		assert.Equal(t, c.hint == "", violation.Hint == "", c.text)
+	}
+}
+
+func TestAFailedStepRejectsAColumnThatIsNotText(t *testing.T) {
+	load := func(kind etl.Type, step etl.Transformer, text string) stagetest.Outcome {
+		return stagetest.Load(t, etl.Column{Type: kind, Transform: step}, text, "")
+	}
+	assert.Contains(t, load(etl.Decimal, transform.Number(",", ""), "1.250").Detail, "written like 1234,5")
+	assert.Contains(t, load(etl.Decimal, transform.Chain(transform.Number(",", ""), transform.Round(1)), "1.250").Detail, "written like 1234,5")
+	assert.Contains(t, load(etl.Date, transform.Date("yyyy-dd-MM"), "2024-12-31").Detail, "no such day")
+
+	date := transform.Date("dd/MM/yyyy")
+	assert.Equal(t, stagetest.Outcome{Value: "2024-03-15", Failures: 1}, load(etl.Date, date, "2024-03-15"))
+	assert.Equal(t, stagetest.Outcome{Value: "2024-03-15 14:30:00", Failures: 1}, load(etl.DateTime, date, "2024-03-15 14:30:00"))
+}
+
 func TestChainGoesOnAfterAFailedStep(t *testing.T) {
 	step := transform.Chain(transform.RemoveChars("!"), transform.Country(), transform.Upper(), transform.Language())
 	assert.Equal(t, stagetest.Outcome{Value: "ATLANTIS", Failures: 2}, stagetest.Load(t, etl.Column{Transform: step}, "atlantis!", ""))
@@ -93,6 +148,14 @@ func TestFatalErrorInAChainFailsTheLoad(t *testing.T) {
 func TestBadArguments(t *testing.T) {
 	for words, step := range map[string]etl.Transformer{
 		"the month is MM":   transform.Chain(transform.Trim(), transform.Date("yyyy", "dd/mm/yyyy")),
+		`locale is "xx"`:    transform.DateIn("xx", "yyyy"),
+		"round is -1":       transform.Round(-1),
+		"shift is 5000":     transform.Shift(5000),
+		"width is 0":        transform.Pad(0, "0"),
+		`with is "ab"`:      transform.Pad(3, "ab"),
+		"has $2, which":     transform.Regex("(a)", "$2"),
+		"has $, which":      transform.Regex("a", "5 $"),
+		"unexpected )":      transform.Regex("a)|(b", ""),
 		"needs a pattern":   transform.Date(),
 		"keep_right is -1":  transform.KeepRight(-1),
 		"the old text":      transform.Replace("", "x"),

@@ -1,23 +1,27 @@
 package validate
 
 import (
-	"errors"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/letters"
+	"github.com/flatfeed/flatfeed/reject"
 )
 
-var errEmail = errors.New("expected one email address by itself, such as name@example.com")
+var errEmail = &reject.Violation{Rule: "email", Message: "expected one email address by itself, such as name@example.com"}
 
 // Email demands one bare address that mail could be sent to: name@example.com.
 // Letters of any script are allowed. A display name, a quoted or spaced name, a
 // misplaced dot, an IP address and a domain with no dot are not.
 func Email() etl.Validator {
 	e := new(email)
-	const local, alphabet, digits = "!#$%&'*+/=?^_`{|}~", "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ", "0123456789"
+	const (
+		local    = "!#$%&'*+/=?^_`{|}~"
+		alphabet = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+		digits   = "0123456789"
+	)
 	e.allow(local+alphabet+digits+"-", inName, beforeName, inName)
 	e.allow(".", beforeName, inName)
 	e.allow("@", beforeHost, inName)
@@ -34,8 +38,8 @@ func Email() etl.Validator {
 	return e
 }
 
-// The states of the automaton that reads an address. The host is the domain's
-// first label. Each state is the place, in a word of moves, of the state that comes next.
+// The states of the automaton that reads an address. The host is the domain's first label.
+// A state is a multiple of 6, so that shifting a byte's word of moves by it gives the next state.
 const (
 	_ = 6 * iota // The state after any byte that is not allowed.
 	beforeName
@@ -49,7 +53,7 @@ const (
 	labelHyphen
 )
 
-// An email takes one shift for each byte, and has no branch on the text.
+// An email is the automaton. For each byte, moves packs the next state of every state into six bits each.
 type email struct{ moves [256]uint64 }
 
 func (e *email) allow(bytes string, to uint64, from ...uint64) {
@@ -85,7 +89,7 @@ func (e *email) Validate(c *etl.Cell) error {
 	return nil
 }
 
-// widesAreLetters refuses what pasting leaves in an address unseen, such as a no-break space.
+// widesAreLetters reports whether every character beyond ASCII is a letter or a digit, and not such as a no-break space.
 func widesAreLetters(text string) bool {
 	for _, r := range text {
 		if r >= utf8.RuneSelf && !letters.IsLetter(r) && !unicode.IsDigit(r) {

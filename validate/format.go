@@ -1,17 +1,28 @@
 package validate
 
 import (
-	"errors"
-
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/isocode"
 	"github.com/flatfeed/flatfeed/internal/text/swar"
+	"github.com/flatfeed/flatfeed/reject"
 )
 
 var (
-	errPhone    = errors.New("expected a phone number as + and 7 to 15 digits (E.164); the phone step reads other spellings")
-	errCountry  = errors.New("expected a country's two-letter ISO 3166-1 code, in upper case; the country step reads names and other codes")
-	errLanguage = errors.New("expected a language's two-letter ISO 639-1 code, in lower case; the language step reads names and other codes")
+	errPhone = &reject.Violation{
+		Rule:    "phone",
+		Message: "expected a phone number as + and 7 to 15 digits (E.164)",
+		Hint:    "the phone step reads other spellings",
+	}
+	errCountry = &reject.Violation{
+		Rule:    "country",
+		Message: "expected a country's two-letter ISO 3166-1 code, in upper case",
+		Hint:    "the country step reads names and other codes",
+	}
+	errLanguage = &reject.Violation{
+		Rule:    "language",
+		Message: "expected a language's two-letter ISO 639-1 code, in lower case",
+		Hint:    "the language step reads names and other codes",
+	}
 )
 
 // Phone demands the form of E.164: a +, then 7 to 15 digits of which the first is not 0.

@@ -1,5 +1,6 @@
 // Package validate has the standard rules, which judge a cell once it has been
-// transformed and given its type. A cell that breaks one rejects its row.
+// transformed and given its type. A cell that breaks one rejects its row,
+// and a [github.com/flatfeed/flatfeed/reject.Violation] says why.
 //
 // Empty cells pass every rule but [Row]; [etl.Column.Required] is what refuses
 // them. A constructor's bad argument comes back from [etl.Pipeline.Run] and [etl.Pipeline.Check].
@@ -8,9 +9,6 @@
 package validate
 
 import (
-	"errors"
-	"slices"
-
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/stage"
 )
@@ -36,66 +34,36 @@ type Row func(row etl.Row) error
 // Validate implements [etl.Validator].
 func (f Row) Validate(c *etl.Cell) error { return f(c.Row()) }
 
-// All demands every rule, passing over any that is nil. The reject's detail has
-// the fault of each one that is broken.
-func All(rules ...etl.Validator) etl.Validator {
-	return &all{rules: slices.DeleteFunc(slices.Clone(rules), func(rule etl.Validator) bool { return rule == nil })}
-}
-
-type all struct {
-	rules []etl.Validator
-	// joined has, once prepared, the last error that each rule's fault was added to
-	// make. Where every row breaks the same rules, that saves making it again.
-	joined []*faults
-}
-
-func (a *all) Prepare(env etl.Env) (etl.Validator, error) {
-	prepared, err := stage.PrepareAll(a.rules, env)
-	if len(prepared) == 1 {
-		return prepared[0], err
-	}
-	return &all{prepared, make([]*faults, len(prepared))}, err
-}
-
-func (a *all) Validate(c *etl.Cell) (found error) {
-	for i, rule := range a.rules {
-		switch err := rule.Validate(c); {
-		case err == nil:
-		case etl.IsFatal(err):
-			return err
-		case found == nil:
-			found = err
-		default:
-			found = a.join(i, found, err)
+// Warn makes a rule one that rejects nothing: a row that breaks it loads, and is
+// counted in [etl.Counters.Warned]. An error that is [etl.Fatal] still fails the load.
+func Warn(rule etl.Validator) etl.Validator {
+	switch rule := rule.(type) {
+	case nil:
+		return nil
+	case *all:
+		// Each rule warns by itself, so that each warning keeps its id.
+		var warnings []etl.Validator
+		for _, inner := range rule.rules {
+			warnings = append(warnings, Warn(inner))
 		}
+		return All(warnings...)
 	}
-	return found
+	return warn{rule}
 }
 
-func (a *all) join(rule int, earlier, next error) error {
-	first := earlier.Error()
-	second := next.Error()
-	if a.joined != nil {
-		if last := a.joined[rule]; last != nil && last.first == first && last.second == second {
-			return last
-		}
-	}
-	joined := &faults{first, second, first + ", and " + second, []error{earlier, next}}
-	if a.joined != nil {
-		a.joined[rule] = joined
-	}
-	return joined
+type warn struct{ rule etl.Validator }
+
+func (w warn) Prepare(env etl.Env) (etl.Validator, error) {
+	prepared, err := etl.Prepare(w.rule, env)
+	return warn{prepared}, err
 }
 
-// faults is like the result of [errors.Join], on one line.
-type faults struct {
-	first, second, both string
-	errs                []error
+func (w warn) Validate(c *etl.Cell) error {
+	err := w.rule.Validate(c)
+	if err == nil || etl.IsFatal(err) {
+		return err
+	}
+	return etl.Warning(err)
 }
-
-func (f *faults) Error() string   { return f.both }
-func (f *faults) Unwrap() []error { return f.errs }
 
 func invalid(err error) etl.Validator { return stage.Invalid[etl.Validator](err) }
-
-func expected(what string) error { return errors.New("expected " + what) }

@@ -6,11 +6,13 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/test/stagetest"
+	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/validate"
 )
@@ -78,9 +80,37 @@ func TestAllGivesEachRowItsOwnFaults(t *testing.T) {
 	})
 }
 
+func TestBoundsOfAnUnknownTypeAreRefusedOnlyIfEveryTypeWould(t *testing.T) {
+	assert.NoError(t, stagetest.Pipeline(etl.Column{Validate: validate.All(validate.Min("9"), validate.Max("10"))}, nil).Check())
+	assert.NoError(t, stagetest.Pipeline(etl.Column{Validate: validate.All(validate.Min("5"), validate.Max("5"))}, nil).Check())
+	stagetest.Refuses(t, etl.Column{Validate: validate.All(validate.Min("5"), validate.Max("1"))}, "above max")
+}
+
+func TestAWarningLoadsTheRowAndHidesNoFault(t *testing.T) {
+	column := etl.Column{Type: etl.Integer, Validate: validate.All(validate.Warn(validate.Max("10")), validate.Max("20"), validate.Warn(validate.Pattern(".*0")), validate.Pattern("1.*"))}
+	rejects := new(reject.Collector)
+	p := stagetest.Pipeline(column, new(sink.Memory), []string{"1", "10", ""}, []string{"2", "15", ""}, []string{"3", "25", ""})
+	p.Rejects = rejects
+	result, err := p.Run(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, etl.Counters{Read: 3, Created: 2, Rejected: 1, Warned: 1}, result.Counters)
+
+	violations := func(r reject.Reject) (all []reject.Violation) {
+		for _, fault := range r.Faults {
+			all = append(all, fault.Violation)
+		}
+		return all
+	}
+	assert.Empty(t, cmp.Diff([]reject.Violation{
+		{Rule: "max", Args: map[string]string{"max": "20"}, Message: "expected at most 20 (max)"},
+		{Rule: "pattern", Args: map[string]string{"pattern": "1.*"}, Message: "expected a value that matches 1.* (pattern)"},
+	}, violations(rejects.Rejects()[0])))
+	assert.Len(t, violations(result.WarningSamples[0]), 2)
+}
+
 func TestFatalErrorInAllFailsTheLoad(t *testing.T) {
 	down := errors.New("the service is down")
-	rule := validate.All(validate.Email(), validate.Func(func(etl.Value) error { return etl.Fatal(down) }))
+	rule := validate.All(validate.Email(), validate.Warn(validate.Func(func(etl.Value) error { return etl.Fatal(down) })))
 	_, err := stagetest.Pipeline(etl.Column{Validate: rule}, new(sink.Memory), []string{"1", "a", ""}).Run(t.Context())
 	require.ErrorIs(t, err, down)
 }
@@ -107,12 +137,13 @@ func TestBoundIsInThePipelinesZone(t *testing.T) {
 
 func TestBadArguments(t *testing.T) {
 	for words, rule := range map[string]etl.Validator{
-		"missing closing ]":  validate.All(validate.Email(), validate.Pattern("[a")),
-		"unexpected )":       validate.Pattern("a)|(b"),
-		"at least one value": validate.OneOf(),
-		`one_of has "x"`:     validate.OneOf("1", "x"),
-		`min has "1.5"`:      validate.Min("1.5"),
-		"max needs a value":  validate.Max(""),
+		"missing closing ]":                validate.All(validate.Email(), validate.Pattern("[a")),
+		"unexpected )":                     validate.Pattern("a)|(b"),
+		"at least one value":               validate.OneOf(),
+		`one_of has "x"`:                   validate.OneOf("1", "x"),
+		`min has "1.5"`:                    validate.Min("1.5"),
+		"min is 10, which is above max, 9": validate.All(validate.Max("9"), validate.All(validate.Email(), validate.Min("10"))),
+		"max needs a value":                validate.Max(""),
 	} {
 		stagetest.Refuses(t, etl.Column{Type: etl.Integer, Validate: rule}, words)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/stage"
+	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/validate/internal/fullmatch"
 )
 
@@ -18,7 +19,7 @@ func Pattern(expr string) etl.Validator {
 	if err != nil {
 		return invalid(fmt.Errorf("pattern: %w", err))
 	}
-	fault := expected("a value that matches " + expr + " (pattern)")
+	fault := violation("pattern", expr, "a value that matches "+expr)
 	return stage.PerWorker(func() etl.Validator { return &pattern{compiled.Matcher(), fault} })
 }
 
@@ -41,7 +42,7 @@ func OneOf(values ...string) etl.Validator {
 		return invalid(errors.New("one_of needs at least one value"))
 	}
 	values = append([]string(nil), values...)
-	fault := expected("one of " + listed(values) + " (one_of)")
+	fault := violation("one_of", listed(values), "one of "+listed(values))
 	return stage.FromEnv(func(env etl.Env) (etl.Validator, error) {
 		rule := &oneOf{make(map[etl.Value]bool), fault}
 		for _, text := range values {
@@ -92,16 +93,18 @@ func limit(name, words, text string, beyond int) etl.Validator {
 	if text == "" {
 		return invalid(errors.New(name + " needs a value"))
 	}
-	fault := expected(words + " " + text + " (" + name + ")")
+	fault := violation(name, text, words+" "+text)
 	return stage.FromEnv(func(env etl.Env) (etl.Validator, error) {
 		value, err := typed(name, text, env)
-		return &bound{env.Column.Type, value, beyond, fault}, err
+		return &bound{env.Column.Type, text, value, beyond, fault}, err
 	})
 }
 
 type bound struct {
-	kind   etl.Type
-	value  etl.Value
+	kind  etl.Type
+	text  string
+	value etl.Value
+	// beyond is how a value that breaks the rule compares with the bound: -1 for min, and +1 for max.
 	beyond int
 	fault  error
 }
@@ -113,12 +116,54 @@ func (b *bound) Validate(c *etl.Cell) error {
 	return nil
 }
 
+// checkBounds refuses a min that is above a max, among prepared rules.
+func checkBounds(rules []etl.Validator, env etl.Env) error {
+	var bounds []*bound
+	for _, rule := range rules {
+		if b, ok := rule.(*bound); ok {
+			bounds = append(bounds, b)
+		}
+	}
+	for _, low := range bounds {
+		for _, high := range bounds {
+			if low.beyond < high.beyond && isAbove(low.text, high.text, env) {
+				return fmt.Errorf("min is %s, which is above max, %s, so no value could pass", low.text, high.text)
+			}
+		}
+	}
+	return nil
+}
+
+// isAbove compares two bounds as the column's type. Where that is not known yet, every type that reads both must agree.
+func isAbove(low, high string, env etl.Env) bool {
+	types := etl.Types()
+	if env.Column.Type != "" {
+		types = []etl.Type{env.Column.Type}
+	}
+	for _, kind := range types {
+		a, errLow := kind.Parse(low, env.Zone)
+		b, errHigh := kind.Parse(high, env.Zone)
+		if errLow == nil && errHigh == nil && kind.Compare(a, b) <= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// violation returns that of a rule with one setting, whose name is also the rule's id.
+func violation(setting, value, expected string) error {
+	return &reject.Violation{
+		Rule:    setting,
+		Args:    map[string]string{setting: value},
+		Message: "expected " + expected + " (" + setting + ")",
+	}
+}
+
 func typed(setting, text string, env etl.Env) (etl.Value, error) {
 	value, err := env.Column.Type.Parse(text, env.Zone)
-	if err != nil {
-		// What follows a semicolon is advice about steps, which do not apply to settings.
-		reason, _, _ := strings.Cut(err.Error(), ";")
-		return "", fmt.Errorf("%s has %q, which is not of the type %s: %s", setting, text, env.Column.Type, reason)
+	if v, ok := errors.AsType[*reject.Violation](err); ok {
+		// The hint is left out, since it is about steps, which do not apply to settings.
+		return "", fmt.Errorf("%s has %q, which is not of the type %s: %s", setting, text, env.Column.Type, v.Message)
 	}
-	return value, nil
+	return value, err
 }

@@ -1,38 +1,17 @@
 // Package plain turns text into the one plain form that each type has, so that
 // two values are equal exactly when their plain forms are.
 //
-// No error repeats the text: errors end up in records that hold no cell's value.
+// What is wrong with a text is a [reject.Violation]. None repeats the text, since
+// they end up in records that hold no cell's value.
 package plain
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
 
 	"github.com/flatfeed/flatfeed/internal/text/arena"
 )
-
-const numberHint = "; the number step reads a local spelling such as 1.234,5, and remove_chars drops a currency sign"
-
-var (
-	errInteger      = errors.New("expected a whole number" + numberHint)
-	errExponent     = errors.New("expected a whole number in full digits: with an exponent, as a spreadsheet shortens it, its last digits may be gone")
-	errIntegerRange = errors.New("expected a whole number that fits in 64 bits")
-	errNumber       = errors.New("expected a number with . as its point" + numberHint)
-	errNoDigit      = errors.New("expected a number; null_values names texts such as N/A that mean empty")
-	errFloatRange   = errors.New("expected a number that a 64-bit float can hold")
-	errBoolean      = errors.New("expected true/false, t/f, yes/no, y/n or 1/0; the map step reads other words")
-)
-
-// unreadable points to the setting that is likely to help.
-func unreadable(s string, ifDigits error) error {
-	if strings.ContainsAny(s, "0123456789") {
-		return ifDigits
-	}
-	return errNoDigit
-}
 
 // A number is text taken apart. Leading zeros of whole and trailing zeros of fraction are gone.
 type number struct {
@@ -112,27 +91,55 @@ func (n *number) scanExponent(s string) bool {
 	return true
 }
 
-// shift moves the point by the exponent, unless that takes more digits than are allowed on either side.
-func (n *number) shift(before, after int) bool {
-	all := n.whole + n.fraction
-	digits := strings.TrimLeft(all, "0")
-	point := len(n.whole) + n.exponent - (len(all) - len(digits))
-	digits = strings.TrimRight(digits, "0")
-	switch {
-	case digits == "":
-	case point > before || len(digits)-point > after:
-		return false
-	case point <= 0:
-		n.whole = ""
-		n.fraction = strings.Repeat("0", -point) + digits
-	case point >= len(digits):
-		n.whole = digits + strings.Repeat("0", point-len(digits))
-		n.fraction = ""
-	default:
-		n.whole = digits[:point]
-		n.fraction = digits[point:]
+// digit returns the digit at a position, counted from the first of whole. Beyond the digits that were written it is 0.
+func (n *number) digit(i int) byte {
+	if uint(i) < uint(len(n.whole)) {
+		return n.whole[i]
 	}
-	return true
+	if i -= len(n.whole); uint(i) < uint(len(n.fraction)) {
+		return n.fraction[i]
+	}
+	return '0'
+}
+
+// span returns the positions of the first digit that is not 0, of the one after
+// the last, and of the one after the point once the exponent has moved it.
+func (n *number) span() (first, end, point int) {
+	end = len(n.whole) + len(n.fraction)
+	if end == 0 {
+		return 0, 0, 0
+	}
+	for n.digit(first) == '0' {
+		first++
+	}
+	for n.digit(end-1) == '0' {
+		end--
+	}
+	return first, end, len(n.whole) + n.exponent
+}
+
+// size returns how many digits the number needs before its point, and after it.
+func (n *number) size() (before, after int) {
+	if n.exponent == 0 {
+		return len(n.whole), len(n.fraction)
+	}
+	first, end, point := n.span()
+	return max(point-first, 0), max(end-point, 0)
+}
+
+// append appends the plain form, whose size the caller has checked.
+func (n *number) append(b []byte) []byte {
+	if n.negative {
+		b = append(b, '-')
+	}
+	first, end, point := n.span()
+	for i := min(first, point-1); i < max(end, point); i++ {
+		if i == point {
+			b = append(b, '.')
+		}
+		b = append(b, n.digit(i))
+	}
+	return b
 }
 
 // text returns the plain form of the number that was scanned from s.
@@ -140,18 +147,7 @@ func (n *number) text(s string, a *arena.Arena) string {
 	if n.prefix > 0 {
 		return s[:n.prefix]
 	}
-	b := a.Buffer()
-	if n.negative {
-		b = append(b, '-')
-	}
-	b = append(b, n.whole...)
-	if n.whole == "" {
-		b = append(b, '0')
-	}
-	if n.fraction != "" {
-		b = append(append(b, '.'), n.fraction...)
-	}
-	return a.String(b)
+	return a.String(n.append(a.Buffer()))
 }
 
 // Integer returns the plain form of a 64-bit integer: no plus, no leading zero, no point.
@@ -162,11 +158,14 @@ func Integer(s string, a *arena.Arena) (string, error) {
 	var n number
 	switch {
 	case !n.scan(s):
-		return "", unreadable(s, errInteger)
+		return "", integerErrors.For(s)
 	case n.hasExponent:
 		return "", errExponent
+	case n.fraction != "" && n.whole != "" && len(n.whole) <= 3 && len(s)-strings.IndexByte(s, '.') == len(".000"):
+		// Such as 1.250, where the point may be a mark between groups.
+		return "", integerErrors.local
 	case n.fraction != "":
-		return "", errInteger
+		return "", errHasFraction
 	}
 	limit := "9223372036854775807"
 	if n.negative {
@@ -181,15 +180,17 @@ func Integer(s string, a *arena.Arena) (string, error) {
 // Decimal returns the parser for decimals of a precision and scale. Their plain
 // form has no exponent, no plus, and no zero that can be left out but the one before a point.
 func Decimal(precision, scale int) func(string, *arena.Arena) (string, error) {
-	before := precision - scale
-	errDigits := fmt.Errorf("expected a number with at most %d digits before the point and %d after it (precision and scale); it is never rounded", before, scale)
+	errBefore, errAfter := digitsErrors(precision, scale)
 	return func(s string, a *arena.Arena) (string, error) {
 		var n number
 		if !n.scan(s) {
-			return "", unreadable(s, errNumber)
+			return "", decimalErrors.For(s)
 		}
-		if (n.hasExponent && !n.shift(before, scale)) || len(n.whole) > before || len(n.fraction) > scale {
-			return "", errDigits
+		switch before, after := n.size(); {
+		case before > precision-scale:
+			return "", errBefore
+		case after > scale:
+			return "", errAfter
 		}
 		return n.text(s, a), nil
 	}
@@ -200,7 +201,7 @@ func Decimal(precision, scale int) func(string, *arena.Arena) (string, error) {
 func Float(s string, a *arena.Arena) (string, error) {
 	var n number
 	if !n.scan(s) {
-		return "", unreadable(s, errNumber)
+		return "", floatErrors.For(s)
 	}
 	digits := len(n.whole) + len(n.fraction)
 	// Up to 15 digits always survive a float64, so they are already the shortest form.

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/internal/text/arena"
+	"github.com/flatfeed/flatfeed/reject"
 )
 
 const refused = "refused"
@@ -73,6 +74,30 @@ func TestPlainForms(t *testing.T) {
 	}
 }
 
+func TestErrorsNameTheCauseAndOnlyAHintThatHelps(t *testing.T) {
+	decimal, dateTime := Decimal(6, 2), DateTime(time.UTC)
+	for _, c := range []struct {
+		parser           parser
+		text, rule, hint string
+	}{
+		{Integer, "N/A", "integer", "null_values"}, {Integer, "1.250", "integer", "number step"}, {Integer, "7.5", "integer", "round step"},
+		{Integer, "1,250", "integer", "number step"}, {Integer, "1-2-3", "integer", ""}, {Integer, "1E3", "integer_exponent", ""},
+		{decimal, "7,00-", "decimal", "number step"}, {decimal, "-$7.00", "decimal", "remove_chars"}, {decimal, "12 kg", "decimal", "remove_chars"},
+		{decimal, "1.2.3", "decimal", ""}, {decimal, "1.255", "scale", "round"}, {decimal, "10000", "precision", ""},
+		{Date, "2024-02-31", "no_such_day", ""}, {Date, "31/01/2024", "date", "date step"}, {Date, "never", "date", "null_values"},
+		{Date, "0000-00-00", "no_such_day", "null_values"}, {Date, "2024-01-01 10:00", "date_has_time", "datetime"},
+		{dateTime, "2024-01-01 25:00", "no_such_time", ""}, {dateTime, "2024-01-01 1:00 PM", "datetime", "date step"},
+		{dateTime, "2024-01-01 10:00:00.1234567", "time_precision", "round"},
+	} {
+		_, err := c.parser(c.text, new(arena.Arena))
+		var violation *reject.Violation
+		require.ErrorAs(t, err, &violation, c.text)
+		assert.Equal(t, c.rule, violation.Rule, c.text)
+		assert.Contains(t, violation.Hint, c.hint, c.text)
+		assert.Equal(t, c.hint == "", violation.Hint == "", c.text)
+	}
+}
+
 func TestLocalTimesComeBackOrEarlier(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for _, name := range []string{"America/New_York", "Australia/Lord_Howe", "Africa/Casablanca", "Asia/Kathmandu"} {
@@ -105,6 +130,12 @@ func checkNumber(t *testing.T, s string) {
 	exact, ok := new(big.Rat).SetString(strings.ToLower(s))
 	require.True(t, ok, s)
 	require.Equal(t, strings.TrimSuffix(strings.TrimRight(exact.FloatString(30), "0"), "."), decimal, s)
+	// math/big also rounds a half away from zero.
+	require.Equal(t, parse(Decimal(60, 20), exact.FloatString(2)), string(Round([]byte(decimal), 2)), s)
+	require.Equal(t, parse(Decimal(60, 20), exact.FloatString(0)), string(Round([]byte(decimal), 0)), s)
+	shifted, err := AppendShifted(nil, s, -3)
+	require.NoError(t, err)
+	require.Equal(t, parse(Decimal(70, 35), new(big.Rat).Quo(exact, big.NewRat(1000, 1)).FloatString(35)), string(shifted), s)
 	require.Equal(t, exact.Cmp(big.NewRat(-3, 2)), CompareNumbers(decimal, "-1.5"), s)
 	require.Equal(t, exact.Cmp(big.NewRat(101, 10)), CompareNumbers(decimal, "10.1"), s)
 }

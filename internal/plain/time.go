@@ -1,7 +1,6 @@
 package plain
 
 import (
-	"errors"
 	"strings"
 	"time"
 
@@ -15,21 +14,15 @@ const (
 	day       = 24 * 60 * 60
 )
 
-var (
-	errDate     = errors.New("expected a real date as yyyy-MM-dd; the date step reads a local spelling such as dd/MM/yyyy")
-	errMidnight = errors.New("expected a date, and its time of day would be lost")
-	errDateTime = errors.New("expected a real date and time as yyyy-MM-dd HH:mm:ss; the date step reads a local spelling such as dd/MM/yyyy HH:mm")
-	errFraction = errors.New("expected a time to the microsecond at most; it is never rounded")
-	errSkipped  = errors.New("expected a time that exists in the timezone: clocks moved forward past this one")
-	errYear     = errors.New("expected a time in the years 1 to 9999, in UTC")
-)
+// notDigits is past every field's range.
+const notDigits = 1 << 16
 
-// two reads two digits, and returns a number past every field's range for anything else.
+// two reads two digits, or returns notDigits.
 func two(s string, i int) int {
 	a := s[i] - '0'
 	b := s[i+1] - '0'
 	if a > 9 || b > 9 {
-		return 1 << 16
+		return notDigits
 	}
 	return int(a)*10 + int(b)
 }
@@ -48,47 +41,72 @@ func startsWithDate(s string) bool {
 	return len(s) >= dateLen && s[4] == '-' && s[7] == '-' && IsDate(two(s, 0)*100+two(s, 2), two(s, 5), two(s, 8))
 }
 
+// CheckTime returns nil for a real date, or date and time, in plain spelling, whatever the digits of its fraction.
+// It returns [ErrNotPlain] for any other spelling.
+func CheckTime(s string) error {
+	if len(s) < dateLen || s[4] != '-' || s[7] != '-' || max(two(s, 0), two(s, 2), two(s, 5), two(s, 8)) == notDigits {
+		return ErrNotPlain
+	}
+	var c clock
+	switch {
+	case !c.scan(s[dateLen:]):
+		return ErrNotPlain
+	case !startsWithDate(s):
+		return ErrNoSuchDay
+	case c.impossible:
+		return ErrNoSuchTime
+	}
+	return nil
+}
+
 // A clock is what follows the date.
 type clock struct {
 	second, micro int // of the day, and of the second
 	offset        int
 	hasOffset     bool
+	// impossible is for such as 25:00, and tooFine for a fraction of a microsecond.
+	impossible, tooFine bool
 }
 
-func (c *clock) scan(s string) error {
+// scan reports whether s is spelled as a time of day, or is empty.
+func (c *clock) scan(s string) bool {
 	if s == "" {
-		return nil
+		return true
 	}
 	if len(s) < len(" 15:04") || (s[0] != ' ' && s[0]|0x20 != 't') || s[3] != ':' {
-		return errDateTime
+		return false
 	}
 	hour := two(s, 1)
 	minute := two(s, 4)
 	second := 0
-	if s = s[6:]; len(s) >= 3 && s[0] == ':' {
+	s = s[6:]
+	if len(s) >= 3 && s[0] == ':' {
 		second = two(s, 1)
 		s = s[3:]
 		if len(s) > 1 && s[0] == '.' && s[1]-'0' <= 9 {
-			end := digitsEnd(s, 1)
-			digits := strings.TrimRight(s[1:end], "0")
-			if len(digits) > 6 {
-				return errFraction
-			}
-			for i := range 6 {
-				c.micro *= 10
-				if i < len(digits) {
-					c.micro += int(digits[i] - '0')
-				}
-			}
-			s = s[end:]
+			s = c.scanFraction(s[1:])
 		}
 	}
-	if hour > 23 || minute > 59 || second > 59 || (s != "" && !c.scanOffset(strings.TrimPrefix(s, " "))) {
-		return errDateTime
-	}
 	c.second = hour*3600 + minute*60 + second
-	return nil
+	c.impossible = hour > 23 || minute > 59 || second > 59
+	return max(hour, minute, second) != notDigits && (s == "" || c.scanOffset(strings.TrimPrefix(s, " ")))
 }
+
+func (c *clock) scanFraction(s string) (rest string) {
+	end := digitsEnd(s, 0)
+	digits := strings.TrimRight(s[:end], "0")
+	c.tooFine = len(digits) > 6
+	for i := range 6 {
+		c.micro *= 10
+		if i < len(digits) {
+			c.micro += int(digits[i] - '0')
+		}
+	}
+	return s[end:]
+}
+
+// read reports whether s is a real date, or date and time, in plain spelling.
+func (c *clock) read(s string) bool { return startsWithDate(s) && c.scan(s[dateLen:]) && !c.impossible }
 
 func (c *clock) scanOffset(s string) bool {
 	c.hasOffset = true
@@ -115,17 +133,14 @@ func (c *clock) scanOffset(s string) bool {
 
 // Date returns yyyy-MM-dd, from that or from the same with a time of midnight.
 func Date(s string, _ *arena.Arena) (string, error) {
-	if !startsWithDate(s) {
-		return "", errDate
-	}
-	if len(s) == dateLen {
+	if len(s) == dateLen && startsWithDate(s) {
 		return s, nil
 	}
 	var c clock
-	if c.scan(s[dateLen:]) != nil {
-		return "", errDate
+	if !c.read(s) {
+		return "", dateErrors.explain(s)
 	}
-	if c.second != 0 || c.micro != 0 {
+	if c.second != 0 || c.micro != 0 || c.tooFine {
 		return "", errMidnight
 	}
 	return s[:dateLen], nil
@@ -138,12 +153,12 @@ func DateTime(zone *time.Location) func(string, *arena.Arena) (string, error) {
 	offsets := zoneOffsets{zone: zone}
 	utc := zone == time.UTC
 	return func(s string, a *arena.Arena) (string, error) {
-		if !startsWithDate(s) {
-			return "", errDateTime
-		}
 		var c clock
-		if err := c.scan(s[dateLen:]); err != nil {
-			return "", err
+		if !c.read(s) {
+			return "", dateTimeErrors.explain(s)
+		}
+		if c.tooFine {
+			return "", errFraction
 		}
 		if utc && len(s) == secondLen && !c.hasOffset && s[dateLen] == ' ' {
 			return s, nil
@@ -157,7 +172,7 @@ func DateTime(zone *time.Location) func(string, *arena.Arena) (string, error) {
 		}
 		t := time.Unix(wall-int64(c.offset), int64(c.micro)*1000).UTC()
 		if year := t.Year(); year < 1 || year > 9999 {
-			return "", errYear
+			return "", ErrYear
 		}
 		return a.String(AppendTime(a.Buffer(), t)), nil
 	}
@@ -190,7 +205,7 @@ func Days(s string) int64 {
 // Time returns a date or instant in plain form as a time in UTC, and the zero time for any other text.
 func Time(s string) time.Time {
 	var c clock
-	if !startsWithDate(s) || len(s) > microLen || c.scan(s[dateLen:]) != nil {
+	if len(s) > microLen || !c.read(s) {
 		return time.Time{}
 	}
 	return time.Unix(Days(s)*day+int64(c.second-c.offset), int64(c.micro)*1000).UTC()

@@ -8,15 +8,25 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/isocode"
 	"github.com/flatfeed/flatfeed/internal/stage"
 	"github.com/flatfeed/flatfeed/internal/text/lookup"
+	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/transform/phone/internal/dialplan"
 )
 
-var errNumber = errors.New("not a possible phone number")
+var (
+	errImpossible = &reject.Violation{Rule: "phone_number", Message: "expected one whole phone number, with its area code and of a length that its country uses"}
+	errLetters    = &reject.Violation{Rule: "phone_letters", Message: "expected a phone number with no letters and no extension"}
+	errNoCountry  = &reject.Violation{
+		Rule:    "phone_country",
+		Message: "expected a phone number that starts with +, since its country is not known",
+		Hint:    "the phone step's country, or the column that country_from names, gives it one",
+	}
+)
 
 // E164 reads numbers as they are dialled in a country: in their national form, after
 // a + or the country's international prefix, or after its own calling code with no +.
@@ -105,10 +115,20 @@ func (f fixed) Transform(c *etl.Cell) error {
 	}
 	b, ok := f.plan.Append(c.Buffer(), c.Text())
 	if !ok {
-		return errNumber
+		return f.explain(c.Text())
 	}
 	c.SetBytes(b)
 	return nil
+}
+
+func (f fixed) explain(text string) error {
+	switch {
+	case strings.ContainsFunc(text, unicode.IsLetter):
+		return errLetters
+	case f.plan == nil && !strings.ContainsAny(text, "+＋"):
+		return errNoCountry
+	}
+	return errImpossible
 }
 
 type fromColumn struct {

@@ -2,11 +2,14 @@ package datepattern
 
 import (
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/flatfeed/flatfeed/internal/plain"
 )
 
 var runDate = time.Date(2024, time.June, 15, 0, 0, 0, 0, time.UTC)
@@ -18,12 +21,25 @@ var readings = map[string]map[string]string{
 		"00/01/1990": "", "01/13/1990": "", "01/01/0000": "", "25/03/90": "", "25/03/19900": "", "25/03/1990x": "", "025/03/1990": "",
 		"25-03-1990": "", "2:/03/1990": "", "25/03/1990 10:00": "", "": "", "２５/03/1990": "",
 	},
-	"dd.MM.yy":             {"15.06.44": "1944-06-15", "14.06.44": "2044-06-14", "29.02.00": "2000-02-29", "1.1.99": "1999-01-01", "01.01.1999": "", "01.01.9": ""},
-	"YYYYMMDD":             {"20240315": "2024-03-15", "2024315": "", "202403150": ""},
-	"dMMyyyy":              {"5032024": "2024-03-05", "15032024": "2024-03-15", "032024": ""},
-	"ddMMMyy":              {"05MAR24": "2024-03-05", "5mar24": "2024-03-05"},
-	"d MMM yyyy":           {"5 Sept 2024": "2024-09-05", "5 SEPTEMBER 2024": "2024-09-05", "5  may 2024": "2024-05-05", "5 Marc 2024": "", "5 mars 2024": "", "5Mar 2024": ""},
-	"EEE, d MMMM y":        {"Fri, 15 March 2024": "2024-03-15", "friday, 15 mar 2024": "2024-03-15", "Mon, 15 March 2024": ""},
+	"dd.MM.yy":                               {"15.06.44": "1944-06-15", "14.06.44": "2044-06-14", "29.02.00": "2000-02-29", "1.1.99": "1999-01-01", "01.01.1999": "", "01.01.9": ""},
+	"YYYYMMDD":                               {"20240315": "2024-03-15", "2024315": "", "202403150": ""},
+	"dMMyyyy":                                {"5032024": "2024-03-05", "15032024": "2024-03-15", "032024": ""},
+	"ddMMMyy":                                {"05MAR24": "2024-03-05", "5mar24": "2024-03-05"},
+	"d MMM yyyy":                             {"5 Sept 2024": "2024-09-05", "5 SEPTEMBER 2024": "2024-09-05", "5  may 2024": "2024-05-05", "5 Marc 2024": "", "5 mars 2024": "", "5Mar 2024": ""},
+	"EEE, d MMMM y":                          {"Fri, 15 March 2024": "2024-03-15", "friday, 15 mar 2024": "2024-03-15", "Mon, 15 March 2024": ""},
+	"yyyy-MM-dd[ HH:mm[:ss]]":                {"2024-03-15": "2024-03-15", "2024-03-15 14:30": "2024-03-15 14:30:00", "2024-03-15 14:30:05": "2024-03-15 14:30:05", "2024-03-15 14": "", "2024-03-15:05": ""},
+	"[yyyyMMdd][d.M.yyyy]['T'HH:mm][:ss][X]": {"20240315": "2024-03-15", "5.3.2024T10:00:01Z": "2024-03-05 10:00:01+00:00", "5.3.2024:01": ""},
+	"'['yyyy']'":                             {"[2024]": "2024-01-01"},
+	"d.MMM.yyyy":                             {"5.Mar.2024": "2024-03-05", "5.Mar..2024": "2024-03-05"},
+	"unix": {
+		"1710513000": "2024-03-15 14:30:00+00:00", "0": "1970-01-01 00:00:00+00:00", "1.710513e9": "2024-03-15 14:30:00+00:00", "1710513000.250": "2024-03-15 14:30:00.25+00:00",
+		"-0.25": "1969-12-31 23:59:59.75+00:00", "-62135596800": "0001-01-01 00:00:00+00:00", "-62135596800.5": "", "1710513000000": "", "1e99999": "", "0x10": "",
+	},
+	"unix_ms": {"1710513000123": "2024-03-15 14:30:00.123+00:00", "-1": "1969-12-31 23:59:59.999+00:00", "253402300800000": ""},
+	"excel": {
+		"45366": "2024-03-15", "45366.6041666667": "2024-03-15 14:30:00", "45366.0000028935": "2024-03-15 00:00:00.250", "45366.99999999999": "2024-03-16",
+		"1": "1900-01-01", "59.5": "1900-02-28 12:00:00", "60": "", "61": "1900-03-01", "2958465": "9999-12-31", "2958466": "", "0": "", "0.5": "", "-1": "", "NaN": "", "1e999": "",
+	},
 	"MM/yyyy":              {"03/2024": "2024-03-01"},
 	"yyyy年M月d日":            {"2024年3月15日": "2024-03-15"},
 	"d/M/y h 'o''clock'":   {"1/2/2024 5 o'clock": "2024-02-01 05:00:00"},
@@ -56,9 +72,49 @@ func TestBadPatternsSayHowToMend(t *testing.T) {
 		"": "no year", "dd/MM": "no year", "yyyy dd": "no month", "yyyy-MM HH": "no day", "yyyy-MM-dd HH:mm:SS": "they are ss", "yyyy-MM-dd HH ss": "no minutes",
 		"yyyy-MM-dd HH:mm a": "is h", "yyyy-MM-dd a": "no hour", "yyyy-MM-dd 'at": "never closes", "yyyyMd": "write dd", "ddd/MM/yyyy": "dd is the longest",
 		"yyyy yy": "already read", "yyyy\xff": "UTF-8",
+		"yyyy[-MM": "never closes", "yyyy]": "no [ opened", "yyyy-MM-dd[ HH:MM]": "mm the minutes", "[dd/MM]": "no year", "[]": "no year", "yyyy[.][.][.][.][.][.][.][.][.]": "more than 8",
 	} {
 		_, err := Compile(pattern)
 		assert.ErrorContains(t, err, words, pattern)
+	}
+}
+
+func TestNamesByLocale(t *testing.T) {
+	for locale, texts := range map[string][]string{
+		"fr":    {"jeudi 15 août 2024", "JEU. 15 AOUT 2024", "jeu 15 aou\u0302t 2024"},
+		"de-AT": {"Donnerstag 15 August 2024", "Do. 15 Aug. 2024"},
+		"pt_BR": {"quinta-feira 15 ago. 2024"},
+		"ru":    {"четверг 15 АВГУСТА 2024"},
+		"tr":    {"PERŞEMBE 15 Ağustos 2024"},
+	} {
+		p, err := CompileIn(locale, "E d MMM yyyy")
+		require.NoError(t, err)
+		for _, text := range texts {
+			got, _ := p.Convert(text, runDate)
+			assert.Equal(t, "2024-08-15", got, text)
+		}
+	}
+	_, err := CompileIn("xx", "yyyy")
+	assert.ErrorContains(t, err, "de, el, en, es")
+}
+
+// Two names that differ only in their accents would be read as one.
+func TestEveryNameGivesItsOwnNumber(t *testing.T) {
+	for _, line := range strings.Split(strings.TrimSpace(nameLines), "\n")[1:] {
+		parts := strings.SplitN(strings.TrimSpace(line), " ", 3)
+		names, first, count := &namesIn(parts[0]).months, 1, 12
+		if parts[1] == "weekdays" {
+			names, first, count = &namesIn(parts[0]).weekdays, 0, 7
+		}
+		all := strings.Split(parts[2], ";")
+		require.Len(t, all, count)
+		for i, spellings := range all {
+			for name := range strings.SplitSeq(strings.ToUpper(spellings), "|") {
+				n, value := names.read(name, false)
+				require.NotEmpty(t, name, line)
+				assert.Equal(t, []int{len(name), first + i}, []int{n, value}, "%s: %s", parts[0], name)
+			}
+		}
 	}
 }
 
@@ -95,20 +151,14 @@ func FuzzConvert(f *testing.F) {
 			return
 		}
 		got, ok := p.Convert(text, runDate)
-		p.padded = nil
+		for _, l := range p.layouts {
+			l.padded = nil
+		}
 		general, _ := p.Convert(text, runDate)
 		require.Equal(t, general, got, "the shortcut changes the result")
 		if !ok {
 			return
 		}
-		layout := time.DateOnly
-		if p.hasTime {
-			layout = time.DateTime
-		}
-		if p.has[offset] {
-			layout += "-07:00"
-		}
-		_, err = time.Parse(layout, got)
-		require.NoError(t, err)
+		require.NoError(t, plain.CheckTime(got))
 	})
 }

@@ -22,7 +22,7 @@ type word struct {
 	want, slack uint64
 }
 
-func (p *Pattern) pad() *padded {
+func (p *layout) pad() *padded {
 	if p.shortYear || !p.has[day] || p.has[fraction] || p.has[hour] != p.has[minute] {
 		return nil
 	}
@@ -34,14 +34,14 @@ func (p *Pattern) pad() *padded {
 	for _, e := range p.elements {
 		switch {
 		case e.field == literal && !strings.ContainsAny(e.text, "0123456789"):
-			want = want + e.text
-			slack = slack + strings.Repeat("\x7f", len(e.text))
+			want += e.text
+			slack += strings.Repeat("\x7f", len(e.text))
 		case e.most == 0:
 			return nil
 		default:
 			f.at[e.field] = len(want)
-			want = want + strings.Repeat("0", e.usual)
-			slack = slack + strings.Repeat("\x76", e.usual)
+			want += strings.Repeat("0", e.usual)
+			slack += strings.Repeat("\x76", e.usual)
 		}
 	}
 	f.length = len(want) // At least the eight digits of a date.
@@ -65,7 +65,7 @@ func (f *padded) fits(s string) bool {
 	return wrong&swar.High == 0
 }
 
-// append moves the digits of a text that fits to their places in the plain form.
+// append moves the digits of a text that fits to their places in the plain form. It reports whether they are a real date.
 func (f *padded) append(dst []byte, s string) ([]byte, bool) {
 	y := s[f.at[year]:][:4]
 	m := s[f.at[month]:][:2]

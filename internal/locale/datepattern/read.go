@@ -3,6 +3,8 @@ package datepattern
 import (
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/internal/plain"
 )
@@ -31,44 +33,27 @@ type reading struct {
 	fraction string
 }
 
-// Convert returns the plain spelling of a text, and whether the pattern reads it.
-func (p *Pattern) Convert(text string, runDate time.Time) (string, bool) {
-	b, ok := p.Append(nil, text, WindowOf(runDate))
-	return string(b), ok
-}
-
-// Append appends yyyy-MM-dd, followed by HH:mm:ss, the fraction and the offset
-// if the pattern has them. It reports whether all of the text is a real date in the pattern.
-func (p *Pattern) Append(dst []byte, text string, window Window) ([]byte, bool) {
+func (p *layout) append(dst []byte, text string, window Window) ([]byte, Verdict) {
 	if p.padded != nil && p.padded.fits(text) {
-		return p.padded.append(dst, text)
+		if b, ok := p.padded.append(dst, text); ok {
+			return b, OK
+		}
 	}
-	return p.appendRead(dst, text, window)
-}
-
-func (p *Pattern) appendRead(dst []byte, text string, window Window) ([]byte, bool) {
 	var r reading
-	r.values[month] = 1
-	r.values[day] = 1
-	if !p.read(&r, text) {
-		return dst, false
-	}
 	v := &r.values
+	v[month] = 1
+	v[day] = 1
+	if verdict := p.read(&r, text); verdict != OK {
+		return dst, verdict
+	}
 	if p.shortYear {
 		v[year] = window.place(v[year], v[month]*100+v[day])
 	}
-	if !plain.IsDate(v[year], v[month], v[day]) ||
-		(p.has[weekday] && int(time.Date(v[year], time.Month(v[month]), v[day], 0, 0, 0, 0, time.UTC).Weekday()) != v[weekday]) {
-		return dst, false
+	if verdict := p.judge(&r); verdict != OK {
+		return dst, verdict
 	}
 	if p.has[meridiem] {
-		if v[hour] < 1 || v[hour] > 12 {
-			return dst, false
-		}
 		v[hour] = v[hour]%12 + v[meridiem]
-	}
-	if v[hour] > 23 || v[minute] > 59 || v[second] > 59 {
-		return dst, false
 	}
 	c := pair(v[year] / 100)
 	y := pair(v[year] % 100)
@@ -78,7 +63,30 @@ func (p *Pattern) appendRead(dst []byte, text string, window Window) ([]byte, bo
 	if p.hasTime {
 		dst = p.appendTime(dst, &r)
 	}
-	return dst, true
+	return dst, OK
+}
+
+// judge says whether a reading is a real date and time.
+func (p *layout) judge(r *reading) Verdict {
+	v := &r.values
+	switch {
+	case plain.IsDate(v[year], v[month], v[day]):
+	case v[month] == 0 && v[day] == 0:
+		return ZeroDate
+	case p.has[day] && p.names == nil && plain.IsDate(v[year], v[day], v[month]):
+		return Swapped
+	default:
+		return NoSuchDay
+	}
+	switch {
+	case v[hour] > 23 || v[minute] > 59 || v[second] > 59:
+		return NoSuchTime
+	case p.has[meridiem] && (v[hour] < 1 || v[hour] > 12):
+		return NoSuchHour
+	case p.has[weekday] && int(time.Date(v[year], time.Month(v[month]), v[day], 0, 0, 0, 0, time.UTC).Weekday()) != v[weekday]:
+		return WrongWeekday
+	}
+	return OK
 }
 
 func pair(n int) string {
@@ -86,7 +94,7 @@ func pair(n int) string {
 	return pairs[2*n : 2*n+2]
 }
 
-func (p *Pattern) appendTime(dst []byte, r *reading) []byte {
+func (p *layout) appendTime(dst []byte, r *reading) []byte {
 	h := pair(r.values[hour])
 	m := pair(r.values[minute])
 	s := pair(r.values[second])
@@ -108,7 +116,7 @@ func (p *Pattern) appendTime(dst []byte, r *reading) []byte {
 	return dst
 }
 
-func (p *Pattern) read(r *reading, s string) bool {
+func (p *layout) read(r *reading, s string) Verdict {
 	for i := range p.elements {
 		e := &p.elements[i]
 		var n, value int
@@ -123,23 +131,40 @@ func (p *Pattern) read(r *reading, s string) bool {
 		case e.field == literal:
 			n = readLiteral(s, e.text)
 		case e.field == month:
-			n, value = readMonth(s)
+			n, value = p.names.months.read(s, p.dotFollows(i))
 		case e.field == weekday:
-			n, value = readWeekday(s)
+			n, value = p.names.weekdays.read(s, p.dotFollows(i))
 		case e.field == meridiem:
 			n, value = readMeridiem(s)
 		default:
 			n, value = readOffset(s)
 		}
 		if n == 0 {
-			return false
+			return e.misfit(s)
 		}
 		s = s[n:]
 		if e.field != literal {
 			r.values[e.field] = value
 		}
 	}
-	return s == ""
+	if s != "" {
+		return Misfit
+	}
+	return OK
+}
+
+// dotFollows reports whether the pattern itself has a dot after an element.
+func (p *layout) dotFollows(i int) bool {
+	return i+1 < len(p.elements) && p.elements[i+1].text[0] == '.'
+}
+
+// misfit says why the element does not read the start of s.
+func (e *element) misfit(s string) Verdict {
+	isName := e.most == 0 && (e.field == month || e.field == weekday)
+	if first, _ := utf8.DecodeRuneInString(s); isName && unicode.IsLetter(first) {
+		return UnknownName
+	}
+	return Misfit
 }
 
 // number, like each read function, returns how many bytes it took, or 0 if s does not start with its kind of text.
@@ -149,7 +174,8 @@ func (e *element) number(s string) (n, value int) {
 		all, _ := digits(s, most+e.reserved)
 		most = all - e.reserved
 	}
-	if n, value = digits(s, most); n < e.fewest {
+	n, value = digits(s, most)
+	if n < e.fewest {
 		return 0, 0
 	}
 	return n, value
@@ -227,4 +253,30 @@ func readOffset(s string) (n, minutes int) {
 		minutes = -minutes
 	}
 	return n, minutes
+}
+
+func readMeridiem(s string) (n, hours int) {
+	if len(s) < 2 || s[1]|0x20 != 'm' {
+		return 0, 0
+	}
+	switch s[0] | 0x20 {
+	case 'a':
+		return 2, 0
+	case 'p':
+		return 2, 12
+	}
+	return 0, 0
+}
+
+// startsWith takes a word of lower-case letters, and finds it in any case.
+func startsWith(s, word string) bool {
+	if len(s) < len(word) {
+		return false
+	}
+	for i := range len(word) {
+		if s[i]|0x20 != word[i] {
+			return false
+		}
+	}
+	return true
 }

@@ -55,15 +55,12 @@ func (sp *Spelling) Convert(text string) (string, bool) {
 // Append appends the number with . as its point and no groups, keeping every
 // digit. If the text is no such number it reports false, and what it appended is of no use.
 func (sp *Spelling) Append(dst []byte, s string) ([]byte, bool) {
-	switch {
-	case strings.HasPrefix(s, "-"):
-		dst = append(dst, '-')
-		s = s[1:]
-	case strings.HasPrefix(s, "−"):
-		dst = append(dst, '-')
-		s = s[len("−"):]
-	case strings.HasPrefix(s, "+"):
-		s = s[1:]
+	if s != "" && (!isDigit(s[0]) || !isDigit(s[len(s)-1])) {
+		var negative bool
+		s, negative = cutSign(s)
+		if negative {
+			dst = append(dst, '-')
+		}
 	}
 	dst, whole := appendDigits(dst, s)
 	mayGroup := whole >= 1 && whole <= 3 && s[0] != '0'
@@ -87,8 +84,28 @@ func (sp *Spelling) Append(dst []byte, s string) ([]byte, bool) {
 	return appendExponent(dst, s[size+fraction:], fraction)
 }
 
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// cutSign takes off a sign at either end, or the brackets in which accountants put a negative number.
+func cutSign(s string) (unsigned string, negative bool) {
+	s = strings.TrimSpace(s)
+	if len(s) >= 2 && s[0] == '(' && s[len(s)-1] == ')' {
+		return strings.TrimSpace(s[1 : len(s)-1]), true
+	}
+	for _, sign := range [...]string{"-", "+", "−"} {
+		rest, found := strings.CutPrefix(s, sign)
+		if !found {
+			rest, found = strings.CutSuffix(s, sign)
+		}
+		if found {
+			return strings.TrimSpace(rest), sign != "+"
+		}
+	}
+	return s, false
+}
+
 func appendDigits(dst []byte, s string) (_ []byte, n int) {
-	for ; n < len(s) && s[n]-'0' <= 9; n++ {
+	for ; n < len(s) && isDigit(s[n]); n++ {
 		dst = append(dst, s[n])
 	}
 	return dst, n
@@ -105,4 +122,29 @@ func appendExponent(dst []byte, s string, digitsBefore int) ([]byte, bool) {
 	}
 	dst, n := appendDigits(append(dst, s[:start]...), s[start:])
 	return dst, n > 0 && start+n == len(s)
+}
+
+// common has the spellings that are in wide use.
+var common = [...]Spelling{
+	{'.', []rune("," + spaces + apostrophes)},
+	{',', []rune("." + spaces + apostrophes)},
+}
+
+// IsCommon reports whether a text is a number in one of the spellings that are in wide use.
+func IsCommon(text string) bool {
+	var room [64]byte
+	for i := range common {
+		if _, ok := common[i].Append(room[:0], text); ok {
+			return true
+		}
+	}
+	return false
+}
+
+// HasSymbol reports whether a text is such a number with a currency or a unit beside it.
+func HasSymbol(text string) bool {
+	isSymbol := func(r rune) bool { return r == '%' || unicode.IsLetter(r) || unicode.IsSymbol(r) }
+	unsigned, _ := cutSign(text)
+	number := strings.TrimFunc(unsigned, isSymbol)
+	return number != unsigned && IsCommon(number)
 }

@@ -20,8 +20,8 @@ const (
 )
 
 // layers has the public packages, each of which may import only those before it.
-var layers = strings.Fields(`reject etl transform transform/phone validate source source/xlsx source/sftp source/ftp source/s3 source/azure
-	sink sink/sqlite sink/postgres sink/sinktest source/sourcetest etl/job etl/schedule etl/notify etl/httpapi etl/riverjob etl/definition etl/definition/drivers etl/cmd/flatfeed`)
+var layers = strings.Fields(`reject etl transform transform/phone transform/expr validate source source/xlsx source/sftp source/ftp source/s3 source/azure
+	sink sink/sqlite sink/postgres sink/sinktest transform/steptest source/sourcetest etl/job etl/schedule etl/notify etl/httpapi etl/riverjob etl/definition etl/definition/drivers etl/cmd/flatfeed`)
 
 func goCommand(t *testing.T, args ...string) string {
 	t.Helper()

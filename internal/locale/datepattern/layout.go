@@ -1,9 +1,9 @@
-// Package datepattern reads dates by patterns written in Java's letters, such as dd/MM/yyyy.
 package datepattern
 
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -38,39 +38,41 @@ type element struct {
 	text string
 }
 
-// A Pattern reads one spelling of dates. It may be shared by goroutines.
-type Pattern struct {
+// A layout is a pattern with no optional section: one sequence of elements.
+type layout struct {
 	elements  []element
 	has       [literal]bool
 	shortYear bool
 	hasTime   bool
 	padded    *padded
+	// names is nil for a layout that has none.
+	names *names
 }
 
-// Compile checks a pattern. Its errors say how to mend it.
-func Compile(pattern string) (*Pattern, error) {
-	p := new(Pattern)
-	err := p.split(pattern)
-	if err == nil {
-		err = p.check()
+// newLayout's errors finish a sentence that starts with the pattern.
+func newLayout(pattern string) (*layout, error) {
+	p := new(layout)
+	if err := p.split(pattern); err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = p.fitAdjacent()
+	if err := p.check(); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, fmt.Errorf("the date pattern %q %w", pattern, err)
+	if err := p.fitAdjacent(); err != nil {
+		return nil, err
 	}
 	p.hasTime = p.has[hour] || p.has[offset]
 	p.padded = p.pad()
 	return p, nil
 }
 
-// NeedsRunDate reports whether the pattern has yy, whose century depends on the run date.
-func (p *Pattern) NeedsRunDate() bool { return p.shortYear }
+func (p *layout) hasNames() bool {
+	return slices.ContainsFunc(p.elements, func(e element) bool { return e.field == weekday || (e.field == month && e.most == 0) })
+}
 
 func isLetter(c byte) bool { return c|0x20-'a' < 26 }
 
-func (p *Pattern) split(s string) error {
+func (p *layout) split(s string) error {
 	if !utf8.ValidString(s) {
 		return errors.New("is not valid UTF-8")
 	}
@@ -97,7 +99,7 @@ func (p *Pattern) split(s string) error {
 	return nil
 }
 
-func (p *Pattern) addLiteral(text string) {
+func (p *layout) addLiteral(text string) {
 	if n := len(p.elements); n > 0 && p.elements[n-1].field == literal {
 		p.elements[n-1].text += text
 		return
@@ -105,12 +107,13 @@ func (p *Pattern) addLiteral(text string) {
 	p.elements = append(p.elements, element{field: literal, text: text})
 }
 
-func (p *Pattern) addRun(run string) error {
+func (p *layout) addRun(run string) error {
 	e := element{text: run, fewest: 1, most: 2, usual: 2}
 	longest := 2
 	switch run[0] {
 	case 'y', 'Y':
-		if p.shortYear = len(run) == 2; !p.shortYear {
+		p.shortYear = len(run) == 2
+		if !p.shortYear {
 			e.most = 4
 			e.usual = 4
 		}
@@ -162,7 +165,7 @@ func (p *Pattern) addRun(run string) error {
 	return nil
 }
 
-func (p *Pattern) check() error {
+func (p *layout) check() error {
 	has := &p.has
 	switch {
 	case has[minute] && !has[hour]:
@@ -190,7 +193,7 @@ func (p *Pattern) check() error {
 
 // fitAdjacent fixes the widths of numbers with nothing between them. Only the
 // first may vary, as in dMMyyyy: it takes the digits that the others leave.
-func (p *Pattern) fitAdjacent() error {
+func (p *layout) fitAdjacent() error {
 	isNumber := func(i int) bool { return i >= 0 && i < len(p.elements) && p.elements[i].most > 0 }
 	for i := len(p.elements) - 1; i >= 0; i-- {
 		e := &p.elements[i]
