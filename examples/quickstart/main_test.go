@@ -6,7 +6,7 @@ func Example() {
 	// Loading customers.csv:
 	//    read 5, created 2, updated 1, rejected 2
 	//    line 6, "cy at mail.example": E-mail: expected one email address by itself, such as name@example.com
-	//    line 7, "31/02/1992": Date of birth: expected a real date as yyyy-MM-dd; the date step reads a local spelling such as dd/MM/yyyy
+	//    line 7, "31/02/1992": Date of birth: expected a real date, and the calendar has no such day
 	// Loading the reject file, with its two cells corrected:
 	//    read 2, created 2
 }
