@@ -53,7 +53,7 @@ func TestEveryKeyReachesTheJob(t *testing.T) {
 		return s
 	}
 	assert.Equal(t, source.Settings{
-		Format: "csv", Encoding: "windows-1252", NoHeader: true, SkipRows: 2, HasSkipRows: true, Trailer: "END",
+		Format: "csv", Encoding: "windows-1252", Framing: source.Framing{NoHeader: true, SkipRows: 2, HasSkipRows: true, Trailer: "END"},
 		Dialect: source.Dialect{Separator: ";", Quote: '\'', Escape: '\\', KeepSpaces: true},
 		Limits:  source.Limits{Size: 1000, Line: 2048, Columns: 3, Depth: 4, Entries: 5, Expansion: 6},
 	}, settings(j.Files[0]))

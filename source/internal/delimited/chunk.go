@@ -2,17 +2,22 @@ package delimited
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
+	"github.com/flatfeed/flatfeed/source/internal/lines"
 )
 
-// A chunk is whole rows of text, and the line on which they start.
+// A chunk is whole rows of text.
 type chunk struct {
-	*dialect
-	text     string
-	line     int64
+	*layout
+	table *frame.Table
+	run   lines.Run
+	// footer is the line from which rows are no data.
+	footer   int64
 	scanners *sync.Pool
 }
 
@@ -23,59 +28,120 @@ func (c *chunk) Split(rows *etl.Rows) error {
 		s = new(scanner)
 	}
 	defer c.scanners.Put(s)
-	s.reset(c.dialect, c.text, true)
-	rows.CutFrom(c.text)
-	// Giving back a row's cells costs the header's width, so after a line that was no row, the next is looked at first.
-	wary := false
-	for line := c.line; s.pos < len(c.text); line += 1 + int64(s.breaks) {
-		var found kind
+	s.reset(c.dialect, c.run.Text, true)
+	rows.CutFrom(c.run.Text)
+	c.run.Report(rows)
+	filters := c.Frame.Filters()
+	// To take a row back costs the header's width, so after a line that was no row, the next is measured before it is added.
+	measureFirst := false
+	for line := c.run.Line; s.pos < len(s.text); line += 1 + int64(s.breaks) {
 		var cells []string
-		if wary {
-			if found = s.next(nil); found == whole && s.fields >= c.width {
-				s.pos = s.start
-				wary = false
-			}
+		found := whole
+		if measureFirst {
+			found, measureFirst = s.measure()
 		}
-		if !wary {
+		if !measureFirst {
 			cells = rows.Add(line)
 			found = s.next(cells)
-		}
-		blank := found == whole && s.isBlank(cells)
-		if found == whole && !blank && c.fits(s.fields, s.spilled) {
-			continue
-		}
-		if !wary {
-			rows.Undo()
-		}
-		wary = true
-		if blank {
-			continue
 		}
 		if found == tooLong {
 			return limits.Line(line, c.MaxLine)
 		}
-		fault := c.fault(found, s.fields)
-		if c.Strict {
-			return fmt.Errorf("line %d: %s, which strict does not allow", line, fault)
+		blank := found == whole && s.isBlank(cells)
+		skipped := filters && !blank && c.Frame.Skips(s.firstLine())
+		if found == whole && !blank && !skipped && c.fits(s.fields, s.spilled) {
+			if !c.table.IsPlain(cells, line, c.footer) {
+				c.table.Judge(rows, cells, line, c.footer)
+			}
+			continue
 		}
-		rows.Malformed(line, c.text[s.start:s.end], fault)
+		if !measureFirst {
+			rows.Undo()
+		}
+		measureFirst = true
+		if skipped {
+			rows.SkipLines(1)
+		} else if !blank {
+			if err := c.malformed(rows, s, found, line); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
 
-// fits reports whether a row has the header's fields, given whether any beyond them is filled.
-func (d *dialect) fits(fields int, spilled bool) bool {
-	return fields == d.width || (fields == d.width+d.extra && !spilled)
+// measure reads the next row without its cells. If it has fields enough to be a row, it is left unread.
+func (s *scanner) measure() (found kind, tooFew bool) {
+	found = s.next(nil)
+	if found == whole && (s.fields >= s.width || (s.ShortRows && s.spilled)) {
+		s.pos = s.start
+		return found, false
+	}
+	return found, true
 }
 
-func (d *dialect) fault(found kind, fields int) string {
+// malformed rejects the row that a scanner has just read.
+func (c *chunk) malformed(rows *etl.Rows, s *scanner, found kind, line int64) error {
+	text := s.text[s.start:s.end]
+	if c.Strict {
+		return frame.Refusal("csv.strict", "line %d: %s, which strict does not allow", line, c.breach(found, s.fields))
+	}
+	reason := c.reason(found, s.fields, text, line)
+	rows.Malformed(line, text, reason.Detail)
+	rows.Rule(reason.Rule)
+	return nil
+}
+
+func (d *dialect) breach(found kind, fields int) string {
 	switch {
 	case found == strayQuote:
 		return "a cell has a quote in it and is not quoted"
 	case found == broken:
-		return "a quote opens a cell and does not close at its end; inside quotes, a quote is written twice, unless escape says otherwise"
+		return "a quote opens a cell and does not close at its end"
 	case fields > d.width:
-		return fmt.Sprintf("the row has %d fields, not %d; a cell with the separator in it needs quotes", fields, d.width)
+		return fmt.Sprintf("the row has %d fields, not %d", fields, d.width)
 	}
 	return fmt.Sprintf("the row has %d of its %d fields", fields, d.width)
+}
+
+var (
+	unclosedQuote = frame.Reason{
+		Rule:   "stray_quote",
+		Detail: "a quote opens a cell and does not close at its end; inside quotes, a quote is written twice, and if the file quotes no cell, set quote to none",
+	}
+	backslashQuote = frame.Reason{Rule: "escape", Detail: `a quote inside quotes has a backslash before it; set escape to \ to read that`}
+)
+
+// reason says what is wrong with a row, and which setting would mend it.
+func (c *chunk) reason(found kind, fields int, text string, line int64) frame.Reason {
+	unescaped := c.Escape == 0
+	rule := "short_row"
+	advice := "short_rows lets a row end early"
+	switch {
+	case line >= c.footer:
+		return frame.MalformedFooter
+	case found == broken && unescaped && strings.Contains(text, `\`+string(rune(c.Quote))):
+		return backslashQuote
+	case found == broken:
+		return unclosedQuote
+	case unescaped && (strings.HasSuffix(text, `\`) || (fields > c.width && strings.Contains(text, `\`+c.Separator))):
+		rule = "escape"
+		advice = `it has a backslash before a separator or a line break: set escape to \ to read that`
+	case line < c.firstLine:
+		rule = "preamble"
+		advice = "if it stands above the table, skip_rows passes over it"
+	case c.width == 1:
+		rule = "long_row"
+		advice = "if the file has one column, set separator to a character that it lacks"
+	case fields > c.width && fields == c.width+c.extra:
+		rule = "long_row"
+		advice = "it has a value past the last column that the first rows fill"
+	case fields > c.width && strings.HasSuffix(text, c.Separator):
+		rule = "long_row"
+		advice = "it ends in a separator too many, or a cell with the separator in it needs quotes"
+	case fields > c.width:
+		rule = "long_row"
+		advice = "a cell with the separator in it needs quotes"
+	}
+	return frame.Reason{Rule: rule, Detail: c.breach(found, fields) + "; " + advice}
 }

@@ -4,25 +4,54 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/source/internal/lines"
 )
 
-// cut returns the length of a run of whole rows at the start of text, which
-// starts with a row and goes on in the file. It is 0 if the first row is not all there.
-func (r *Reader) cut(text string) (int, error) {
-	if n := r.dialect.certainCut(text); n > 0 {
-		return n, nil
-	}
-	s := &r.cutter
-	s.reset(r.dialect, text, false)
-	for {
-		start := s.pos
-		switch found := s.next(nil); {
-		case found == tooLong && start == 0:
-			return 0, limits.Line(r.line, r.MaxLine)
-		case found == tooLong || found == unfinished:
-			return start, nil
+// A cutter is the [lines.Syntax] of delimited text.
+type cutter struct {
+	*dialect
+	scanner scanner
+}
+
+// Cut implements [lines.Syntax].
+func (c *cutter) Cut(text string, size int, last bool) int {
+	if c.ShortRows {
+		// A short row takes more memory than bytes.
+		most := limits.Rows(4*size, c.width)
+		for size > 1 && lines.Count(text[:min(size, len(text))]) > most {
+			size /= 2
 		}
 	}
+	if last && len(text) <= size {
+		return len(text)
+	}
+	if n := c.certainCut(text[:min(size, len(text))]); n > 0 {
+		return n
+	}
+	// The text is far longer than size where a quote stays open, and the rows after that one must not come with it.
+	s := &c.scanner
+	s.reset(c.dialect, text, last)
+	for s.pos < min(size, len(text)) {
+		if found := s.next(nil); found == tooLong || found == unfinished {
+			return s.start
+		}
+	}
+	return s.pos
+}
+
+// RowStart implements [lines.Syntax].
+func (c *cutter) RowStart(text string, at int) int {
+	s := &c.scanner
+	s.reset(c.dialect, text, true)
+	for s.pos < at {
+		if s.next(nil) == tooLong {
+			break // which fails the file
+		}
+		if s.pos > at {
+			return s.start
+		}
+	}
+	return at
 }
 
 // certainCut looks only at the end of text for a line that starts a row however
@@ -34,17 +63,17 @@ func (r *Reader) cut(text string) (int, error) {
 // starts no cell, or there is none, that line is not inside quotes.
 func (d *dialect) certainCut(text string) int {
 	const tries = 8
+	if d.Escape != 0 && strings.IndexByte(text, d.Escape) >= 0 {
+		return 0
+	}
 	// A CR at the end may be half of a CRLF.
 	text = strings.TrimSuffix(text, "\r")
 	for range tries {
-		text = text[:lastLineStart(text)]
+		text = text[:lines.LastStart(text)]
 		if d.Quote == 0 {
 			return len(text)
 		}
 		run := d.lastOddRun(text)
-		if d.Escape != 0 && strings.IndexByte(text, d.Escape) >= 0 {
-			return 0
-		}
 		if run < 0 || !d.mayStartCell(text[:run]) {
 			return len(text)
 		}
@@ -56,7 +85,7 @@ func (d *dialect) certainCut(text string) int {
 // lastOddRun returns where the last run of an odd number of quotes starts, or -1.
 func (d *dialect) lastOddRun(text string) int {
 	for {
-		last := lastIndexByte(text, d.Quote)
+		last := lines.LastIndexByte(text, d.Quote)
 		if last < 0 {
 			return -1
 		}
@@ -73,14 +102,10 @@ func (d *dialect) lastOddRun(text string) int {
 
 // mayStartCell reports whether a cell may start right after text.
 func (d *dialect) mayStartCell(text string) bool {
-	for !strings.HasSuffix(text, d.Separator) {
-		if text == "" {
-			return true
-		}
-		if class := d.class[text[len(text)-1]]; class&trimmed == 0 {
-			return class&ends != 0
-		}
-		text = text[:len(text)-1]
+	trimmed := strings.TrimRight(text, d.spaces)
+	if trimmed == "" || d.class[trimmed[len(trimmed)-1]]&ends != 0 {
+		return true
 	}
-	return true
+	// A separator of several bytes may itself end in a space.
+	return len(d.Separator) > 1 && strings.Contains(text[max(len(trimmed)-len(d.Separator), 0):], d.Separator)
 }

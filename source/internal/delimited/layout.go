@@ -2,188 +2,87 @@ package delimited
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/limits"
-	"github.com/flatfeed/flatfeed/source/internal/heading"
+	"github.com/flatfeed/flatfeed/internal/colname"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
 
 // A layout is the top of a file as it reads under one separator.
 type layout struct {
 	*dialect
-	header sampled
-	names  []string
-	// named counts the wanted headers that it has; fitting and misfits the rows that do and do not have its width.
-	named, fitting, misfits int
+	// rows are the file's first rows, and sampled their text. Headers and body are among them.
+	rows, headers, body []frame.Row
+	sampled             string
+	head                frame.Head
+	names               []string
+	// bodyStart is where the text under the header starts, and skipped counts the lines above the header.
+	bodyStart int
+	skipped   int64
+	// firstLine is, in a file with no header, the line of the first row that fits.
+	firstLine int64
+	// fitting and misfits count the rows of the body that do and do not have the width.
+	fitting, misfits int
 	// doubt is why the header cannot be trusted, should this layout be the best.
 	doubt error
-}
-
-// A sampled row has no cells if its quoting is broken.
-type sampled struct {
-	cells []string
-	line  int64
-	next  int // where the following row starts
-}
-
-// filledTo returns the number of fields up to the last that is not empty.
-func (s sampled) filledTo() int {
-	n := len(s.cells)
-	for n > 0 && s.cells[n-1] == "" {
-		n--
-	}
-	return n
 }
 
 // compare is positive if l explains the file better than other.
 func (l *layout) compare(other *layout) int {
 	if l.width == 1 && other.width == 1 {
-		return l.named - other.named
+		return l.head.Named - other.head.Named
 	}
-	return cmp.Or(l.named-other.named, min(l.width, 2)-min(other.width, 2), l.fitting-other.fitting, other.misfits-l.misfits, l.width-other.width)
+	return cmp.Or(
+		l.head.Named-other.head.Named,
+		min(l.width, 2)-min(other.width, 2),
+		l.standing()-other.standing(),
+		(l.fitting-l.misfits)-(other.fitting-other.misfits),
+		l.width-other.width,
+	)
 }
 
-// errFewRows asks for more of the file. Lines are no measure of that, since a quote may span them or never close.
-var errFewRows = errors.New("too few rows for a sample")
-
-// sample returns the first rows that are not blank, or as many as twice the longest line has room for.
-func (r *Reader) sample(d *dialect, text string, last bool) ([]sampled, error) {
-	s := &r.cutter
-	s.reset(d, text, last)
-	var rows []sampled
-	cells := make([]string, 16)
-	for line := r.line; len(rows) < heading.Top+heading.Sample; line += 1 + int64(s.breaks) {
-		found := unfinished
-		if s.pos < len(text) {
-			found = s.next(cells)
-		}
-		// A header one past the limit may only end in a separator; two past, it is too wide.
-		if n := min(s.fields, r.MaxColumns+2); found == whole && n > len(cells) {
-			cells = make([]string, n)
-			s.pos = s.start
-			s.next(cells)
-		}
-		switch {
-		case found == tooLong:
-			return nil, limits.Line(line, r.MaxLine)
-		case found == unfinished && !last && len(text)/2 < r.MaxLine:
-			return nil, errFewRows
-		case found == unfinished:
-			return rows, nil
-		case found != whole:
-			rows = append(rows, sampled{nil, line, s.pos})
-		case !s.isBlank(cells):
-			rows = append(rows, sampled{slices.Clone(cells[:min(s.fields, len(cells))]), line, s.pos})
-		}
+// standing is 1 if the header has names over values, in rows that mostly fit it.
+func (l *layout) standing() int {
+	if l.head.StandsOut && l.fitting > l.misfits {
+		return 1
 	}
-	return rows, nil
+	return 0
 }
 
-// layout returns nil if there are no rows.
-func (r *Reader) layout(d *dialect, text string, last bool, want etl.Want) (*layout, error) {
-	rows, err := r.sample(d, text, last)
-	if err != nil || len(rows) == 0 {
-		return nil, err
-	}
-	l := &layout{dialect: d, header: rows[0]}
-	if r.NoHeader {
-		rows = rows[:min(len(rows), heading.Sample)]
-		l.width = positionalWidth(rows, want)
-		l.names = make([]string, l.width)
-		l.measure(rows, 1)
-		if l.width > 1 && l.width == len(want.Headers) && l.fitting > l.misfits {
-			l.named = l.width // a field for each column is all that shows the separator to be the right one
-		}
-		return l, nil
-	}
-
-	cells := make([][]string, len(rows))
-	for i, row := range rows {
-		cells[i] = row.cells
-	}
-	if r.HasSkipRows {
-		cells = cells[:1]
-	}
-	var index int
-	index, l.named = heading.Find(cells, want)
-	l.header = rows[index]
-	titles := rows[:index]
-	body := rows[index+1 : min(len(rows), index+1+heading.Sample)]
-	l.width = max(len(l.header.cells), 1)
-	if !r.Strict {
-		l.dropBlankHeaders(body)
-	}
+// byPosition lays out a file that has no header.
+func (l *layout) byPosition(want etl.Want) {
+	l.body = frame.Body(l.rows)
+	l.width = l.positionalWidth(want)
 	l.names = make([]string, l.width)
-	copy(l.names, l.header.cells)
-	l.measure(body, max(1, len(l.header.cells)-l.width))
-
-	if l.header.cells == nil {
-		l.doubt = fmt.Errorf("line %d: in the header, %s", l.header.line, d.fault(broken, 0))
-	} else if l.named == 0 && want.Others && !r.HasSkipRows {
-		l.doubt = cmp.Or(l.mistrust(titles, body), heading.Doubt(cells, index, func(i int) int64 { return rows[i].line }))
+	l.measure(1)
+	if l.width > 1 && l.width == len(want.Headers) && l.fitting > l.misfits {
+		l.head.Named = l.width // a field for each column is all that shows the separator to be the right one
 	}
-	return l, nil
-}
-
-func (r *Reader) emptyLayout(separator string, want etl.Want) *layout {
-	l := &layout{dialect: newDialect(r.Settings, separator)}
-	l.width = max(len(want.Headers), 1)
-	l.names = make([]string, l.width)
-	return l
-}
-
-// dropBlankHeaders ignores a separator that ends the header, and any more of
-// them over columns that a spreadsheet wrote though nothing is in them.
-func (l *layout) dropBlankHeaders(body []sampled) {
-	if l.header.filledTo() == l.width || l.width == 1 {
-		return
-	}
-	used := max(l.header.filledTo(), 1)
-	for _, row := range body {
-		used = max(used, row.filledTo())
-	}
-	l.width = min(used, l.width-1)
-}
-
-// measure allows rows up to so many extra empty fields if most have them, and counts the rows that fit.
-func (l *layout) measure(rows []sampled, mostExtra int) {
-	for _, extra := range [...]int{1, mostExtra} {
-		padded := 0
-		for _, row := range rows {
-			if len(row.cells) == l.width+extra && row.filledTo() <= l.width {
-				padded++
-			}
-		}
-		if padded*2 > len(rows) && !l.Strict {
-			l.extra = extra
-		}
-	}
-	for _, row := range rows {
-		if l.fits(len(row.cells), row.filledTo() > l.width) {
-			l.fitting++
-		} else {
-			l.misfits++
-		}
+	if i := slices.IndexFunc(l.body, l.fitsRow); i >= 0 {
+		l.firstLine = l.body[i].Line
 	}
 }
 
-// positionalWidth is the table's own if any row has it, and otherwise the most common.
-func positionalWidth(rows []sampled, want etl.Want) int {
+// positionalWidth is the table's own if any row has it, and otherwise the most common, or the greatest if rows may be short.
+func (l *layout) positionalWidth(want etl.Want) int {
+	known := len(want.Headers)
+	if known > 0 && (len(l.body) == 0 || (l.ShortRows && !want.Others)) {
+		return known
+	}
 	width := 1
 	most := 0
 	seen := make(map[int]int)
-	for _, row := range rows {
-		n := len(row.cells)
-		known := len(want.Headers)
-		if !want.Others && known > 0 && (n == known || (n == known+1 && row.filledTo() <= known)) {
+	for _, row := range l.body {
+		n := len(row.Cells)
+		if !want.Others && known > 0 && (n == known || (n == known+1 && row.Extent() <= known)) {
 			return known
 		}
 		seen[n]++
-		if n > 0 && seen[n] > most {
+		if l.ShortRows {
+			width = max(width, n)
+		} else if n > 0 && seen[n] > most {
 			width = n
 			most = seen[n]
 		}
@@ -191,19 +90,94 @@ func positionalWidth(rows []sampled, want etl.Want) int {
 	return width
 }
 
-// mistrust keeps a new table from being made out of a line that may not be its header.
-func (l *layout) mistrust(titles, body []sampled) error {
-	const settle = "say how many lines stand above the header with skip_rows"
-	isText := func(cell string) bool { return strings.Trim(cell, "0123456789+-.,") != "" }
-	if i := slices.IndexFunc(titles, func(title sampled) bool { return title.cells == nil }); i >= 0 {
-		return fmt.Errorf("line %d may be a title, or a header with a broken quote; %s", titles[i].line, settle)
+// byHeader lays out a file that has a header.
+func (l *layout) byHeader(want etl.Want) {
+	shape := frame.Counted
+	if l.ShortRows {
+		shape = frame.Short
 	}
-	if len(titles) > 0 && !slices.ContainsFunc(l.names, isText) {
-		return fmt.Errorf("line %d may be a title, or the header of one column of numbers; %s, and name the separator", titles[len(titles)-1].line, settle)
+	l.head = l.Frame.FindHeader(l.rows, shape, want)
+	l.headers = l.rows[l.head.First:l.head.Body]
+	l.body = frame.Body(l.rows[l.head.Body:])
+	l.width = max(len(l.head.Names), 1)
+	if !l.Strict {
+		l.width = l.usedWidth(want)
 	}
-	if l.fitting == 0 && l.misfits > 1 {
-		return fmt.Errorf("line %d has %d fields and no row below it has (line %d has %d), so it may be a title; %s",
-			l.header.line, l.width, body[0].line, len(body[0].cells), settle)
+	l.names = make([]string, l.width)
+	copy(l.names, l.head.Names)
+	l.measure(max(1, len(l.head.Names)-l.width))
+
+	line := l.headers[0].Line
+	l.doubt = l.head.Doubt
+	switch {
+	case l.head.Names == nil:
+		l.doubt = frame.Refusal(quoteSetting, "line %d: in the header, %s", line, unclosedQuote.Detail)
+	case l.doubt == nil && l.head.Named == 0 && want.Others && !l.Frame.HasSkipRows && l.fitting == 0 && l.misfits > 1:
+		l.doubt = l.fitsNoRow()
 	}
-	return nil
+}
+
+func (l *layout) fitsNoRow() error {
+	first := l.body[0]
+	problem := fmt.Sprintf("line %d has %d fields and no row below it has (line %d has %d), so it may be a title; say how many lines stand above the header with skip_rows",
+		l.headers[0].Line, l.width, first.Line, len(first.Cells))
+	if len(first.Cells) < l.width {
+		problem += ", or let rows end early with short_rows"
+	}
+	return frame.Refusal("skip_rows", "%s", problem)
+}
+
+// usedWidth leaves out the blank names at the end of the header, over columns that nothing is in. The last
+// is a column only if most rows have its field too. A table that is made from the header gets it once a row fills it.
+func (l *layout) usedWidth(want etl.Want) int {
+	named := frame.Row{Cells: l.head.Names}.Extent()
+	if named == l.width || l.width == 1 {
+		return l.width
+	}
+	used := max(named, 1)
+	asWide := 0
+	for _, row := range l.body {
+		used = max(used, row.Extent())
+		if len(row.Cells) == l.width {
+			asWide++
+		}
+	}
+	if 2*asWide <= len(l.body) {
+		return min(used, l.width-1)
+	}
+	if !want.Others && named == l.width-1 {
+		return l.width
+	}
+	for field := used; field < l.width && len(want.Headers) > 0; field++ {
+		if slices.Contains(want.Headers, colname.Position(field)) {
+			used = field + 1
+		}
+	}
+	return min(used, l.width)
+}
+
+// measure allows rows up to so many extra empty fields if most have them, and counts the rows that fit.
+func (l *layout) measure(mostExtra int) {
+	for _, extra := range [...]int{1, mostExtra} {
+		padded := 0
+		for _, row := range l.body {
+			if len(row.Cells) == l.width+extra && row.Extent() <= l.width {
+				padded++
+			}
+		}
+		if padded*2 > len(l.body) && !l.Strict {
+			l.extra = extra
+		}
+	}
+	for _, row := range l.body {
+		if l.fitsRow(row) {
+			l.fitting++
+		} else {
+			l.misfits++
+		}
+	}
+}
+
+func (l *layout) fitsRow(row frame.Row) bool {
+	return row.Cells != nil && l.fits(len(row.Cells), row.Extent() > l.width)
 }

@@ -1,10 +1,8 @@
 package delimited
 
 import (
-	"encoding/binary"
 	"slices"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/flatfeed/flatfeed/internal/text/swar"
 )
@@ -34,9 +32,9 @@ func mark(marks []byte, text string, separator byte) []byte {
 //
 //go:noinline
 func markWords(marks []byte, text string, keep, separators, ones, controls, high, gather uint64) {
-	words := unsafe.Slice((*[8]byte)(unsafe.Pointer(unsafe.StringData(text))), len(text)/8)[:len(marks)]
-	for i := range marks {
-		word := binary.LittleEndian.Uint64(words[i][:]) & keep
+	for i := 0; i < len(marks) && len(text) >= 8; i++ {
+		word := swar.Load(text, 0) & keep
 		marks[i] = byte((((word ^ separators) - ones) | (word - controls)) &^ word & high * gather >> 56)
+		text = text[8:]
 	}
 }

@@ -5,59 +5,83 @@ import (
 	"sync"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/source/internal/textbuf"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
+	"github.com/flatfeed/flatfeed/source/internal/lines"
 )
 
 // A Reader reads UTF-8 text that has no byte-order mark. It is an [etl.Reader] but for Close.
 type Reader struct {
 	Settings
-	input   *textbuf.Buffer
-	line    int64 // on which the input's text starts
-	dialect *dialect
-	trailer trailer
+	input  *lines.Reader
+	layout *layout
+	table  *frame.Table
+	// footer is the line from which rows are no data.
+	footer int64
 
-	cutter   scanner
+	cutter   cutter
 	scanners sync.Pool
 }
 
 // NewReader reads nothing until the header is asked for.
 func NewReader(input io.Reader, settings Settings) *Reader {
-	return &Reader{Settings: settings, input: textbuf.New(input), line: 1}
+	return &Reader{Settings: settings, input: lines.NewReader(input, settings.Frame, settings.MaxLine), footer: frame.NoFooter}
+}
+
+// Header implements [etl.Reader].
+func (r *Reader) Header(want etl.Want) (etl.Header, error) {
+	separator, err := r.start()
+	if err != nil {
+		return etl.Header{}, err
+	}
+	if separator != "" {
+		r.Settings = r.ofRejects(separator)
+		r.input.Frame = r.Frame
+		r.input.MaxLine = r.MaxLine
+	}
+	skipped, err := r.input.SkipRows()
+	if err != nil {
+		return etl.Header{}, err
+	}
+	l, err := r.findLayout(want)
+	if err != nil {
+		return etl.Header{}, err
+	}
+	r.layout = l
+	r.table = r.Frame.NewTable(l.headers, l.body, want)
+	r.cutter.dialect = l.dialect
+	r.input.Syntax = &r.cutter
+	r.input.Take(l.bodyStart)
+	if !r.Strict {
+		r.input.AtEnd = r.findFooter
+	}
+	header := etl.Header{Names: l.names, Positional: r.Frame.NoHeader, Separator: l.Separator, SkippedLines: skipped + l.skipped}
+	if len(l.headers) > 0 {
+		header.Line = l.headers[0].Line
+	}
+	return header, nil
 }
 
 // Next implements [etl.Reader].
 func (r *Reader) Next(size int) (etl.Chunk, error) {
-	for ; ; size *= 2 {
-		text, last, err := r.rows(size)
-		if err != nil {
-			return nil, err
-		}
-		n := len(text)
-		if !last || n > size {
-			if n, err = r.cut(text[:min(n, size)]); err != nil {
-				return nil, err
-			}
-		} else if n == 0 {
-			return nil, io.EOF
-		}
-		if n > 0 {
-			line := r.line
-			return &chunk{r.dialect, r.take(n), line, &r.scanners}, nil
-		}
+	run, err := r.input.Next(size)
+	if err != nil {
+		return nil, err
 	}
+	return &chunk{layout: r.layout, table: r.table, run: run, footer: r.footer, scanners: &r.scanners}, nil
 }
 
-// rows returns the text that can only be rows, having read up to size bytes, and whether no more will follow.
-func (r *Reader) rows(size int) (text string, last bool, err error) {
-	if text, last, err = r.input.Peek(size); err != nil || r.Trailer == nil {
-		return text, last, err
-	}
-	text, err = r.withoutTrailer(text, last)
-	return text, last, err
-}
+// Finish implements [etl.Finisher].
+func (r *Reader) Finish(rows int64) error { return r.input.Finish(rows) }
 
-func (r *Reader) take(n int) string {
-	text := r.input.Take(n)
-	r.line += int64(countBreaks(text))
-	return text
+func (r *Reader) findFooter(last []lines.Ending) {
+	var rows []frame.Row
+	s := sampler{scanner: &r.cutter.scanner}
+	for _, ending := range last {
+		s.start(r.layout.dialect, ending.Text, ending.Line, true)
+		s.skipTo(ending.From)
+		for row, found := s.next(); found == whole; row, found = s.next() {
+			rows = append(rows, row)
+		}
+	}
+	r.footer = r.table.FindFooter(rows)
 }

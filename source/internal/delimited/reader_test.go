@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -19,9 +18,18 @@ import (
 	"github.com/flatfeed/flatfeed/internal/limits"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/sink"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
 
-func usual() Settings { return Settings{Quote: '"', Trim: true, MaxLine: 1 << 20, MaxColumns: 100} }
+// testSettings have those of the frame beside the others, for a test to change.
+type testSettings struct {
+	Settings
+	framing frame.Settings
+}
+
+func usual() testSettings {
+	return testSettings{Settings: Settings{Quote: '"', Trim: true, MaxLine: 1 << 20, MaxColumns: 100}}
+}
 
 type textSource struct {
 	*Reader
@@ -36,11 +44,14 @@ type reading struct {
 	err          error
 }
 
-func read(input io.Reader, settings Settings, chunkSize, workers int, columns ...string) (r reading) {
+func read(input io.Reader, settings testSettings, chunkSize, workers int, columns ...string) (r reading) {
+	if settings.Frame, r.err = frame.New(settings.framing); r.err != nil {
+		return r
+	}
 	var rejects reject.Collector
 	byLine := make(map[int64]string)
 	p := etl.Pipeline{
-		Source: textSource{NewReader(input, settings)}, Mode: etl.Append, Rejects: &rejects, CatchUp: true, ChunkSize: chunkSize, Workers: workers,
+		Source: textSource{NewReader(input, settings.Settings)}, Mode: etl.Append, Rejects: &rejects, CatchUp: true, ChunkSize: chunkSize, Workers: workers,
 		BeforeBegin: func(_ context.Context, load etl.Load) error { r.header = load.Header.Names; return nil },
 		Sink: sink.Func(func(_ context.Context, b *etl.Batch) error {
 			for i := range b.Len() {
@@ -71,7 +82,7 @@ func read(input io.Reader, settings Settings, chunkSize, workers int, columns ..
 }
 
 // readAnyHow reads a file in chunks of many sizes, and holds all to one result.
-func readAnyHow(t testing.TB, text string, settings Settings, columns ...string) reading {
+func readAnyHow(t testing.TB, text string, settings testSettings, columns ...string) reading {
 	t.Helper()
 	want := read(strings.NewReader(text), settings, 1<<20, 1, columns...)
 	for i, size := range []int{1, 2, 5, 11, 23, 64, 200} {
@@ -86,33 +97,33 @@ func TestRows(t *testing.T) {
 	for name, c := range map[string]struct {
 		text   string
 		want   []string
-		change func(*Settings)
+		change func(*testSettings)
 	}{
 		"line ends":             {"a,b\r\n1,2\r3,4\n5,6", []string{"2:1|2", "3:3|4", "4:5|6"}, nil},
 		"spaces":                {"a,b\n 1 ,\t\" 2 \" \n", []string{"2:1| 2 "}, nil},
-		"spaces kept":           {"a,b\n 1 , \"2\"\n  \n", []string{`2: 1 | "2"`}, func(s *Settings) { s.Trim = false }},
+		"spaces kept":           {"a,b\n 1 , \"2\"\n  \n", []string{`2: 1 | "2"`}, func(s *testSettings) { s.Trim = false }},
 		"breaks in quotes":      {"a,b\n\"x\r\ny\rz\",\"\"\"\"\n1,2\n", []string{"2:x\r\ny\rz|\"", "5:1|2"}, nil},
 		"quote in a cell":       {"a,b\n5\" disk,x\"\n#1,2\n", []string{`2:5" disk|x"`, "3:#1|2"}, nil},
 		"blank lines":           {"a,b\n\n , \n,,,\n\"\",\"\"\n1,\n", []string{"6:1|"}, nil},
 		"one column":            {"a\n1\n\n\"\"\n2,3\n", []string{"2:1", "4:", "5!2,3"}, nil},
 		"field counts":          {"a,b\n1\n1,2\n1,2,\n1,2\n", []string{"2!1", "3:1|2", "4!1,2,", "5:1|2"}, nil},
-		"runs of non-rows":      {"a,b,c\n\n\"\",\"\"\n1\n\" \",\n,,\n\"x\n1,2,3\n", []string{"4!1", `5!" ",`, `7!"x`, "8:1|2|3"}, func(s *Settings) { s.HasSkipRows = true }},
+		"runs of non-rows":      {"a,b,c\n\n\"\",\"\"\n1\n\" \",\n,,\n\"x\n1,2,3\n", []string{"4!1", `5!" ",`, `7!"x`, "8:1|2|3"}, func(s *testSettings) { s.framing.HasSkipRows = true }},
 		"most rows padded":      {"a,b\n1,2,\n3,4,\n5,6\n7,8,9\n7,8,\n", []string{"2:1|2", "3:3|4", "4:5|6", "5!7,8,9", "6:7|8"}, nil},
 		"ghost columns":         {"a,b,,,\n1,2,,,\n3,4,,,\n", []string{"2:1|2", "3:3|4"}, nil},
 		"never closed":          {"a,b\n\"1,2\n3,4\n5,6", []string{`2!"1,2`, "3:3|4", "4:5|6"}, nil},
 		"closed too soon":       {"a,b\n\"1\"x,2\n3,4\n", []string{`2!"1"x,2`, "3:3|4"}, nil},
 		"closed by a neighbour": {"a,b\n\"1,2\n3,4\n5,6\"\n7,8\n", []string{`2!"1,2`, "3:3|4", `4:5|6"`, "5:7|8"}, nil},
 		"spanning and too wide": {"a,b\n1,\"x\ny\",3\n4,5\n", []string{"2!1,\"x\ny\",3", "4:4|5"}, nil},
-		"closed past the limit": {"a,b\n1,\"x\n3,4\n5,6\n7,8\"\n", []string{`2!1,"x`, "3:3|4", "4:5|6", `5:7|8"`}, func(s *Settings) { s.MaxLine = 10 }},
-		"long separator":        {"a||b\n1|2||\"||\"\n", []string{"2:1|2|||"}, func(s *Settings) { s.Separator = "||" }},
+		"closed past the limit": {"a,b\n1,\"x\n3,4\n5,6\n7,8\"\n", []string{`2!1,"x`, "3:3|4", "4:5|6", `5:7|8"`}, func(s *testSettings) { s.MaxLine = 10 }},
+		"long separator":        {"a||b\n1|2||\"||\"\n", []string{"2:1|2|||"}, func(s *testSettings) { s.Separator = "||" }},
 		"sep line":              {"sep=§\na§b\n1,2§ç\n", []string{"3:1,2|ç"}, nil},
-		"other quote":           {"a,b\n'1,''',\"\n", []string{`2:1,'|"`}, func(s *Settings) { s.Quote = '\'' }},
-		"no quote":              {"a,b\n\"1,2\"\n", []string{`2:"1|2"`}, func(s *Settings) { s.Quote = 0 }},
-		"escape":                {`a,b` + "\n" + `"1\"\\",x\,y\N` + "\n" + `"\\\"",""""`, []string{`2:1"\|x,y\N`, `3:\"|"`}, func(s *Settings) { s.Escape = '\\' }},
-		"skipped lines":         {"\"x\n\na,b\n1,2\n", []string{"4:1|2"}, func(s *Settings) { s.SkipRows, s.HasSkipRows = 2, true }},
-		"no header":             {"1;2;3\n4\n5;6;7\n", []string{"1:1|2|3", "2!4", "3:5|6|7"}, func(s *Settings) { s.NoHeader = true }},
+		"other quote":           {"a,b\n'1,''',\"\n", []string{`2:1,'|"`}, func(s *testSettings) { s.Quote = '\'' }},
+		"no quote":              {"a,b\n\"1,2\"\n", []string{`2:"1|2"`}, func(s *testSettings) { s.Quote = 0 }},
+		"escape":                {`a,b` + "\n" + `"1\"\\",x\,y\N` + "\n" + `"\\\"",""""`, []string{`2:1"\|x,y\N`, `3:\"|"`}, func(s *testSettings) { s.Escape = '\\' }},
+		"skipped lines":         {"\"x\n\na,b\n1,2\n", []string{"4:1|2"}, func(s *testSettings) { s.framing.SkipRows, s.framing.HasSkipRows = 2, true }},
+		"no header":             {"1;2;3\n4\n5;6;7\n", []string{"1:1|2|3", "2!4", "3:5|6|7"}, func(s *testSettings) { s.framing.NoHeader = true }},
 		"trailer":               {"a,b\n1,2\n3\nEND 2,\n\n", []string{"2:1|2", "3!3"}, withTrailer},
-		"strict":                {"a,b\n 1 ,\"\"\"\"\n", []string{`2: 1 |"`}, func(s *Settings) { s.Strict = true }},
+		"strict":                {"a,b\n 1 ,\"\"\"\"\n", []string{`2: 1 |"`}, func(s *testSettings) { s.Strict = true }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			settings := usual()
@@ -126,28 +137,27 @@ func TestRows(t *testing.T) {
 	}
 }
 
-func withTrailer(s *Settings) { s.Trailer = regexp.MustCompile(`^END (?P<count>\d+)$`) }
+func withTrailer(s *testSettings) { s.framing.Trailer = `END (?P<count>\d+)` }
 
 func TestFailures(t *testing.T) {
-	strict := func(s *Settings) { s.Strict = true }
+	strict := func(s *testSettings) { s.Strict = true }
 	for _, c := range []struct {
 		text, want string
-		change     func(*Settings)
+		change     func(*testSettings)
 	}{
 		{"", "empty", nil},
 		{"\n ,\n", "empty", nil},
 		{"\"a,b\n1,2\n3,4\n", "line 1", nil},
 		{"a,b;c\n1,2;3\n", "name it with separator", nil},
-		{"Exported,2024\na,b,c\n1,2,3\n", "skip_rows", nil},
-		{"Exported,2024-01-01,,\nid,name,age,note\n1,x,5,\n2,y,6,\n", "line 1 may be a title, and line 2 the header", nil},
+		{"Staff,list,,\nname,city,land,note\nx,y,z,\nx,y,z,w\n", "line 1 may be a title, and line 2 the header", nil},
 		{"amount\n1,5\n2,5\n", "skip_rows", nil},
 		{"a,b\n1,2\n3\n", "line 3", strict},
 		{"a,b\n1,2\n3,4\"\n", "line 3", strict},
 		{"a,b\n1,2\n\"3\" ,4\n", "line 3", strict},
 		{"a,b\n1,2\n", "trailer", withTrailer},
 		{"a,b\n1,2\nEND 2\n", "line 3: the trailer counts 2 rows, and the file has 1", withTrailer},
-		{"a,b\n1,2\n3,12345678901\n", "line 3 is past the limit", func(s *Settings) { s.MaxLine = 10 }},
-		{"a,b,c,d,e\n", "line 1 is past the limit of 4 columns", func(s *Settings) { s.MaxColumns = 4 }},
+		{"a,b\n1,2\n3,12345678901\n", "line 3 is past the limit", func(s *testSettings) { s.MaxLine = 10 }},
+		{"a,b,c,d,e\n", "line 1 is past the limit of 4 columns", func(s *testSettings) { s.MaxColumns = 4 }},
 	} {
 		settings := usual()
 		if c.change != nil {
@@ -186,7 +196,7 @@ func TestSampleReachesPastAQuoteThatNeverCloses(t *testing.T) {
 		"first, and no header": {"\"1;2\n", "1;2\n", true, nil},
 	} {
 		settings := usual()
-		settings.NoHeader = c.noHeader
+		settings.framing.NoHeader = c.noHeader
 		got := read(strings.NewReader(c.top+strings.Repeat(c.row, rows)), settings, 0, 2, c.columns...)
 		require.NoError(t, got.err, name)
 		assert.Equal(t, rows, strings.Count(strings.Join(got.rows, " "), ":1|2"), name)
@@ -195,7 +205,7 @@ func TestSampleReachesPastAQuoteThatNeverCloses(t *testing.T) {
 
 func TestWithNoHeaderTheTablesWidthShowsTheSeparator(t *testing.T) {
 	settings := usual()
-	settings.NoHeader = true
+	settings.framing.NoHeader = true
 	got := readAnyHow(t, "1;Doe, John, Jr\n2;Roe, Jane, Sr\n", settings, "id", "name")
 	assert.Equal(t, []string{"1:1|Doe, John, Jr", "2:2|Roe, Jane, Sr"}, got.rows)
 }
@@ -267,9 +277,9 @@ func TestAgreesWithEncodingCSV(t *testing.T) {
 	}
 }
 
-func variant(n byte) Settings {
+func variant(n byte) testSettings {
 	s := usual()
-	s.Trim, s.Separator, s.HasSkipRows = n&1 == 0, ",", true
+	s.Trim, s.Separator, s.framing.HasSkipRows = n&1 == 0, ",", true
 	if n&2 != 0 {
 		s.Escape = '\\'
 	}
@@ -309,7 +319,7 @@ func FuzzHeader(f *testing.F) {
 	f.Add("a,reject_column,reject_reason,reject_line,reject_detail\nx,,MALFORMED_ROW,2,\n", byte(3))
 	f.Fuzz(func(t *testing.T, text string, n byte) {
 		settings, columns := usual(), []string{"a", "b"}[:n>>2&1*2]
-		if settings.NoHeader = n&1 != 0; n&2 != 0 {
+		if settings.framing.NoHeader = n&1 != 0; n&2 != 0 {
 			withTrailer(&settings)
 		}
 		if err := readAnyHow(t, text, settings, columns...).err; err != nil {

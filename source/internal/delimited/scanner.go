@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"strings"
-	"unsafe"
 
 	"github.com/flatfeed/flatfeed/internal/text/arena"
+	"github.com/flatfeed/flatfeed/source/internal/lines"
 )
 
 // A kind is what the scanner found where a row was to start.
@@ -34,6 +34,8 @@ type scanner struct {
 	fields, breaks  int
 	// spilled says that a field for which there was no cell was not empty.
 	spilled bool
+	// mayBreak says that the row has a quoted cell or an escape, and so perhaps a line break.
+	mayBreak bool
 }
 
 func (s *scanner) reset(d *dialect, text string, final bool) {
@@ -50,19 +52,20 @@ func (s *scanner) next(cells []string) kind {
 	s.start = s.pos
 	s.breaks = 0
 	s.spilled = false
-	found, quoted := s.cells(cells)
+	s.mayBreak = false
+	found := s.cells(cells)
 	if found == unfinished && len(s.text)-s.start <= s.MaxLine+1 {
 		return unfinished
 	}
 	if found == whole && s.end-s.start <= s.MaxLine {
-		if quoted {
-			s.breaks = countBreaks(s.text[s.start:s.end])
+		if s.mayBreak {
+			s.breaks = lines.Count(s.text[s.start:s.end])
 		}
-		if s.breaks == 0 || s.fields >= s.width {
+		if s.breaks == 0 || (s.fields >= s.width && !s.mergesRows()) {
 			return whole
 		}
 	}
-	end, next := firstLine(s.text[s.start:])
+	end, next := lines.First(s.text[s.start:])
 	switch {
 	case end > s.MaxLine:
 		return tooLong
@@ -78,71 +81,57 @@ func (s *scanner) next(cells []string) kind {
 	return broken
 }
 
-// cells is the loop that every byte of a file goes through.
-func (s *scanner) cells(cells []string) (found kind, quoted bool) {
-	text := s.text
-	marks := s.marks
-	class := &s.class
+// mergesRows reports whether the row just read is more likely rows of their own, joined by two stray quotes:
+// each of its lines has the header's number of fields, and they are three or more, or tabs separate them.
+func (s *scanner) mergesRows() bool {
+	if s.width < 2 || s.trustsQuotes || (s.breaks < 2 && s.Separator != "\t") {
+		return false
+	}
+	for text := s.text[s.start:s.end]; text != ""; {
+		end, next := lines.First(text)
+		escaped := end > 0 && s.Escape != 0 && text[end-1] == s.Escape
+		if escaped || strings.Count(text[:end], s.Separator)+1 != s.fields {
+			return false
+		}
+		text = text[next:]
+	}
+	return s.fields <= s.width+s.extra
+}
+
+// cells reads the cells of a row.
+func (s *scanner) cells(cells []string) kind {
 	pos := s.pos
-	separator := s.Separator[0]
-	separatorLen := len(s.Separator)
-	picky := s.Strict || s.Escape != 0
 	for n := 0; ; n++ {
-		if separatorLen == 1 && !picky && pos > 0 && n < len(cells) {
-			n, pos = s.bare(cells, n, pos)
+		if s.simple && pos > 0 && n < len(cells) {
+			n, pos = s.plainCells(cells, n, pos)
 		}
 		var cell string
-		if pos < len(text) && class[text[pos]]&(trimmed|opens) != 0 {
-			if pos = s.skipSpaces(pos); pos < len(text) && class[text[pos]]&opens != 0 {
-				if cell, pos, found = s.quoted(pos+1, n); found != whole {
-					return found, true
-				}
-				quoted = true
-				goto store
-			}
+		var found kind
+		if pos < len(s.text) && s.class[s.text[pos]]&special != 0 {
+			cell, pos, found = s.specialCell(pos, n)
+		} else {
+			cell, pos, found = s.unquoted(pos)
 		}
-		{
-			start := pos
-			for {
-				window := binary.LittleEndian.Uint64(marks[pos>>3:]) >> (pos & 7)
-				if window == 0 {
-					pos += 56
-					continue
-				}
-				pos += bits.TrailingZeros64(window)
-				if pos >= len(text) || class[text[pos]]&ends != 0 || (separatorLen > 1 && strings.HasPrefix(text[pos:], s.Separator)) {
-					break
-				}
-				pos++
-			}
-			cell = text[start:pos]
-			if picky {
-				if cell, pos, found = s.picky(start, pos); found != whole {
-					return found, quoted
-				}
-			}
-			for cell != "" && class[cell[len(cell)-1]]&trimmed != 0 {
-				cell = cell[:len(cell)-1]
-			}
+		if found != whole {
+			return found
 		}
-	store:
 		if n < len(cells) {
 			cells[n] = cell
 		} else if cell != "" {
 			s.spilled = true
 		}
-		if pos == len(text) || text[pos] != separator {
+		if pos == len(s.text) || s.text[pos] != s.Separator[0] {
 			s.fields = n + 1
-			return s.endRow(pos), quoted
+			return s.endRow(pos)
 		}
-		pos += separatorLen
+		pos += len(s.Separator)
 	}
 }
 
-// bare takes the cells from the nth on for as long as there is nothing to them: a separator
-// ends each, with no space or quote at either end. That is most cells, and this loop
-// has the registers to itself. It returns the next cell and its position, which must not be 0.
-func (s *scanner) bare(cells []string, n, pos int) (int, int) {
+// plainCells takes the cells from the nth on for as long as a separator ends each, with no special
+// byte at either end. That is most cells, and this loop has the registers to itself.
+// It returns the next cell and its position, which must not be 0.
+func (s *scanner) plainCells(cells []string, n, pos int) (int, int) {
 	text := s.text
 	class := &s.class
 	separator := s.Separator[0]
@@ -155,12 +144,11 @@ func (s *scanner) bare(cells []string, n, pos int) (int, int) {
 			if uint(n) >= uint(len(cells)) || uint(end) >= uint(len(text)) || text[end] != separator {
 				return n, pos
 			}
-			first := unsafe.Add(unsafe.Pointer(unsafe.StringData(text)), pos)
-			if (class[*(*byte)(first)]|class[*(*byte)(unsafe.Add(first, end-pos-1))])&(trimmed|opens) != 0 {
+			if (class[text[pos]]|class[text[end-1]])&special != 0 {
 				return n, pos
 			}
-			cells[n] = unsafe.String((*byte)(first), end-pos)
-			n = n + 1
+			cells[n] = text[pos:end]
+			n++
 			pos = end + 1
 		}
 		if pos == base {
@@ -185,105 +173,13 @@ func (s *scanner) endRow(pos int) kind {
 	return whole
 }
 
-func (s *scanner) skipSpaces(pos int) int {
-	for pos < len(s.text) && s.class[s.text[pos]]&trimmed != 0 {
-		pos++
-	}
-	return pos
-}
-
-// atCellEnd reports whether the text, a line or a cell ends at pos.
-func (s *scanner) atCellEnd(pos int) bool {
-	return pos == len(s.text) || s.class[s.text[pos]]&ends != 0 || strings.HasPrefix(s.text[pos:], s.Separator)
-}
-
-// quoted reads the nth cell from just after its opening quote, and returns where it ends.
-func (s *scanner) quoted(start, n int) (cell string, pos int, found kind) {
-	text := s.text
-	escaped := false
-	for pos = start; ; pos += 2 {
-		i := strings.IndexByte(text[pos:], s.Quote)
-		if i < 0 {
-			return "", 0, s.cutShort()
-		}
-		from := pos
-		if pos += i; s.Escape != 0 && strings.IndexByte(text[from:pos], s.Escape) >= 0 {
-			escaped = true
-			if (pos-from-len(strings.TrimRight(text[from:pos], string(rune(s.Escape)))))%2 == 1 {
-				pos--
-				continue
-			}
-		}
-		if pos+1 == len(text) || text[pos+1] != s.Quote {
-			break
-		}
-		escaped = true
-	}
-	cell = text[start:pos]
-	pos = s.skipSpaces(pos + 1)
-	if !s.atCellEnd(pos) {
-		if len(text)-pos < len(s.Separator) {
-			return "", 0, s.cutShort()
-		}
-		return "", 0, broken
-	}
-	// Stray quotes can chain line to line through a whole file, and each line would start that scan again.
-	if s.width > 0 && n > 2*s.width && strings.ContainsAny(cell, "\r\n") {
-		return "", 0, broken
-	}
-	if escaped {
-		cell = s.unescape(cell, true)
-	}
-	return cell, pos, whole
-}
-
-func (s *scanner) cutShort() kind {
-	if s.final {
-		return broken
-	}
-	return unfinished
-}
-
-// picky looks again at an unquoted cell, for the settings under which more than its end matters.
-func (s *scanner) picky(start, end int) (cell string, pos int, found kind) {
-	cell = s.text[start:end]
-	if s.Escape != 0 && strings.IndexByte(cell, s.Escape) >= 0 {
-		for end = start; !s.atCellEnd(end); end++ {
-			if s.escapes(s.text[end:]) {
-				end++
-			}
-		}
-		return s.unescape(s.text[start:end], false), end, whole
-	}
-	if s.Strict && s.Quote != 0 && strings.IndexByte(cell, s.Quote) >= 0 {
-		return "", 0, strayQuote
-	}
-	return cell, end, whole
-}
-
-// escapes reports whether text starts with an escape and something that needs one. Before anything else, as in \N, it is text.
-func (s *scanner) escapes(text string) bool {
-	return s.Escape != 0 && len(text) > 1 && text[0] == s.Escape && (text[1] == s.Escape || text[1] == s.Quote || text[1] == s.Separator[0])
-}
-
-func (s *scanner) unescape(cell string, quoted bool) string {
-	b := s.arena.Buffer()
-	for i := 0; i < len(cell); i++ {
-		if (quoted && cell[i] == s.Quote) || s.escapes(cell[i:]) {
-			i++
-		}
-		b = append(b, cell[i])
-	}
-	return s.arena.String(b)
-}
-
 // isBlank reports whether the whole row just read into cells is no row at all. A lone "" is
 // how a file of one column spells an empty cell; "","" is how some programs write a blank line.
 func (s *scanner) isBlank(cells []string) bool {
-	if len(cells) > 0 && cells[0] != "" && s.class[cells[0][0]]&blank == 0 {
+	if len(cells) > 0 && cells[0] != "" && s.class[cells[0][0]]&(blank|special) == 0 {
 		return false
 	}
-	if s.trimBlank(s.text[s.start:s.end]) == "" {
+	if s.TrimBlank(s.text[s.start:s.end]) == "" {
 		return true
 	}
 	for _, cell := range cells[:min(len(cells), s.fields)] {

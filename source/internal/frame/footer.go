@@ -1,0 +1,210 @@
+package frame
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// FindFooter returns the line on which the footer starts, or [NoFooter], given the last rows of the file.
+//
+// A footer starts with a total or a note, and no row from there on is like the table's rows.
+func (t *Table) FindFooter(last []Row) int64 {
+	last = slices.DeleteFunc(last, func(row Row) bool { return row.Line < t.dataLine || t.repeats(row.Cells) })
+	last = last[max(len(last)-Sample, 0):]
+	if len(last) == 0 {
+		return NoFooter
+	}
+	unseen := slices.IndexFunc(t.sample, func(row Row) bool { return row.Line >= last[0].Line })
+	e := ending{whole: unseen >= 0}
+	if e.whole {
+		e.above = profileOf(t.sample[:unseen])
+	} else {
+		e.above = profileOf(t.sample)
+	}
+	for i, row := range last {
+		if e.above.rows > 0 && len(last)-i <= Bottom && e.startsFooter(row, last[i+1:]) {
+			return row.Line
+		}
+		e.above.add(row)
+	}
+	return NoFooter
+}
+
+// An ending is the rows above one that may start a footer.
+type ending struct {
+	above *profile
+	// whole says that they are all the table's rows, so that their sums are known.
+	whole bool
+}
+
+func (e *ending) startsFooter(row Row, below []Row) bool {
+	if len(e.above.columns) < 2 || row.Cells == nil {
+		return false
+	}
+	if row.Gap && len(below) > 0 && !row.hasValue() && e.above.compare(row).unlike > 1 && standsOut(row, below) {
+		return true // the header of another table
+	}
+	return (e.isNote(row) || e.isTotal(row)) && !slices.ContainsFunc(below, e.isRow)
+}
+
+// isRow reports whether a row is like those of the table.
+func (e *ending) isRow(row Row) bool {
+	like := e.above.compare(row)
+	if like.lacksLead || like.unlike > 0 || e.isNote(row) || e.isTotal(row) {
+		return false
+	}
+	return like.lacks == 0 || (like.alike > 0 && like.lacks <= row.Filled()/2)
+}
+
+// isTotal reports whether a row has numbers, and a label or nothing where the others say what they are about.
+func (e *ending) isTotal(row Row) bool {
+	label := noLabel
+	numbers := 0
+	others := 0
+	for i := range row.Cells {
+		switch k := kindOf(row.cell(i)); {
+		case k.isNumber():
+			numbers++
+		case k == text && labelOf(row.cell(i)) != noLabel:
+			label = max(label, labelOf(row.cell(i)))
+		case k != empty && !isCurrency(row.cell(i)):
+			others++
+		}
+	}
+	if numbers == 0 || (label == noLabel && others > 0) {
+		return false
+	}
+	like := e.above.compare(row)
+	_, first := row.first()
+	leads := labelOf(first) != noLabel
+	switch {
+	case label == noLabel:
+		return like.lacksLead && (e.couldSum(row) || (!e.whole && like.lacks > 1))
+	case like.lacksLead:
+		return true
+	case label == plainLabel && like.lacks > 0:
+		return true
+	case leads && others == 0 && (like.lacks > 0 || label == plainLabel && strings.Contains(strings.ToLower(first), "total")):
+		return true
+	case leads && others == 0:
+		return e.couldSum(row)
+	}
+	return e.whole && e.sums(row)
+}
+
+// sums reports whether a number of a row is the sum of those above it, but for rounding.
+func (e *ending) sums(row Row) bool {
+	const rounding = 0.002
+	return e.above.rows > 1 && e.anyNumber(row, func(value float64, c *column) bool {
+		// Small whole numbers add up by chance, as the third of 1, 2 and 3 does.
+		return math.Abs(value-c.sum) <= rounding*math.Abs(c.sum) && math.Abs(value) > 9 && c.filled > 1
+	})
+}
+
+// couldSum is sums for a row that may also stand under subtotals, or under rows that were not seen.
+func (e *ending) couldSum(row Row) bool {
+	const fewRows = 5
+	return (e.whole && e.sums(row)) || e.anyNumber(row, func(value float64, c *column) bool {
+		if !e.whole && c.negative {
+			return true
+		}
+		return e.above.rows > fewRows && c.largest > 0 && math.Abs(value) >= 2*c.largest
+	})
+}
+
+func (e *ending) anyNumber(row Row, holds func(value float64, c *column) bool) bool {
+	for i := range e.above.columns {
+		if cell := row.cell(i); e.above.kind(i) == amount && kindOf(cell).isNumber() && holds(valueOf(cell), &e.above.columns[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+// isNote reports whether a row is a remark, or a label with its value, in place of the cells that the others have.
+func (e *ending) isNote(row Row) bool {
+	column, first := row.first()
+	if kindOf(first).isValue() {
+		return false
+	}
+	words := len(strings.Fields(first))
+	alone := row.Filled() == 1
+	if !alone && !row.Gap && !isNoteStart(first) {
+		return false
+	}
+	like := e.above.compare(row)
+	if !like.lacksLead && like.lacks == 0 {
+		return false
+	}
+	misplaced := e.above.kind(column).isValue()
+	const phrase, sentence = 3, 8
+	switch {
+	case isNoteStart(first):
+		return misplaced || (row.Filled() <= 2 && like.lacks > 0) || row.Gap
+	case !alone:
+		return misplaced && words > 1 && like.alike == 0
+	case row.Gap:
+		return words >= phrase || (misplaced && words > 1)
+	}
+	return e.above.usual(column) && (words >= sentence || (misplaced && words >= phrase))
+}
+
+// A label is how surely a cell names a total.
+type label uint8
+
+const (
+	noLabel    label = iota
+	maybeLabel       // a word that is also a name, as Total is
+	plainLabel       // as Closing balance or Total: is
+)
+
+var (
+	totalWords = strings.Fields(`total totals totale totales totali totaal totaux totalt sum summe somme somma suma soma gesamt insgesamt
+		balance saldo solde average mean razem celkem yhteensä итого всего 合計 合计 总计`)
+	plainWords = strings.Fields(`subtotal subtotals subtotaal gesamtsumme gesamtbetrag gesamtergebnis zwischensumme eindtotaal
+		anfangssaldo endsaldo schlusssaldo kontostand beginsaldo eindsaldo`)
+	qualifiers = strings.Fields(`grand sub sous closing opening ending beginning starting available ledger final initial new net général general neuer alter`)
+	noteWords  = strings.Fields(`source sources note notes footnote footnotes quelle quellen hinweis stand bron fuente fonte nota remarque
+		copyright disclaimer generated exported printed downloaded end eof`)
+)
+
+func wordsOf(cell string) []string {
+	return strings.FieldsFunc(strings.ToLower(cell), func(c rune) bool { return !unicode.IsLetter(c) })
+}
+
+func labelOf(cell string) label {
+	const mostWords = 5
+	if len(cell) > longestValue {
+		return noLabel
+	}
+	words := wordsOf(cell)
+	if len(words) == 0 || len(words) > mostWords {
+		return noLabel
+	}
+	hasWordOf := func(list []string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(list, word) })
+	}
+	switch {
+	case hasWordOf(plainWords):
+		return plainLabel
+	case !hasWordOf(totalWords):
+		return noLabel
+	case isLabel(cell) || (len(words) == 2 && hasWordOf(qualifiers)):
+		return plainLabel
+	}
+	return maybeLabel
+}
+
+// isNoteStart reports whether a cell starts as notes do: with a footnote's mark, a label, or a word such as Source.
+func isNoteStart(cell string) bool {
+	cell = cell[:min(len(cell), longestValue)]
+	for _, mark := range [...]string{"*", "©", "†", "# ", "---", "___", "===", "(1)", "(a)", "[1]", "1)", "1/ "} {
+		if strings.HasPrefix(cell, mark) {
+			return true
+		}
+	}
+	words := wordsOf(cell)
+	return isLabel(cell) || strings.Contains(cell, ": ") || (len(words) > 0 && slices.Contains(noteWords, words[0]))
+}

@@ -1,0 +1,231 @@
+package frame
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/colname"
+	"github.com/flatfeed/flatfeed/internal/rejectfile"
+)
+
+// A Shape says what the number of a row's cells means.
+type Shape uint8
+
+// The shapes of rows.
+const (
+	Counted Shape = iota // the rows of a table have the same number of fields
+	Short                // they may have fewer than the header
+	Open                 // the number means nothing, as in a sheet
+)
+
+// A Head is where the header stands among a file's first rows.
+type Head struct {
+	// First is the index of its first row, and Body that of the row below its last.
+	First, Body int
+	// Names are its cells, joined if it has several rows. They are nil if its quoting is broken.
+	Names []string
+	// Named counts the wanted headers among them.
+	Named int
+	// StandsOut says, if none is, that it has names over columns of values.
+	StandsOut bool
+	// Doubt is why a table must not be made from this header.
+	Doubt error
+}
+
+// FindHeader finds the header among a file's first rows, of which there must be one at least.
+//
+// It is the first row to name the most of the wanted headers. If none names any, it
+// is the first row that is no part of a preamble.
+func (f *Frame) FindHeader(rows []Row, shape Shape, want etl.Want) Head {
+	head := f.mostNamed(rows, want)
+	if head.Named > 0 || rejectfile.IsHeader(head.Names) {
+		return head
+	}
+	var doubt error
+	if !f.HasSkipRows {
+		search := search{rows: rows, shape: shape, anyRow: f.HasHeader}
+		doubt = search.run()
+		head = f.headAt(rows, f.firstOfHeader(rows, search.header))
+	}
+	head.StandsOut = standsOut(rows[head.Body-1], Body(rows[head.Body:]))
+	if !want.Others {
+		return head // the load fails for the headers that it needs, and says which
+	}
+	head.Doubt = doubt
+	if top := rows[head.First]; doubt == nil && !f.HasHeader && f.HeaderRows == 1 && isData(top, Body(rows[head.Body:])) {
+		head.Doubt = Refusal("header", "line %d looks like a row of data, not a header: set header to false if the file has none, or to true if this is it", top.Line)
+	}
+	return head
+}
+
+// Body returns the sample of the rows under a header.
+func Body(rows []Row) []Row {
+	rows = rows[:min(len(rows), Sample)]
+	if stop := slices.IndexFunc(rows, func(row Row) bool { return row.Stops }); stop >= 0 {
+		return rows[:stop]
+	}
+	return rows
+}
+
+func (f *Frame) mostNamed(rows []Row, want etl.Want) Head {
+	wanted := make(map[string]bool, len(want.Headers))
+	for _, header := range want.Headers {
+		wanted[colname.Fold(header)] = true
+	}
+	candidates := min(len(rows), Top)
+	if f.HasSkipRows {
+		candidates = 1
+	}
+	best := f.headAt(rows, 0)
+	for i := 0; i < candidates && best.Named < len(wanted); i++ {
+		head := f.headAt(rows, i)
+		head.Named = countNamed(head.Names, wanted, want.Others)
+		if head.Named > best.Named || rejectfile.IsHeader(head.Names) {
+			best = head
+		}
+		if rejectfile.IsHeader(best.Names) {
+			break
+		}
+	}
+	return best
+}
+
+// countNamed counts each wanted header once. With cleaned, a cell also names the column that would be made from it.
+func countNamed(cells []string, wanted map[string]bool, cleaned bool) int {
+	named := make(map[string]bool)
+	for _, cell := range cells {
+		name := colname.Fold(cell)
+		if !wanted[name] && cleaned {
+			name = colname.Fold(colname.Clean(cell))
+		}
+		if wanted[name] && name != "" {
+			named[name] = true
+		}
+	}
+	return len(named)
+}
+
+// firstOfHeader returns where a header of several rows starts, given one of them. It ends above the first row with a value.
+func (f *Frame) firstOfHeader(rows []Row, found int) int {
+	last := found
+	for last-found+1 < f.HeaderRows && last+1 < len(rows) && isNames(rows[last+1]) {
+		last++
+	}
+	first := last - f.HeaderRows + 1
+	if first < 0 || slices.ContainsFunc(rows[first+1:found+1], func(row Row) bool { return row.Gap }) {
+		return found
+	}
+	return first
+}
+
+func (f *Frame) headAt(rows []Row, first int) Head {
+	body := min(first+f.HeaderRows, len(rows))
+	return Head{First: first, Body: body, Names: join(rows[first:body])}
+}
+
+// join makes one name of the cells of each column. A cell that has others under it
+// also stands over the blank ones to its right, as Q1 does over Budget and Actual.
+func join(rows []Row) []string {
+	names := rows[len(rows)-1].Cells
+	for _, upper := range slices.Backward(rows[:len(rows)-1]) {
+		if names == nil || upper.Cells == nil {
+			return nil
+		}
+		lower := Row{Cells: names}
+		names = make([]string, max(len(upper.Cells), len(lower.Cells)))
+		spanning := ""
+		for i := range names {
+			if upper.cell(i) != "" || lower.cell(i) == "" {
+				spanning = upper.cell(i)
+			}
+			names[i] = strings.TrimSpace(spanning + " " + lower.cell(i))
+			if lower.cell(i) == "" {
+				spanning = ""
+			}
+		}
+	}
+	return names
+}
+
+// isNames reports whether a row could be a header: it has no value, or its values are a series.
+func isNames(row Row) bool { return row.Cells != nil && (!row.hasValue() || isSeries(row)) }
+
+// isSeries reports whether the values of a row can head columns: dates, years in order, or whole numbers at equal steps.
+func isSeries(row Row) bool {
+	var numbers []float64
+	dates := 0
+	years := true
+	for _, cell := range row.Cells {
+		switch kindOf(cell) {
+		case moment:
+			dates++
+		case wholeNumber:
+			numbers = append(numbers, valueOf(cell))
+			years = years && isYear(cell)
+		case amount, email:
+			return false
+		default:
+		}
+	}
+	if len(numbers) == 0 || dates > 0 {
+		return len(numbers) == 0 && dates > 1 && kindOf(row.cell(0)) != moment
+	}
+	if len(numbers) < 2 {
+		return years && !isYear(row.cell(0))
+	}
+	step := numbers[1] - numbers[0]
+	for i := 1; i < len(numbers); i++ {
+		next := numbers[i] - numbers[i-1]
+		if next*step <= 0 || (next != step && !years) {
+			return false
+		}
+	}
+	// Data often starts with a row such as 1,2,3. Positions start at 0, and other series have a label before them.
+	labelled := !kindOf(row.cell(0)).isValue()
+	return years || (numbers[0] == 0 && step == 1) || (labelled && (len(numbers) > 2 || step == 1))
+}
+
+// isData reports whether a row has dates, numbers or addresses where the rows below it have.
+func isData(row Row, below []Row) bool {
+	if !row.hasValue() {
+		return false
+	}
+	if len(below) == 0 {
+		return !isSeries(row)
+	}
+	p := profileOf(below)
+	like := p.compare(row)
+	if isSeries(row) && !most(below, isSeries) {
+		// Dates over dates are data all the same, and so are years over years, unless they follow each other.
+		return like.unlike == 0 && (hasOver(row, p, moment) || yearsOverYears(row, p))
+	}
+	if hasOver(row, p, moment) || hasOver(row, p, amount) || hasOver(row, p, email) {
+		return like.alike >= like.unlike
+	}
+	return like.alike > like.unlike
+}
+
+// hasOver reports whether a row has a cell of a kind over a column of that kind.
+func hasOver(row Row, p *profile, k kind) bool {
+	for i, cell := range row.Cells {
+		if p.kind(i) == k && kindOf(cell) == k {
+			return true
+		}
+	}
+	return false
+}
+
+func yearsOverYears(row Row, p *profile) bool {
+	found := false
+	for i, c := range p.columns {
+		if !isYear(row.cell(i)) {
+			continue
+		}
+		if c.years < c.filled || valueOf(row.cell(i+1)) == valueOf(row.cell(i))+1 {
+			return false
+		}
+		found = true
+	}
+	return found
+}

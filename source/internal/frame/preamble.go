@@ -1,0 +1,234 @@
+package frame
+
+import (
+	"slices"
+	"strings"
+)
+
+// A search finds the header of a new table, of which no name is known. It starts at the first row, and
+// moves down to each later row of names that shows the rows above it to be a preamble.
+type search struct {
+	rows  []Row
+	shape Shape
+	// anyRow says that the header may have values in it.
+	anyRow bool
+	header int
+}
+
+// A verdict says whether the rows above a candidate are a preamble.
+type verdict uint8
+
+const (
+	no verdict = iota
+	yes
+	unclear
+)
+
+// run returns an error if two readings remain.
+func (s *search) run() (doubt error) {
+	for i := 1; i < min(len(s.rows), Top); i++ {
+		above := s.rows[s.header:i]
+		row := s.rows[i]
+		if row.Stops && len(above) > 1 && above[0].Filled() > 1 && isNames(above[0]) {
+			break
+		}
+		switch s.judge(above, row, Body(s.rows[i+1:])) {
+		case yes:
+			s.header = i
+			doubt = nil
+		case unclear:
+			if doubt == nil {
+				doubt = Refusal("skip_rows", "line %d may be a title, and line %d the header; say how many lines stand above the header with skip_rows", above[0].Line, row.Line)
+			}
+		case no:
+		}
+	}
+	broken := slices.IndexFunc(s.rows[:s.header], func(row Row) bool { return row.Cells == nil })
+	if broken >= 0 && broken == s.header-1 && !s.rows[s.header].Gap && !standsOut(s.rows[s.header], Body(s.rows[s.header+1:])) {
+		return Refusal("skip_rows", "line %d may be a title, or a header with a broken quote; say how many lines stand above the header with skip_rows", s.rows[broken].Line)
+	}
+	return doubt
+}
+
+// judge weighs a row against the header so far, which is the first of the rows above.
+func (s *search) judge(above []Row, row Row, below []Row) verdict {
+	header := above[0]
+	if row.Cells == nil || slices.Equal(row.Cells, header.Cells) {
+		return no
+	}
+	if s.endsTitles(above, row, below) {
+		return yes
+	}
+	if !isNames(row) || isComment(row) && !isComment(header) {
+		return no
+	}
+	if len(below) > 0 && !most(below, func(r Row) bool { return s.fits(r, row) }) && !row.Gap {
+		return no
+	}
+	if all(above, isComment) && !isComment(row) {
+		return s.underComments(above, row, below)
+	}
+	if all(above, func(r Row) bool { return r.Filled() < row.Filled() }) {
+		return s.underNarrower(above, row, below)
+	}
+	return s.underAsWide(above, row, below)
+}
+
+// fits reports whether a row has the fields of a header, but for empty ones at the end.
+func (s *search) fits(row, header Row) bool {
+	fields := len(row.Cells)
+	switch s.shape {
+	case Open:
+		return true
+	case Short:
+		return row.Extent() <= len(header.Cells)
+	default:
+		return fields == len(header.Cells) || (fields >= header.Extent() && row.Extent() <= header.Extent())
+	}
+}
+
+// endsTitles reports whether a row is the first with several cells, in a table of such rows. It need not be names, since the table may have no header.
+func (s *search) endsTitles(above []Row, row Row, below []Row) bool {
+	if row.Filled() < 2 || !all(above, func(r Row) bool { return r.Filled() < 2 }) {
+		return false
+	}
+	if len(above) == 1 && !row.Gap && namesAllButFirst(above[0], row) {
+		return false
+	}
+	if len(below) == 0 {
+		return row.Gap || (isNames(row) && row.Filled() > 2)
+	}
+	return most(below, func(r Row) bool { return r.Filled() > 1 }) || standsOut(row, below)
+}
+
+// namesAllButFirst reports whether a header lacks only the name of the first column, as pandas and R write it.
+func namesAllButFirst(header, row Row) bool {
+	start, _ := row.first()
+	return header.cell(start) == "" && header.Filled() == row.Extent()-start-1 && header.Extent() == row.Extent()
+}
+
+// underComments judges a row under lines that start as comments do. The last of them may be the header all the same.
+func (s *search) underComments(above []Row, row Row, below []Row) verdict {
+	last := above[len(above)-1]
+	switch {
+	case row.Gap || last.Filled() != row.Filled() || standsOut(row, below):
+		return yes
+	case s.header == 0 && len(above) == 1:
+		return no
+	}
+	return unclear
+}
+
+// underNarrower judges a row that has more filled cells than any above it.
+func (s *search) underNarrower(above []Row, row Row, below []Row) verdict {
+	header := above[0]
+	alone := len(above) == 1 && !row.Gap
+	if alone && isNames(header) && (namesAllButFirst(header, row) || isUpperHeader(header, row)) {
+		return no
+	}
+	// Rows that the header so far explains as well are no reason to leave it.
+	outgrown := most(below, func(r Row) bool { return !s.fits(r, header) || r.Filled() > header.Filled() })
+	stands := standsOut(row, below)
+	switch {
+	case stands && len(above) > 1 && hasRowOf(above[1:], below):
+		return no
+	case stands && (row.Gap || outgrown || header.Filled() < 2):
+		return secondTable(above, below)
+	case len(below) == 0 && row.Gap && header.Filled() <= 2:
+		return yes
+	case !outgrown:
+		return no
+	case row.Gap || all(above, isLabelled):
+		return secondTable(above, below)
+	case !s.fits(row, header) && s.shape != Open && (len(above) > 1 || len(row.Cells) > len(header.Cells)+1):
+		return secondTable(above, below)
+	case !s.fits(row, header) || 2*header.Filled() <= row.Filled():
+		return unclear
+	}
+	return no
+}
+
+// underAsWide judges a row that is no wider than those above it. Only a blank line, another
+// number of fields, or a header so far that has values sets it apart from them.
+func (s *search) underAsWide(above []Row, row Row, below []Row) verdict {
+	header := above[0]
+	if len(below) == 0 || row.Filled() < 2 {
+		return no
+	}
+	otherWidth := !s.fits(row, header) && !most(below, func(r Row) bool { return s.fits(r, header) })
+	if !row.Gap && !otherWidth && isNames(header) {
+		return no
+	}
+	stands := standsOut(row, below)
+	switch {
+	case stands && !hasRowOf(above, below):
+		return secondTable(above, below)
+	case stands && row.Gap && isTable(above) && len(above) < len(below) && profileOf(below).compare(row).unlike > 1:
+		return unclear
+	case !stands && otherWidth && row.Gap && len(above) <= len(below):
+		return secondTable(above, below)
+	}
+	return no
+}
+
+// secondTable judges a header that has been found under other rows, which may be a table too.
+func secondTable(above, below []Row) verdict {
+	switch {
+	case !isTable(above):
+		return yes
+	case len(above) > len(below):
+		return no
+	}
+	return unclear
+}
+
+// isTable reports whether rows are more than titles, labels with their values, or a summary of a row or two.
+func isTable(rows []Row) bool {
+	const longestSummary = 3
+	header := rows[0]
+	if len(rows) <= longestSummary || !isNames(header) || header.Filled() < 2 || all(rows, isComment) {
+		return false
+	}
+	if header.Filled() == 2 {
+		return standsOut(header, rows[1:]) && profileOf(rows[1:]).kind(0).isValue()
+	}
+	return most(rows[1:], func(row Row) bool { return row.Filled() > 2 })
+}
+
+// standsOut reports whether a row has names over columns of values.
+func standsOut(row Row, below []Row) bool {
+	p := profileOf(below)
+	like := p.compare(row)
+	if row.hasValue() {
+		return isSeries(row) && !isData(row, below) && (like.alike > 0 || like.unlike > 0)
+	}
+	return like.unlike > 0
+}
+
+// hasRowOf reports whether any of some rows could be one of a table's.
+func hasRowOf(rows, table []Row) bool {
+	p := profileOf(table)
+	return slices.ContainsFunc(rows, func(row Row) bool {
+		like := p.compare(row)
+		return like.alike > 0 && like.unlike == 0 && like.lacks == 0 && !row.Gap && !isLabel(row.cell(0))
+	})
+}
+
+// isUpperHeader reports whether a row names a column that the row under it leaves blank, and so belongs with it.
+func isUpperHeader(upper, lower Row) bool {
+	start, _ := upper.first()
+	return upper.Filled() > 1 && lower.cell(start) == "" && !isLabelled(upper)
+}
+
+func isComment(row Row) bool {
+	cell := row.cell(0)
+	return strings.HasPrefix(cell, "# ") || strings.HasPrefix(cell, "##") || strings.HasPrefix(cell, "//") || (strings.HasPrefix(cell, "#") && row.Filled() == 1)
+}
+
+func isLabel(cell string) bool { return strings.HasSuffix(cell, ":") }
+
+// isLabelled reports whether a row is a title, a comment, or a label with its value.
+func isLabelled(row Row) bool {
+	_, first := row.first()
+	return row.Filled() < 2 || isComment(row) || isLabel(first) || strings.Contains(first, ": ") || (row.hasValue() && !isSeries(row))
+}

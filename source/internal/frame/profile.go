@@ -1,0 +1,118 @@
+package frame
+
+import "math"
+
+// A profile is what some rows have in each column.
+type profile struct {
+	rows    int
+	columns []column
+}
+
+type column struct {
+	filled int
+	// cells counts them by the family of their kind.
+	cells [kinds]int
+	years int
+
+	sum, largest float64
+	negative     bool
+}
+
+func profileOf(rows []Row) *profile {
+	p := new(profile)
+	for _, row := range rows {
+		p.add(row)
+	}
+	return p
+}
+
+func (p *profile) add(row Row) {
+	if row.Cells == nil {
+		return
+	}
+	p.rows++
+	if more := row.Extent() - len(p.columns); more > 0 {
+		p.columns = append(p.columns, make([]column, more)...)
+	}
+	for i := range row.Extent() {
+		if cell := row.cell(i); cell != "" {
+			p.columns[i].add(cell)
+		}
+	}
+}
+
+func (c *column) add(cell string) {
+	k := kindOf(cell)
+	c.filled++
+	c.cells[k.family()]++
+	if !k.isNumber() {
+		return
+	}
+	if isYear(cell) {
+		c.years++
+	}
+	value := valueOf(cell)
+	c.sum += value
+	c.largest = max(c.largest, math.Abs(value))
+	c.negative = c.negative || value < 0
+}
+
+// kind returns the family of the values that three in four of a column's cells are, or else text.
+func (p *profile) kind(i int) kind {
+	if i >= len(p.columns) {
+		return empty
+	}
+	c := &p.columns[i]
+	meant := c.filled - c.cells[empty]
+	if meant == 0 {
+		return empty
+	}
+	for _, k := range [...]kind{amount, moment, email} {
+		if 4*c.cells[k] >= 3*meant {
+			return k
+		}
+	}
+	return text
+}
+
+// usual reports whether nine in ten of the rows fill a column.
+func (p *profile) usual(i int) bool {
+	return i < len(p.columns) && 10*p.columns[i].filled >= 9*p.rows
+}
+
+// A likeness says how a row compares with those of a profile.
+type likeness struct {
+	// alike counts the row's values that stand in a column of such values, and unlike its texts that do.
+	alike, unlike int
+	// lacks counts the columns that the rows usually fill, and this one does not.
+	lacks int
+	// lacksLead says that the first of the usual columns is empty, or has text in place of a value.
+	lacksLead bool
+}
+
+func (p *profile) compare(row Row) likeness {
+	var l likeness
+	lead := true
+	for i := range p.columns {
+		cell := row.cell(i)
+		expected := p.kind(i)
+		found := kindOf(cell)
+		unlike := expected.isValue() && found == text
+		if unlike {
+			l.unlike++
+		} else if expected.isValue() && found.family() == expected {
+			l.alike++
+		}
+		if !p.usual(i) {
+			continue
+		}
+		if cell == "" {
+			l.lacks++
+		}
+		if lead {
+			l.lacksLead = cell == "" || unlike
+			lead = false
+		}
+	}
+	return l
+}

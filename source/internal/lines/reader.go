@@ -1,0 +1,170 @@
+// Package lines cuts a text file into runs of whole rows, and applies the settings
+// that say where its rows start and end: skip_rows, stop_at, skip_footer and trailer.
+package lines
+
+import (
+	"io"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
+	"github.com/flatfeed/flatfeed/source/internal/textbuf"
+)
+
+// A Run is whole rows of text.
+type Run struct {
+	Text string
+	// Line is the one on which the text starts.
+	Line int64
+	// Skipped counts lines that a setting has passed over, and Unterminated says that the file's last line has no line end.
+	Skipped      int
+	Unterminated bool
+}
+
+// Report tells a load what the run knows besides its text.
+func (r Run) Report(rows *etl.Rows) {
+	rows.SkipLines(r.Skipped)
+	if r.Unterminated {
+		rows.Unterminated()
+	}
+}
+
+// A Reader reads UTF-8 text that has no byte-order mark. Its fields may change until the first Next.
+type Reader struct {
+	Frame   *frame.Frame
+	MaxLine int
+	// Syntax is at first that each line is a row.
+	Syntax Syntax
+	// AtEnd, if set, is given the last rows before any of them is handed out, unless the frame says where they end.
+	AtEnd func(last []Ending)
+
+	input *textbuf.Buffer
+	line  int64 // on which the input's text starts
+	held  frame.Holdback[Run]
+	// after is what Next returns after the runs that are held, once no more will come.
+	after error
+	end   end
+}
+
+// An Ending is a run of which the rows that end after From are among the last of the file.
+type Ending struct {
+	Run
+	From int
+}
+
+// NewReader reads nothing yet.
+func NewReader(input io.Reader, f *frame.Frame, maxLine int) *Reader {
+	return &Reader{Frame: f, MaxLine: maxLine, Syntax: oneLine{}, input: textbuf.New(input), line: 1}
+}
+
+// Line returns the line on which the text of Peek starts.
+func (r *Reader) Line() int64 { return r.line }
+
+// Peek returns the text not yet taken, at least size bytes of it unless last says
+// that no more will follow. A Ctrl-Z that ends the file is no part of it.
+func (r *Reader) Peek(size int) (text string, last bool, err error) {
+	text, last, err = r.input.Peek(size)
+	if last {
+		text = strings.TrimRight(text, "\x1a")
+	}
+	return text, last, err
+}
+
+// Take returns the first n bytes of what Peek returned, and goes past them.
+func (r *Reader) Take(n int) string {
+	text := r.input.Take(n)
+	r.line += int64(Count(text))
+	if n > 0 {
+		r.end.see(text)
+	}
+	return text
+}
+
+// PeekLine returns the next line, and its length with its line end, which is 0 at the end of the file.
+func (r *Reader) PeekLine() (line string, length int, err error) {
+	for size := 1; ; size *= 2 {
+		text, last, err := r.Peek(size)
+		if err != nil {
+			return "", 0, err
+		}
+		end, next := First(text)
+		if end > r.MaxLine {
+			return "", 0, limits.Line(r.line, r.MaxLine)
+		}
+		if last || next < len(text) {
+			return text[:end], next, nil
+		}
+		size = max(size, len(text))
+	}
+}
+
+// SkipRows takes the lines that skip_rows passes over, and any that skip_lines or only_lines
+// does right after them. It returns how many were not blank.
+func (r *Reader) SkipRows() (skipped int64, err error) {
+	for {
+		line, length, err := r.PeekLine()
+		if err != nil || length == 0 {
+			return skipped, err
+		}
+		if r.line > int64(r.Frame.SkipRows) && (!r.Frame.Skips(line) || r.mayEnd(length)) {
+			return skipped, nil
+		}
+		if r.Syntax.TrimBlank(line) != "" {
+			skipped++
+		}
+		r.Take(length)
+	}
+}
+
+// mayEnd reports whether the next line, of a length, may be the trailer.
+func (r *Reader) mayEnd(length int) bool {
+	const room = 1 << 10
+	if r.Frame.Trailer == "" {
+		return false
+	}
+	text, _, _ := r.Peek(length + room) // the next Peek meets any error again
+	return r.Syntax.TrimBlank(text[length:min(len(text), length+room)]) == ""
+}
+
+// Next returns about size bytes of rows, or [io.EOF] once the file has been read whole and found sound.
+func (r *Reader) Next(size int) (Run, error) {
+	for {
+		if run, ok := r.held.Pop(r.after != nil); ok {
+			return run, nil
+		}
+		if r.after != nil {
+			return Run{}, r.after
+		}
+		run, last, err := r.cut(size)
+		if err != nil {
+			return Run{}, err
+		}
+		r.hold(r.stop(run))
+		if last {
+			r.after = r.settleEnd()
+		}
+	}
+}
+
+// cut takes the next run, and says whether it is the last. A line past the limit ends
+// the file, so that a fault in the rows before it is still met first.
+func (r *Reader) cut(size int) (run Run, last bool, err error) {
+	run.Line = r.line
+	for window := size; ; window *= 2 {
+		text, last, err := r.Peek(window)
+		if err != nil {
+			return run, false, err
+		}
+		last = last && len(text) <= window
+		text = text[:min(len(text), window)]
+		if n := r.Syntax.Cut(text, size, last); n > 0 || text == "" {
+			run.Text = r.Take(n)
+			return run, last && n == len(text), nil
+		}
+		if end, _ := First(text); end > r.MaxLine {
+			r.after = limits.Line(r.line, r.MaxLine)
+			return run, false, nil
+		}
+	}
+}
