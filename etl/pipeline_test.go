@@ -102,6 +102,7 @@ func TestSameResultForEveryChunkSizeAndWorkerCount(t *testing.T) {
 		result := mustRun(t, messy, etl.Pipeline{
 			Columns: columns, Sink: table, Rejects: rejects, MaxRows: 600, Provenance: []etl.Provenance{etl.RowIndex}, ChunkSize: size, Workers: 1 + i,
 		})
+		result.Duration = 0
 		got := outcome{result, table.Rows(), rejects.Rejects()}
 		if i == 0 {
 			want = got

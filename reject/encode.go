@@ -12,8 +12,8 @@ import (
 	"github.com/flatfeed/flatfeed/internal/text/arena"
 )
 
-// An encoder writes the rows of a reject file: delimited text, or JSON Lines for JSON input.
-type encoder struct {
+// A textEncoder writes the rows of a reject file: delimited text, or JSON Lines for JSON input.
+type textEncoder struct {
 	Feed
 	added   []string
 	style   encode.CSVStyle
@@ -21,12 +21,12 @@ type encoder struct {
 	lines   arena.Arena
 }
 
-func newEncoder(feed Feed) *encoder {
+func newTextEncoder(feed Feed) *textEncoder {
 	feed.Separator = cmp.Or(feed.Separator, ",")
-	return &encoder{Feed: feed, added: rejectfile.Columns(feed.Table != ""), style: encode.CSVStyle{Separator: feed.Separator}}
+	return &textEncoder{Feed: feed, added: rejectfile.Columns(feed.Table != ""), style: encode.CSVStyle{Separator: feed.Separator}}
 }
 
-func (e *encoder) header() []byte {
+func (e *textEncoder) header() []byte {
 	if e.JSON {
 		return nil
 	}
@@ -34,7 +34,7 @@ func (e *encoder) header() []byte {
 	return e.endLine(e.appendCells([]byte("\ufeff"), slices.Concat(e.Header, e.added)))
 }
 
-func (e *encoder) appendRow(b []byte, r *Reject) []byte {
+func (e *textEncoder) appendRow(b []byte, r *Reject) []byte {
 	if e.JSON {
 		return e.appendObject(b, r)
 	}
@@ -46,7 +46,7 @@ func (e *encoder) appendRow(b []byte, r *Reject) []byte {
 	return e.endLine(e.appendCells(b, added[:len(e.added)]))
 }
 
-func (e *encoder) appendCells(b []byte, cells []string) []byte {
+func (e *textEncoder) appendCells(b []byte, cells []string) []byte {
 	e.guarded = e.guarded[:0]
 	for _, cell := range cells {
 		e.guarded = append(e.guarded, rejectfile.Guard(cell))
@@ -54,9 +54,9 @@ func (e *encoder) appendCells(b []byte, cells []string) []byte {
 	return encode.AppendCSV(b, &e.style, e.guarded)
 }
 
-func (e *encoder) endLine(b []byte) []byte { return append(b[:len(b)-len(e.Separator)], '\n') }
+func (e *textEncoder) endLine(b []byte) []byte { return append(b[:len(b)-len(e.Separator)], '\n') }
 
-func (e *encoder) appendObject(b []byte, r *Reject) []byte {
+func (e *textEncoder) appendObject(b []byte, r *Reject) []byte {
 	b = append(b, '{')
 	object := r.Object
 	if !e.RejectFile {

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/flatfeed/flatfeed/internal/fsutil"
@@ -41,6 +42,8 @@ const (
 type Files struct {
 	Store  Store
 	Layout Layout
+	// Format is that of the files. The default is delimited text, or JSON Lines for JSON input.
+	Format Format
 	// Name starts the files' names, and may have folders. The default is the
 	// input's name up to its first dot.
 	Name string
@@ -77,7 +80,7 @@ func IsFileName(name string) bool {
 	kind := parts[len(parts)-2]
 	extension := parts[len(parts)-1]
 	_, err := hex.DecodeString(id)
-	return err == nil && len(id) == idLen && strings.HasSuffix(kind, "reject") && (extension == "csv" || extension == "jsonl")
+	return err == nil && len(id) == idLen && strings.HasSuffix(kind, "reject") && slices.Contains([]string{"csv", "jsonl", "xlsx"}, extension)
 }
 
 // Begin implements [Output].
@@ -95,58 +98,52 @@ func (f Files) Begin(_ context.Context, feed Feed) (Writer, error) {
 			w.parts = append(w.parts, part{kind: listing, always: true})
 		}
 	}
+	if f.Format != nil {
+		for i := range w.parts {
+			w.parts[i].encoder = f.Format.NewEncoder(feed)
+		}
+	}
 	if f.ID == nil {
 		w.digest = sha256.New()
 	}
 	return w, nil
 }
 
-// A part is one file in the making.
-type part struct {
-	kind    string
-	always  bool // written even with no rejects
-	content fsutil.Spool
-}
-
 type fileWriter struct {
 	Files
 	feed    Feed
 	parts   []part
-	encoder *encoder
+	encoder *textEncoder
 	digest  hash.Hash
 	row     []byte
 }
 
 func (w *fileWriter) Write(r *Reject) error {
-	w.row = w.encoding().appendRow(w.row[:0], r)
+	if w.feed.DryRun {
+		return nil
+	}
+	text := w.text()
+	w.row = text.appendRow(w.row[:0], r)
 	if w.digest != nil {
 		w.digest.Write(w.row)
 	}
 	if w.Layout != PerStage {
-		return w.add(&w.parts[0], w.row)
+		return w.parts[0].add(r, w.row, text)
 	}
 	if w.Listing {
-		if err := w.add(&w.parts[len(w.parts)-1], w.row); err != nil {
+		if err := w.parts[len(w.parts)-1].add(r, w.row, text); err != nil {
 			return err
 		}
 	}
-	return w.add(&w.parts[min(r.Stage, Write)], w.row)
+	return w.parts[min(r.Stage, Write)].add(r, w.row, text)
 }
 
-// encoding is made on first use: most small loads have no rejects.
-func (w *fileWriter) encoding() *encoder {
+// text returns the encoder, which is made on first use: most small loads have no rejects.
+func (w *fileWriter) text() *textEncoder {
 	if w.encoder == nil {
-		w.encoder = newEncoder(w.feed)
+		w.encoder = newTextEncoder(w.feed)
 	}
 	return w.encoder
-}
-
-func (w *fileWriter) add(p *part, row []byte) error {
-	if p.content.Size() == 0 {
-		row = append(w.encoding().header(), row...)
-	}
-	_, err := p.content.Write(row)
-	return err
 }
 
 func (w *fileWriter) Commit(ctx context.Context) (names []string, err error) {
@@ -156,64 +153,68 @@ func (w *fileWriter) Commit(ctx context.Context) (names []string, err error) {
 	}
 	for i := range w.parts {
 		p := &w.parts[i]
-		if !p.always && p.content.Size() == 0 {
-			if err := w.removeStale(ctx, p.kind); err != nil {
-				return names, err
+		var name string
+		if p.always || p.text.Size() > 0 {
+			name = w.name(p.kind, p.encoder != nil)
+			if err := w.put(ctx, name, p); err != nil {
+				return names, fmt.Errorf("storing the reject file %s: %w", name, err)
 			}
-			continue
+			names = append(names, name)
 		}
-		name := w.name(p.kind)
-		if err := w.put(ctx, name, p); err != nil {
-			return names, fmt.Errorf("storing the reject file %s: %w", name, err)
+		if err := w.removeStale(ctx, p.kind, name); err != nil {
+			return names, err
 		}
-		names = append(names, name)
 	}
 	return names, nil
 }
 
-// removeStale removes the file that an earlier attempt at the same input wrote, where this one has none to replace it with.
-func (w *fileWriter) removeStale(ctx context.Context, kind string) error {
+// removeStale removes a file that an earlier attempt at the same input wrote, unless this one has replaced it.
+func (w *fileWriter) removeStale(ctx context.Context, kind, written string) error {
 	store, ok := w.Store.(interface {
 		Remove(ctx context.Context, name string) error
 	})
 	if !ok || w.ID == nil {
 		return nil
 	}
-	name := w.name(kind)
-	if err := store.Remove(ctx, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("removing the reject file %s of an earlier attempt: %w", name, err)
+	for _, name := range slices.Compact([]string{w.name(kind, false), w.name(kind, w.Format != nil)}) {
+		if name == written {
+			continue
+		}
+		if err := store.Remove(ctx, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("removing the reject file %s of an earlier attempt: %w", name, err)
+		}
 	}
 	return nil
 }
 
 func (w *fileWriter) put(ctx context.Context, name string, p *part) error {
-	if err := w.add(p, nil); err != nil {
-		return err
-	}
-	content, err := p.content.Reader()
+	content, err := p.content(w.text())
 	if err != nil {
 		return err
 	}
 	return w.Store.Put(ctx, name, content)
 }
 
-func (w *fileWriter) name(kind string) string {
+func (w *fileWriter) name(kind string, formatted bool) string {
 	stem, _, _ := strings.Cut(path.Base(filepath.ToSlash(w.feed.File)), ".")
 	var id string
 	if w.ID != nil {
 		id = w.ID()
 	} else {
-		id = fmt.Sprintf("%x", sha256.Sum256(w.digest.Sum(w.encoding().header())))
+		id = fmt.Sprintf("%x", sha256.Sum256(w.digest.Sum(w.text().header())))
 	}
 	extension := "csv"
 	if w.feed.JSON {
 		extension = "jsonl"
+	}
+	if formatted {
+		extension = w.Format.Extension()
 	}
 	return fmt.Sprintf("%s.%.*s.%sreject.%s", cmp.Or(w.Name, stem, "rows"), idLen, id, kind, extension)
 }
 
 func (w *fileWriter) Abort() {
 	for i := range w.parts {
-		_ = w.parts[i].content.Close() // only a temporary copy is at stake
+		w.parts[i].close()
 	}
 }

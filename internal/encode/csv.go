@@ -68,7 +68,7 @@ func appendPlain[S ~string](b []byte, separator byte, cells []S) (_ []byte, done
 			default:
 				found = special(move1(to, from, 0) | move1(to, from, n>>1)<<8 | move1(to, from, n-1)<<16 | 0xff*swar.Ones&^0xffffff)
 			}
-			if found&swar.High != 0 || *(*byte)(from) == ' ' || *(*byte)(unsafe.Add(from, n-1)) == ' ' {
+			if found&swar.High != 0 || mayEdgeSpace[*(*byte)(from)] || mayEdgeSpace[*(*byte)(unsafe.Add(from, n-1))] {
 				break
 			}
 		}
@@ -103,7 +103,7 @@ func (s *CSVStyle) appendCarefully(b []byte, cell string) []byte {
 	has := func(c byte) bool { return strings.IndexByte(cell, c) >= 0 }
 	switch {
 	case cell == s.Blank || cell == "":
-	case has(s.Separator[0]) || has('"') || has('\n') || has('\r') || isSpace(cell[0]) || isSpace(cell[len(cell)-1]):
+	case has(s.Separator[0]) || has('"') || has('\n') || has('\r') || len(strings.Trim(cell, spaces)) < len(cell):
 		b = append(b, '"')
 		for i := strings.IndexByte(cell, '"'); i >= 0; i = strings.IndexByte(cell, '"') {
 			b = append(append(b, cell[:i+1]...), '"')
@@ -116,7 +116,11 @@ func (s *CSVStyle) appendCarefully(b []byte, cell string) []byte {
 	return append(b, s.Separator...)
 }
 
-func isSpace(c byte) bool { return c == ' ' || c == '\t' }
+// spaces are what a reader drops around a cell that has no quotes.
+const spaces = " \t\u00a0\u2007\u202f"
+
+// mayEdgeSpace marks the bytes with which one of the spaces starts or ends.
+var mayEdgeSpace = [256]bool{' ': true, 0xc2: true, 0xa0: true, 0xe2: true, 0x87: true, 0xaf: true}
 
 // JoinCSV returns cells as one line with commas, without its line end.
 func JoinCSV(cells []string) string {
