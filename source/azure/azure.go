@@ -160,6 +160,9 @@ func explain(err error) error {
 	switch {
 	case refusal.ErrorCode == "SharingViolation": // someone has the file open over SMB
 		kind = source.ErrUnreachable
+	case refusal.ErrorCode == "SnapshotsPresent":
+		kind = fs.ErrPermission
+		text += ": the blob cannot be deleted without its snapshots, which flatfeed never deletes"
 	case strings.HasPrefix(refusal.ErrorCode, "Lease"), strings.HasPrefix(refusal.ErrorCode, "BlobImmutable"), refusal.ErrorCode == "ReadOnlyAttribute":
 		kind = fs.ErrPermission
 	case errors.Is(kind, source.ErrChanged):

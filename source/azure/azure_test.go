@@ -86,3 +86,13 @@ func TestOpenChecksItsArguments(t *testing.T) {
 		assert.Equal(t, url, location.String())
 	}
 }
+
+func TestABlobWithASnapshotLeavesNoCopy(t *testing.T) {
+	_, location := ownClient(t, &testserver.Azure{WithSnapshot: "a.csv"})
+	require.NoError(t, location.Put(t.Context(), "a.csv", io.NewSectionReader(strings.NewReader("a"), 0, 1)))
+	assert.ErrorContains(t, location.Rename(t.Context(), "a.csv", "a.csv.ok"), "snapshots")
+	files, err := location.List(t.Context(), ".")
+	require.NoError(t, err)
+	require.Len(t, files, 1)
+	assert.Equal(t, "a.csv", files[0].Name)
+}

@@ -50,6 +50,9 @@ func (b *blobs) List(ctx context.Context, folder string) (files []remote.File, e
 				files = append(files, remote.File{Name: strings.TrimPrefix(value(item.Name), prefix), Size: value(facts.ContentLength), ModTime: value(facts.LastModified)})
 			}
 		}
+		for _, inner := range value(page.Segment).BlobPrefixes {
+			files = append(files, remote.File{Name: remote.NameIn(prefix, value(inner.Name)), IsFolder: true})
+		}
 	}
 	return files, nil
 }

@@ -53,6 +53,9 @@ func (f *files) List(ctx context.Context, folder string) (found []remote.File, e
 			facts := value(item.Properties)
 			found = append(found, remote.File{Name: value(item.Name), Size: value(facts.ContentLength), ModTime: value(facts.LastModified)})
 		}
+		for _, inner := range value(page.Segment).Directories {
+			found = append(found, remote.File{Name: value(inner.Name), IsFolder: true})
+		}
 	}
 	return found, nil
 }

@@ -30,9 +30,13 @@ type conn struct {
 }
 
 func newConn(c *conn) (_ remote.Tree, err error) {
-	c.home, err = c.client.CurrentDir()
-	c.home = strings.ReplaceAll(c.home, `""`, `"`)
+	c.home, err = c.currentFolder()
 	return c, err
+}
+
+func (c *conn) currentFolder() (string, error) {
+	folder, err := c.client.CurrentDir()
+	return strings.ReplaceAll(folder, `""`, `"`), err
 }
 
 // absolute makes a path that no server takes for an option, or as MDTM's order to set a time.

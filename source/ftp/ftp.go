@@ -2,13 +2,7 @@
 package ftp
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
-	"fmt"
-	"os"
 	"strings"
 	"sync/atomic"
 
@@ -22,11 +16,14 @@ import (
 type Config struct {
 	// CAFile is the path of the PEM certificates that vouch for an ftps:// server, in place of the system's.
 	CAFile string
+	// ImplicitTLS starts an ftps:// connection with TLS, in place of asking for it. The port is then 990
+	// unless the URL has another. A URL with that port needs no such setting.
+	ImplicitTLS bool
 	// Retry sets the time-out and the retries.
 	Retry source.Retry
 }
 
-// Open returns the folder at ftp://user:password@host:port/path, or at ftps://, which is explicit TLS on
+// Open returns the folder at ftp://user:password@host:port/path, or at ftps://, which has TLS on
 // every connection, with a checked certificate. The path starts at the folder in which the user logs in, or
 // after two slashes at the server's root. With no user the login is anonymous. Nothing is connected to until it is used.
 func Open(url string, config Config) (source.Remote, error) {
@@ -34,20 +31,14 @@ func Open(url string, config Config) (source.Remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	account := &login{server: address.Server("21"), user: cmp.Or(address.User, "anonymous"), password: address.Password}
-	if address.User == "" {
-		account.password = "anonymous@"
-	}
-	if address.Scheme == "ftps" {
-		if account.tls, err = trusting(config.CAFile); err != nil {
-			return nil, err
-		}
-	} else if config.CAFile != "" {
-		return nil, errors.New("ca_file needs an ftps:// URL: ftp:// is not encrypted")
+	account, err := newLogin(address, config)
+	if err != nil {
+		return nil, err
 	}
 	lockstep := new(atomic.Bool)
 	return remote.New(remote.Driver{
-		Label: address.Label, Root: address.Path, Secrets: []string{address.Password}, Retry: config.Retry, Explain: explain,
+		Label: address.Label, Root: address.Path, Secrets: []string{address.Password}, LooseSizes: true,
+		Retry: config.Retry, Explain: explain,
 		Dial: func(_ context.Context, line *remote.Line) (remote.Conn, error) {
 			client, control, err := account.connect(line)
 			if err != nil {
@@ -62,9 +53,10 @@ func Open(url string, config Config) (source.Remote, error) {
 // servers soon hang up on it, so New takes a function that returns a new one, logged in. The location closes each in the end.
 //
 // Its time-out cannot interrupt the data connection of a listing or an upload, which only dial can give a deadline.
+// Nor can it see the words with which some servers say that a listing is not whole.
 func New(dial func(ctx context.Context) (*ftp.ServerConn, error), folder string, retry source.Retry) source.Remote {
 	return remote.New(remote.Driver{
-		Label: "ftp:///" + strings.TrimPrefix(folder, "/"), Root: folder, Retry: retry, Explain: explain,
+		Label: "ftp:///" + strings.TrimPrefix(folder, "/"), Root: folder, LooseSizes: true, Retry: retry, Explain: explain,
 		Dial: func(ctx context.Context, line *remote.Line) (remote.Conn, error) {
 			client, err := dial(ctx)
 			if err != nil {
@@ -74,19 +66,4 @@ func New(dial func(ctx context.Context) (*ftp.ServerConn, error), folder string,
 			return newConn(&conn{client: client, line: line})
 		},
 	})
-}
-
-func trusting(caFile string) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if caFile == "" {
-		return config, nil
-	}
-	text, err := os.ReadFile(caFile)
-	if err != nil {
-		return nil, fmt.Errorf("ca_file: %w", err)
-	}
-	if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("ca_file %s holds no certificate in PEM form", caFile)
-	}
-	return config, nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	client "github.com/jlaffaye/ftp"
 	"github.com/stretchr/testify/assert"
@@ -99,6 +100,52 @@ func TestTransfersThatEndEarlyWithSuccess(t *testing.T) {
 			assert.Equal(t, c.want == nil, string(got) == content)
 		})
 	}
+}
+
+func TestImplicitTLS(t *testing.T) {
+	s := (&testserver.FTP{TLS: true, Implicit: true}).Start(t)
+	location, err := ftp.Open(s.URL(), ftp.Config{CAFile: s.CAFile, ImplicitTLS: true})
+	require.NoError(t, err)
+	defer location.Close()
+	require.NoError(t, location.Put(t.Context(), "a.csv", section("a")))
+	assert.FileExists(t, filepath.Join(s.Home, "a.csv"))
+}
+
+func TestBlockedEPSVFallsBackToPASV(t *testing.T) {
+	s := &testserver.FTP{BlockedEPSV: true}
+	tries := listening(s, "EPSV")
+	location, err := ftp.Open(s.Start(t).URL(), ftp.Config{Retry: source.Retry{Timeout: 700 * time.Millisecond, Backoff: 1}})
+	require.NoError(t, err)
+	defer location.Close()
+	require.NoError(t, location.Put(t.Context(), "a.csv", section("a")))
+	files, err := location.List(t.Context(), ".")
+	require.NoError(t, err)
+	assert.Len(t, files, 1)
+	assert.EqualValues(t, 1, tries.Load())
+}
+
+func TestATruncatedListingIsNoListing(t *testing.T) {
+	for _, facts := range []bool{false, true} {
+		s := (&testserver.FTP{Truncated: true, MLSD: facts}).Start(t)
+		_, err := open(t, s.URL(), "").List(t.Context(), ".")
+		assert.ErrorContains(t, err, "truncated the listing")
+	}
+}
+
+func TestLinksAreListedAsTheirTargets(t *testing.T) {
+	s := (&testserver.FTP{MLSD: true}).Start(t)
+	location := open(t, s.URL(), "")
+	require.NoError(t, location.Put(t.Context(), "store/the file", section("id\n")))
+	for name, target := range map[string]string{"a b.csv": "store/the file", "folder": "store", "broken.csv": "absent"} {
+		if err := os.Symlink(target, filepath.Join(s.Home, name)); err != nil {
+			t.Skip(err)
+		}
+	}
+	want, err := location.Stat(t.Context(), "a b.csv")
+	require.NoError(t, err)
+	files, err := location.List(t.Context(), ".")
+	require.NoError(t, err)
+	assert.Equal(t, []source.FileInfo{want}, files)
 }
 
 func TestPaths(t *testing.T) {

@@ -20,35 +20,60 @@ import (
 type login struct {
 	server, user, password string
 	tls                    *tls.Config // nil for plain FTP
+	implicitTLS            bool
+	mode                   passiveMode
+}
+
+func newLogin(address remote.Address, config Config) (*login, error) {
+	const explicitPort, implicitPort = "21", "990"
+	l := &login{server: address.Server(explicitPort), user: address.User, password: address.Password}
+	if address.User == "" {
+		l.user = "anonymous"
+		l.password = "anonymous@"
+	}
+	if address.Scheme == "ftp" {
+		if config.CAFile != "" || config.ImplicitTLS {
+			return nil, errors.New("ca_file or implicit_tls needs an ftps:// URL: ftp:// is not encrypted")
+		}
+		return l, nil
+	}
+	if config.ImplicitTLS {
+		l.server = address.Server(implicitPort)
+	}
+	l.implicitTLS = config.ImplicitTLS || strings.HasSuffix(l.server, ":"+implicitPort)
+	var err error
+	l.tls, err = remote.Trusting(config.CAFile)
+	return l, err
 }
 
 // connect makes the sockets itself and lends them to the library, so that each can be
 // interrupted, and so that a listing can send many commands without waiting for each answer.
 func (l *login) connect(line *remote.Line) (*ftp.ServerConn, *wire, error) {
-	var secure *tls.Config
+	control := &wire{line: line, mode: &l.mode}
 	if l.tls != nil {
 		// Servers such as vsftpd take a data connection only if it resumes this control connection's TLS session.
-		secure = l.tls.Clone()
-		secure.ServerName, _, _ = net.SplitHostPort(l.server)
-		secure.ClientSessionCache = tls.NewLRUClientSessionCache(1)
+		control.secure = l.tls.Clone()
+		control.secure.ServerName, _, _ = net.SplitHostPort(l.server)
+		control.secure.ClientSessionCache = tls.NewLRUClientSessionCache(1)
 	}
-	control, err := greet(line, l.server, secure)
-	if err != nil {
+	if err := l.greet(control); err != nil {
 		return nil, nil, err
 	}
+	control.choseOldMode = l.mode.choose()
 	lent := false
-	client, err := ftp.Dial(l.server, ftp.DialWithTLS(secure), ftp.DialWithDialFunc(func(_, address string) (net.Conn, error) {
+	dial := func(_, address string) (net.Conn, error) {
 		if !lent {
 			lent = true
 			return control, nil
 		}
-		return dialData(line, address, secure)
-	}))
+		return control.dialData(address)
+	}
+	client, err := ftp.Dial(l.server, ftp.DialWithTLS(control.secure), ftp.DialWithDialFunc(dial), ftp.DialWithDisabledEPSV(control.choseOldMode))
 	if err != nil {
 		return nil, nil, err
 	}
 	if err := client.Login(l.user, l.password); err != nil {
-		return nil, nil, explainLogin(err, control.last)
+		return nil, nil, explainLogin(err, control.reply)
 	}
 	return client, control, nil
 }
@@ -65,93 +90,54 @@ func explainLogin(err error, last []byte) error {
 	return remote.Refused("the server refused the login: "+err.Error(), err)
 }
 
-// greet opens the control connection and, given secure, turns to TLS before anything else is said.
-func greet(line *remote.Line, server string, secure *tls.Config) (*wire, error) {
-	socket, err := line.Dial(server)
+// greet opens the control connection and, for FTPS, turns to TLS before the login.
+func (l *login) greet(control *wire) error {
+	socket, err := control.line.Dial(l.server)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if secure == nil {
-		return &wire{Conn: socket, in: line.Reader(socket)}, nil
+	if control.secure == nil {
+		control.Conn = socket
+		control.in = control.line.Reader(socket)
+		return nil
 	}
+	greeting := ""
+	if !l.implicitTLS {
+		if err := askForTLS(socket); err != nil {
+			return err
+		}
+		greeting = "220 \r\n" // the library expects the greeting, which has been read
+	}
+	encrypted := tls.Client(socket, control.secure)
+	if err := encrypted.Handshake(); err != nil {
+		return explainHandshake(err)
+	}
+	control.Conn = encrypted
+	control.in = io.MultiReader(strings.NewReader(greeting), control.line.Reader(encrypted))
+	return nil
+}
+
+func askForTLS(socket net.Conn) error {
 	text := textproto.NewConn(socket)
 	if _, _, err := text.ReadResponse(ftp.StatusReady); err != nil {
-		return nil, err
+		return err
 	}
 	if err := text.PrintfLine("AUTH TLS"); err != nil {
-		return nil, err
+		return err
 	}
-	if code, _, err := text.ReadResponse(ftp.StatusAuthOK); code >= 500 {
-		return nil, remote.As(fs.ErrPermission, fmt.Errorf("the server does not offer TLS, and ftps:// never goes without: %w", err))
-	} else if err != nil {
-		return nil, err
+	code, _, err := text.ReadResponse(ftp.StatusAuthOK)
+	if code >= 500 {
+		return remote.As(fs.ErrPermission, fmt.Errorf("the server does not offer TLS, and ftps:// never goes without: %w", err))
 	}
-	encrypted := tls.Client(socket, secure)
-	if err := encrypted.Handshake(); err != nil {
-		if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-			err = fmt.Errorf("%w; if the server has an authority of its own, give that as ca_file", err)
-		}
-		return nil, err
+	return err
+}
+
+func explainHandshake(err error) error {
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("%w; if the server has an authority of its own, give that as ca_file", err)
 	}
-	// The library expects the greeting, which has been read.
-	return &wire{Conn: encrypted, in: io.MultiReader(strings.NewReader("220 \r\n"), line.Reader(encrypted))}, nil
-}
-
-func dialData(line *remote.Line, address string, secure *tls.Config) (net.Conn, error) {
-	socket, err := line.Dial(address)
-	if err != nil {
-		return nil, err
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return fmt.Errorf("%w; the server does not start with TLS, as implicit_tls and port 990 expect", err)
 	}
-	if secure == nil {
-		return &data{socket, line.Reader(socket)}, nil
-	}
-	encrypted := tls.Client(socket, secure)
-	return &secureData{data: data{encrypted, line.Reader(encrypted)}, encrypted: encrypted}, nil
-}
-
-// A wire is the control connection. It keeps the last thing heard, for what the library does not pass on.
-type wire struct {
-	net.Conn
-	in   io.Reader
-	last []byte
-}
-
-func (w *wire) Read(p []byte) (int, error) {
-	n, err := w.in.Read(p)
-	w.last = append(w.last[:0], p[:n]...)
-	return n, err
-}
-
-type data struct {
-	net.Conn
-	in io.Reader
-}
-
-func (d *data) Read(p []byte) (int, error) { return d.in.Read(p) }
-
-type secureData struct {
-	data
-	encrypted *tls.Conn
-	sending   bool
-}
-
-// Handshake is what the library calls in place of Write for an empty file.
-func (d *secureData) Handshake() error {
-	d.sending = true
-	return d.encrypted.Handshake()
-}
-
-func (d *secureData) Write(p []byte) (int, error) {
-	d.sending = true
-	return d.encrypted.Write(p)
-}
-
-// Close lets the server finish an upload. In TLS 1.3 it has sent session tickets, and
-// closing with those unread would reset the connection and lose the end of the file.
-func (d *secureData) Close() error {
-	if d.sending && d.encrypted.CloseWrite() == nil {
-		_, _ = io.Copy(io.Discard, d.in)
-	}
-	_ = d.encrypted.Close() // it fails if the server has closed first; the control connection tells how the transfer went
-	return nil
+	return err
 }

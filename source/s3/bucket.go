@@ -9,12 +9,12 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/flatfeed/flatfeed/source"
@@ -32,10 +32,25 @@ func newBucket(client *s3.Client, name string, line *remote.Line) remote.Bucket 
 	return &bucket{client, &name, line, partSize}
 }
 
-// once turns the SDK's retries off, which would multiply ours and hide a lost answer.
+// once turns the SDK's retries off, which would multiply ours and hide a lost answer. Every request has this option.
 func once(o *s3.Options) {
 	o.Retryer = aws.NopRetryer{}
 	o.RetryMaxAttempts = 0
+	o.APIOptions = append(o.APIOptions, leaveEncodingUnsigned)
+}
+
+// leaveEncodingUnsigned sets the Accept-Encoding header only once the request has been signed.
+// Google's front end and some proxies rewrite that header, and would then refuse the signature.
+func leaveEncodingUnsigned(stack *middleware.Stack) error {
+	const setsEncoding = "DisableAcceptEncodingGzip"
+	if _, there := stack.Finalize.Get(setsEncoding); !there {
+		return nil
+	}
+	step, err := stack.Finalize.Remove(setsEncoding)
+	if err != nil {
+		return err
+	}
+	return stack.Finalize.Add(step, middleware.After)
 }
 
 func status(err error) int {
@@ -85,17 +100,33 @@ func (b *bucket) List(ctx context.Context, folder string) (files []remote.File, 
 			return nil, err
 		}
 		b.line.Beat()
+		first := len(files)
 		for _, object := range page.Contents {
-			key := aws.ToString(object.Key)
-			if page.EncodingType == types.EncodingTypeUrl {
-				if key, err = url.QueryUnescape(key); err != nil {
-					return nil, err
-				}
-			}
-			files = append(files, remote.File{Name: strings.TrimPrefix(key, prefix), Size: aws.ToInt64(object.Size), ModTime: aws.ToTime(object.LastModified)})
+			files = append(files, remote.File{Name: aws.ToString(object.Key), Size: aws.ToInt64(object.Size), ModTime: aws.ToTime(object.LastModified)})
+		}
+		for _, inner := range page.CommonPrefixes {
+			files = append(files, remote.File{Name: aws.ToString(inner.Prefix), IsFolder: true})
+		}
+		if err := shortenKeys(files[first:], prefix, page.EncodingType); err != nil {
+			return nil, err
 		}
 	}
 	return files, nil
+}
+
+// shortenKeys turns the keys of a page into names within their folder.
+func shortenKeys(files []remote.File, prefix string, encoding types.EncodingType) (err error) {
+	for i, file := range files {
+		key := file.Name
+		if encoding == types.EncodingTypeUrl {
+			key, err = url.QueryUnescape(key)
+			if err != nil {
+				return err
+			}
+		}
+		files[i].Name = remote.NameIn(prefix, key)
+	}
+	return nil
 }
 
 func (b *bucket) Stat(ctx context.Context, key string) (remote.File, error) {

@@ -162,3 +162,16 @@ func TestOpenChecksItsArguments(t *testing.T) {
 	_, err := Open("s3://key:secret@bucket", Config{})
 	assert.EqualError(t, err, "an s3:// URL takes no user, password or port")
 }
+
+func TestAcceptEncodingIsNotSigned(t *testing.T) {
+	location := open(t, testserver.S3(t, func(_ http.ResponseWriter, r *http.Request) bool {
+		assert.Equal(t, "identity", r.Header.Get("Accept-Encoding"))
+		assert.NotContains(t, r.Header.Get("Authorization"), "accept-encoding")
+		return false
+	}), Config{})
+	require.NoError(t, location.Put(t.Context(), "a.csv", section("a")))
+	require.NoError(t, location.Rename(t.Context(), "a.csv", "b.csv"))
+	reader, err := location.Open(t.Context(), "b.csv")
+	require.NoError(t, err)
+	assert.NoError(t, reader.Close())
+}

@@ -2,6 +2,7 @@ package sftp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -25,24 +26,38 @@ const (
 	openSSHPacket = 255 << 10
 )
 
+// habits are what a location has learnt of its server. They outlive a connection.
+type habits struct {
+	// oneChannel is set when a download over several channels has failed, which may be for that very reason.
+	oneChannel atomic.Bool
+	// oneReadAtATime is set when the server has refused requests that were sent ahead, or has given less than they asked for.
+	oneReadAtATime atomic.Bool
+	// restarted is set once a refused read has been given a second try.
+	restarted atomic.Bool
+}
+
 type conn struct {
-	client  *sftp.Client
-	packet  int
-	line    *remote.Line
-	channel func() (io.ReadWriteCloser, error)
-	// wary is set when a download over several channels has failed, which may be for that very reason.
-	wary *atomic.Bool
+	client    *sftp.Client
+	isOpenSSH bool
+	packet    int
+	line      *remote.Line
+	channel   func() (io.ReadWriteCloser, error)
+	habits    *habits
 	// roundTrip is how long the last Stat took, and there is one before each download.
 	roundTrip atomic.Int64
 }
 
-func newConn(line *remote.Line, over *ssh.Client, wary *atomic.Bool, channel func() (io.ReadWriteCloser, error)) (remote.Tree, error) {
-	c := &conn{packet: anyPacket, line: line, channel: channel, wary: wary}
+func newConn(line *remote.Line, over *ssh.Client, known *habits, channel func() (io.ReadWriteCloser, error)) (remote.Tree, error) {
+	c := &conn{packet: anyPacket, line: line, channel: channel, habits: known}
 	var err error
-	if c.client, _, err = c.start(); err != nil {
+	c.client, _, err = c.start()
+	if err != nil {
 		return nil, err
 	}
-	if _, limits := c.client.HasExtension("limits@openssh.com"); limits && bytes.Contains(over.ServerVersion(), []byte("OpenSSH")) {
+	// Other products run behind OpenSSH, or borrow its name.
+	_, hasLinks := c.client.HasExtension("hardlink@openssh.com")
+	c.isOpenSSH = hasLinks && bytes.Contains(over.ServerVersion(), []byte("OpenSSH"))
+	if _, hasLimits := c.client.HasExtension("limits@openssh.com"); hasLimits && c.isOpenSSH {
 		c.packet = openSSHPacket
 	}
 	return c, sftp.MaxPacketUnchecked(c.packet)(c.client)
@@ -65,11 +80,13 @@ func explain(err error) error {
 	return err
 }
 
+// describe does not believe a size of 0, which is also how a server says that it does not know.
 func describe(info fs.FileInfo) remote.File {
-	return remote.File{Name: info.Name(), Size: info.Size(), ModTime: info.ModTime()}
+	return remote.File{Name: info.Name(), IsFolder: info.IsDir(), Size: cmp.Or(info.Size(), source.UnknownSize), ModTime: info.ModTime()}
 }
 
-func (c *conn) List(ctx context.Context, folder string) ([]remote.File, error) {
+// readFolder lists all that is in a folder.
+func (c *conn) readFolder(folder string) ([]fs.FileInfo, error) {
 	entries, err := c.client.ReadDir(folder)
 	if err != nil {
 		return nil, err
@@ -78,9 +95,39 @@ func (c *conn) List(ctx context.Context, folder string) ([]remote.File, error) {
 	if _, err := c.client.RealPath(folder); errors.Is(err, io.EOF) || errors.Is(err, sftp.ErrSSHFxConnectionLost) {
 		return nil, err
 	}
+	return entries, nil
+}
+
+// stat asks the folder's listing if the server will not say, as some managed file-transfer products will not.
+func (c *conn) stat(name string) (fs.FileInfo, error) {
+	info, refusal := c.client.Stat(name)
+	if _, refused := errors.AsType[*sftp.StatusError](refusal); !refused && !errors.Is(refusal, fs.ErrPermission) {
+		return info, refusal
+	}
+	entries, err := c.readFolder(path.Dir(name))
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if entry.Name() != path.Base(name) {
+			continue
+		}
+		if entry.Mode()&fs.ModeSymlink != 0 { // it says nothing of the link's target
+			return nil, refusal
+		}
+		return entry, nil
+	}
+	return nil, fs.ErrNotExist
+}
+
+func (c *conn) List(ctx context.Context, folder string) ([]remote.File, error) {
+	entries, err := c.readFolder(folder)
+	if err != nil {
+		return nil, err
+	}
 	files := make([]remote.File, 0, len(entries))
 	for _, entry := range entries {
-		if entry.Mode().IsRegular() {
+		if entry.Mode().IsRegular() || entry.IsDir() {
 			files = append(files, describe(entry))
 		} else if entry.Mode()&fs.ModeSymlink != 0 {
 			switch file, err := c.Stat(ctx, path.Join(folder, entry.Name())); {
@@ -96,7 +143,7 @@ func (c *conn) List(ctx context.Context, folder string) ([]remote.File, error) {
 
 func (c *conn) Stat(_ context.Context, path string) (remote.File, error) {
 	began := time.Now()
-	info, err := c.client.Stat(path)
+	info, err := c.stat(path)
 	c.roundTrip.Store(int64(time.Since(began)))
 	if err != nil {
 		return remote.File{}, err
@@ -125,12 +172,12 @@ func (c *conn) Write(_ context.Context, path string, content *io.SectionReader) 
 func (c *conn) Remove(_ context.Context, path string) error { return c.client.Remove(path) }
 
 func (c *conn) MakeFolder(_ context.Context, path string) error {
-	if _, err := c.client.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+	if _, err := c.stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	refusal := c.client.Mkdir(path)
 	if refusal != nil {
-		if _, err := c.client.Stat(path); err == nil { // someone else has just made it
+		if _, err := c.stat(path); err == nil { // someone else has just made it
 			return nil
 		}
 	}

@@ -72,7 +72,8 @@ func (l *login) handshake(line *remote.Line, check ssh.HostKeyCallback, algorith
 		return nil, err
 	}
 	conn, channels, requests, err := ssh.NewClientConn(buffered{socket, bufio.NewReaderSize(socket, 256<<10)}, l.server, &ssh.ClientConfig{
-		User: l.user, Auth: l.methods(), HostKeyAlgorithms: algorithms,
+		Config: ssh.Config{KeyExchanges: keyExchanges()},
+		User:   l.user, Auth: l.methods(), HostKeyAlgorithms: algorithms,
 		HostKeyCallback: func(host string, address net.Addr, key ssh.PublicKey) error {
 			line.Beat()
 			return check(host, address, key)
@@ -86,6 +87,11 @@ func (l *login) handshake(line *remote.Line, check ssh.HostKeyCallback, algorith
 	none := make(chan *ssh.Request)
 	close(none)
 	return ssh.NewClient(conn, channels, none), nil
+}
+
+// keyExchanges adds to the library's default the two that are sound but slow, which are all that some servers offer.
+func keyExchanges() []string {
+	return append(ssh.SupportedAlgorithms().KeyExchanges, ssh.InsecureKeyExchangeDH14SHA1)
 }
 
 // answer declines the server's own requests. OpenSSH holds its next packet until TCP has acknowledged

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/crypto/ssh"
 
@@ -45,15 +44,15 @@ func Open(url string, config Config) (source.Remote, error) {
 	if first, rest, _ := strings.Cut(address.Path, "/"); first == "~" || (address.Path == "" && !strings.HasSuffix(url, "/")) {
 		root = rest
 	}
-	wary := new(atomic.Bool)
+	known := new(habits)
 	return remote.New(remote.Driver{
-		Label: address.Label, Root: root, Secrets: []string{address.Password}, Retry: config.Retry, Explain: explain,
+		Label: address.Label, Root: root, Secrets: []string{address.Password}, Retry: config.Retry, Explain: explain, LooseSizes: true,
 		Dial: func(_ context.Context, line *remote.Line) (remote.Conn, error) {
 			client, err := account.connect(line)
 			if err != nil {
 				return nil, err
 			}
-			return newConn(line, client, wary, func() (io.ReadWriteCloser, error) { return openChannel(client) })
+			return newConn(line, client, known, func() (io.ReadWriteCloser, error) { return openChannel(client) })
 		},
 	}), nil
 }
@@ -61,12 +60,12 @@ func Open(url string, config Config) (source.Remote, error) {
 // New returns a folder on the caller's own connection, on which it opens channels as it needs them.
 // It never closes the client, and cannot connect again once the server has hung up, as [Open] does.
 func New(client *ssh.Client, folder string, retry source.Retry) source.Remote {
-	wary := new(atomic.Bool)
+	known := new(habits)
 	return remote.New(remote.Driver{
 		Label: "sftp://" + client.User() + "@" + client.RemoteAddr().String() + "/" + strings.TrimPrefix(folder, "/"),
-		Root:  folder, Retry: retry, Explain: explain,
+		Root:  folder, Retry: retry, Explain: explain, LooseSizes: true,
 		Dial: func(_ context.Context, line *remote.Line) (remote.Conn, error) {
-			return newConn(line, client, wary, func() (io.ReadWriteCloser, error) { return borrowChannel(line, client) })
+			return newConn(line, client, known, func() (io.ReadWriteCloser, error) { return borrowChannel(line, client) })
 		},
 	})
 }

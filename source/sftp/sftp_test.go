@@ -168,7 +168,7 @@ func TestDistantServer(t *testing.T) {
 	content := make([]byte, 9<<20)
 	_, _ = rand.Read(content)
 	for _, oneChannel := range []bool{false, true} {
-		s := (&testserver.SFTP{OneChannel: oneChannel}).Start(t)
+		s := (&testserver.SFTP{OneChannel: oneChannel, Version: "SSH-2.0-OpenSSH_8.0"}).Start(t)
 		require.NoError(t, os.WriteFile(filepath.Join(s.Home, "a.csv"), content, 0o600))
 		far := testserver.NewProxy(t, s.Address, 10*time.Millisecond)
 		location, err := sftp.Open("sftp://loader:"+testserver.Password+"@"+far.Address, sftp.Config{HostKey: s.HostKey(), Retry: source.Retry{Backoff: 1}})
@@ -183,6 +183,68 @@ func TestDistantServer(t *testing.T) {
 			assert.EqualValues(t, 2, far.Connections.Load(), "after one refusal it keeps to one channel")
 		}
 	}
+}
+
+func TestOnlyKeyExchange(t *testing.T) {
+	for _, name := range []string{ssh.KeyExchangeDHGEXSHA256, ssh.KeyExchangeDH16SHA512, ssh.InsecureKeyExchangeDH14SHA1} {
+		s := (&testserver.SFTP{KeyExchange: name}).Start(t)
+		assert.NoError(t, list(t, s.URL(), sftp.Config{HostKey: s.HostKey()}), name)
+	}
+}
+
+func TestFileTransferProducts(t *testing.T) {
+	content := make([]byte, 3<<20+5)
+	_, _ = rand.Read(content)
+	zero := func(int64) int64 { return 0 }
+	half := func(size int64) int64 { return size / 2 }
+	for name, s := range map[string]*testserver.SFTP{
+		"reads in order, of one open": {Product: &testserver.Product{InOrder: true, OneOpen: true}},
+		"no stat":                     {Product: &testserver.Product{NoStat: true}},
+		"a size of 0":                 {Product: &testserver.Product{Size: zero}},
+		"a size that is too low":      {Product: &testserver.Product{Size: half}},
+		"the same from OpenSSH":       {Product: &testserver.Product{Size: half}, Version: "SSH-2.0-OpenSSH_8.0"},
+		"a mailbox":                   {Product: &testserver.Product{Mailbox: true}},
+		"all of these":                {Product: &testserver.Product{InOrder: true, OneOpen: true, NoStat: true, Mailbox: true, Size: zero}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s.Start(t)
+			require.NoError(t, os.WriteFile(filepath.Join(s.Home, "a.csv"), content, 0o600))
+			location, err := sftp.Open(s.URL(), sftp.Config{HostKey: s.HostKey(), Retry: source.Retry{Attempts: 1}})
+			require.NoError(t, err)
+			defer location.Close()
+			_, err = location.Stat(t.Context(), "b.csv")
+			assert.ErrorIs(t, err, fs.ErrNotExist)
+
+			reader, err := location.Open(t.Context(), "a.csv")
+			require.NoError(t, err)
+			defer reader.Close()
+			got, err := io.ReadAll(reader)
+			require.NoError(t, err)
+			assert.True(t, string(got) == string(content), "%d bytes came of %d", len(got), len(content))
+		})
+	}
+}
+
+func TestAServerThatReadsInOrderIsResumedFromTheStart(t *testing.T) {
+	content := make([]byte, 1<<20)
+	_, _ = rand.Read(content)
+	s := (&testserver.SFTP{Product: &testserver.Product{InOrder: true, Size: func(int64) int64 { return 0 }}}).Start(t)
+	require.NoError(t, os.WriteFile(filepath.Join(s.Home, "a.csv"), content, 0o600))
+	proxy := testserver.NewProxy(t, s.Address, 0)
+	proxy.Judge(func(traffic testserver.Traffic) testserver.Fate {
+		if traffic.Down > 400<<10 && proxy.Connections.Load() == 1 {
+			return testserver.Cut
+		}
+		return testserver.Pass
+	})
+	location, err := sftp.Open("sftp://loader:"+testserver.Password+"@"+proxy.Address, sftp.Config{HostKey: s.HostKey(), Retry: source.Retry{Backoff: 1}})
+	require.NoError(t, err)
+	defer location.Close()
+	reader, err := location.Open(t.Context(), "a.csv")
+	require.NoError(t, err)
+	got, err := io.ReadAll(reader)
+	require.NoError(t, err)
+	assert.True(t, string(got) == string(content), "%d bytes came of %d", len(got), len(content))
 }
 
 func TestOwnClient(t *testing.T) {

@@ -97,7 +97,8 @@ func (p *probe) lists(folder string, want ...string) []source.FileInfo {
 	for _, file := range files {
 		got = append(got, file.Name)
 	}
-	if want = slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
+	want = slices.Sorted(slices.Values(want))
+	if !slices.Equal(got, want) {
 		p.failf("List of %s gave %d files (%.300s), want %d (%.300s)", folder, len(got), strings.Join(got, ", "), len(want), strings.Join(want, ", "))
 	}
 	return files

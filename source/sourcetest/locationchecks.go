@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -49,6 +50,21 @@ func (p *probe) oneFolder() {
 	p.lists("in", "in/b.csv")
 	p.lists("in/deep")
 	p.lists("in/deep/er", "in/deep/er/c.csv")
+	p.listsFolders(".", "in", "inner")
+	p.listsFolders("in", "in/deep")
+	p.listsFolders("inner")
+}
+
+func (p *probe) listsFolders(folder string, want ...string) {
+	lister, ok := p.at.(source.FolderLister)
+	if !ok {
+		return
+	}
+	got, err := lister.Folders(p.ctx, folder)
+	slices.Sort(got)
+	if p.gives(nil, err, "Folders of "+folder) && !slices.Equal(got, want) {
+		p.failf("Folders of %s gave %q, want %q", folder, got, want)
+	}
 }
 
 func (p *probe) listAndStat() {

@@ -203,7 +203,7 @@ func TestWrongSecretIsNotRetried(t *testing.T) {
 		isOnly(t, err, fs.ErrPermission)
 		assert.EqualValues(t, 1, proxy.Connections.Load())
 		assert.NotContains(t, fmt.Sprintf("%v %#v %v %#v", err, err, location, location), wrongSecret)
-	})
+	}, "fake-gcs-server")
 }
 
 func TestServerIsDown(t *testing.T) {

@@ -27,6 +27,7 @@ var kinds = []struct {
 	{source.ErrChanged, ""},
 	{fs.ErrInvalid, ""},
 	{fs.ErrClosed, ""},
+	{errors.ErrUnsupported, ""},
 }
 
 // A failure has exactly one kind, or none, whatever its cause wraps.
@@ -35,6 +36,8 @@ type failure struct {
 	text string
 	// cause is nil if it would show a secret.
 	cause error
+	// final says that another attempt would not help, whatever the kind.
+	final bool
 }
 
 func (f *failure) Error() string { return f.text }
@@ -46,10 +49,23 @@ func (f *failure) As(target any) bool { return f.cause != nil && errors.As(f.cau
 
 // As gives an error its kind: [fs.ErrNotExist], [fs.ErrPermission], [fs.ErrExist],
 // [source.ErrChanged] or [source.ErrUnreachable], which alone is retried. Nil is none of them.
-func As(kind, err error) error { return &failure{kind, err.Error(), err} }
+func As(kind, err error) error { return &failure{kind: kind, text: err.Error(), cause: err} }
 
 // Worded is [As] with a text of its own, for a library whose errors run to many lines.
-func Worded(kind error, text string, err error) error { return &failure{kind, text, err} }
+func Worded(kind error, text string, err error) error {
+	return &failure{kind: kind, text: text, cause: err}
+}
+
+// Final is the error of a lost connection that this call cannot make up for, though a later one may.
+func Final(err error) error {
+	return &failure{kind: source.ErrUnreachable, text: err.Error(), cause: err, final: true}
+}
+
+// isWorthRetrying reports whether an error that has been explained may pass.
+func isWorthRetrying(err error) bool {
+	f, ok := errors.AsType[*failure](err)
+	return ok && errors.Is(f.kind, source.ErrUnreachable) && !f.final
+}
 
 // Refused is the error of a login that the server turned down. The location then holds off the next.
 func Refused(text string, err error) error {
@@ -59,7 +75,7 @@ func Refused(text string, err error) error {
 // StatusKind returns the kind of an HTTP status, or nil.
 func StatusKind(status int) error {
 	switch {
-	case status == http.StatusNotFound:
+	case status == http.StatusNotFound, status == http.StatusGone:
 		return fs.ErrNotExist
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return fs.ErrPermission
@@ -77,11 +93,14 @@ func (l *location) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	if _, done := errors.AsType[*failure](err); !done {
+	if _, done := errors.AsType[*failure](err); !done && l.driver.Explain != nil {
 		err = l.driver.Explain(err)
 	}
 	if known, done := errors.AsType[*failure](err); done {
-		return &failure{known.kind, err.Error(), known.cause}
+		if request, ok := errors.AsType[*url.Error](err); ok {
+			err = request.Err
+		}
+		return &failure{kind: known.kind, text: err.Error(), cause: known.cause, final: known.final}
 	}
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		return As(networkKind(err), request.Err) // its URL may hold a signature

@@ -104,5 +104,5 @@ func TestRefusedJobFailsAtRetrieve(t *testing.T) {
 		isOnly(t, err, fs.ErrPermission)
 		assert.Equal(t, etl.Retrieve, record.Stage)
 		assert.NotContains(t, fmt.Sprint(record), wrongSecret)
-	})
+	}, "fake-gcs-server")
 }

@@ -36,7 +36,7 @@ func newLine(parent context.Context, timeout time.Duration) *Line {
 	return l
 }
 
-// Beat notes a sign of life from the server.
+// Beat notes a sign of life from the server, which restarts the time-out.
 func (l *Line) Beat() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -61,12 +61,18 @@ func (b beating) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// IsCut reports whether the line has ended.
+func (l *Line) IsCut() bool { return l.life.Err() != nil }
+
 // OnCut arranges for f to run when the line is cut, unless stop is called first.
 func (l *Line) OnCut(f func()) (stop func() bool) { return context.AfterFunc(l.life, f) }
 
 // Dial opens a TCP connection that is closed when the line is cut.
-func (l *Line) Dial(address string) (net.Conn, error) {
-	conn, err := new(net.Dialer).DialContext(l.life, "tcp", address)
+func (l *Line) Dial(address string) (net.Conn, error) { return l.DialWithin(address, 0) }
+
+// DialWithin is Dial with a time limit, if that is not zero.
+func (l *Line) DialWithin(address string, limit time.Duration) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: limit}).DialContext(l.life, "tcp", address)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +118,8 @@ func (l *Line) await(f func() error) error {
 func (l *Line) wait(waiting bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.waiting = waiting; waiting {
+	l.waiting = waiting
+	if waiting {
 		l.timer.Reset(l.timeout)
 	} else {
 		l.timer.Stop()

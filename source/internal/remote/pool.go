@@ -7,8 +7,6 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"time"
-
-	"github.com/flatfeed/flatfeed/source"
 )
 
 const (
@@ -107,7 +105,7 @@ func (l *location) dial(held *lease) error {
 func (l *location) persist(ctx context.Context, failed *int, work step) (*lease, error) {
 	for spare := maxIdleLines; ; {
 		held, stale, err := l.try(ctx, work)
-		if !errors.Is(err, source.ErrUnreachable) {
+		if !isWorthRetrying(err) {
 			return held, err
 		}
 		// A server that has hung up on an idle connection has not failed.

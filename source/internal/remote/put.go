@@ -22,7 +22,7 @@ func hiddenBeside(file string) string {
 }
 
 func (l *location) Put(ctx context.Context, name string, content *io.SectionReader) error {
-	if err := fsutil.CheckNames(name); err != nil {
+	if err := l.checkWrite(ctx, "put", name); err != nil {
 		return err
 	}
 	target := l.path(name)
@@ -100,7 +100,7 @@ func (l *location) publish(ctx context.Context, tree Tree, hidden, target string
 	if err != nil {
 		return err
 	}
-	if stored.Size != size {
+	if stored.Size != size && stored.Size != source.UnknownSize {
 		return As(source.ErrUnreachable, fmt.Errorf("the server stored %d of %d bytes", stored.Size, size))
 	}
 	refusal := l.explain(tree.Move(ctx, hidden, target, true))

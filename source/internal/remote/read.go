@@ -50,7 +50,7 @@ func (d *download) connect() (err error) {
 			return source.ErrChanged
 		}
 		d.file = now
-		if now.Size == 0 {
+		if now.Size == 0 && d.hasExactSize() {
 			return nil
 		}
 		body, err := conn.Read(ctx, path, now, d.offset)
@@ -67,83 +67,99 @@ func (d *download) Read(p []byte) (int, error) {
 	if d.err != nil || len(p) == 0 {
 		return 0, d.err
 	}
-	n, err := d.read(p[:min(int64(len(p)), d.file.Size-d.offset)])
-	// The last bytes wait for the check, so that a reader that stops at them is told too.
-	if err == nil && d.offset == d.file.Size {
-		if err = d.finish(); err == nil {
-			d.err = io.EOF
-			if n == 0 {
-				return 0, io.EOF
-			}
-		}
+	n, err := d.read(p)
+	if n == 0 && err == nil {
+		err = d.finish()
+		d.err = io.EOF
 	}
 	if err != nil {
 		d.hangUp()
 		d.err = d.location.report(d.ctx, "read", d.name, err)
-		return 0, d.err
 	}
-	return n, nil
+	return n, d.err
 }
 
-func (d *download) read(p []byte) (n int, err error) {
-	for len(p) > 0 {
+// hasExactSize reports whether the stated size tells where the file ends.
+func (d *download) hasExactSize() bool {
+	return !d.location.driver.LooseSizes && d.file.Size != source.UnknownSize
+}
+
+// read returns some bytes, resuming the transfer if it must. It returns none, and no error, at the end of the file.
+func (d *download) read(p []byte) (int, error) {
+	for d.body != nil {
 		if err := d.ctx.Err(); err != nil {
 			return 0, err
 		}
-		err = d.held.await(func() (err error) {
-			n, err = io.ReadAtLeast(d.body, p, 1) // an error that comes with bytes comes again without
-			return err
-		})
-		if err == nil {
-			d.offset += int64(n)
-			d.failed = 0
-			break
-		}
-		if errors.Is(err, io.EOF) {
-			err = io.ErrUnexpectedEOF
-		}
-		if err = d.location.explain(err); !errors.Is(err, source.ErrUnreachable) {
-			return 0, err
+		n, err := d.receive(p)
+		err = d.location.explain(err)
+		if !errors.Is(err, source.ErrUnreachable) {
+			return n, err
 		}
 		d.hangUp()
-		err = fmt.Errorf("the transfer stopped at byte %d of %d: %w", d.offset, d.file.Size, err)
-		if err := d.location.backOff(d.ctx, &d.failed, err); err != nil {
+		if d.hasExactSize() && d.offset == d.file.Size { // only the connection is lost
+			break
+		}
+		if err := d.location.backOff(d.ctx, &d.failed, d.stopped(err)); err != nil {
 			return 0, err
 		}
 		if err := d.connect(); err != nil {
 			return 0, err
 		}
 	}
-	return n, nil
+	return 0, nil
 }
 
-// finish checks that the file is still the one that was opened. All its bytes are
-// here, so a connection that fails now is only a connection that is not kept.
-func (d *download) finish() error {
-	if d.body != nil {
-		var extra int
-		err := d.held.await(func() (err error) {
-			if extra, err = io.ReadAtLeast(d.body, make([]byte, 1), 1); errors.Is(err, io.EOF) {
-				body := d.body
-				d.body = nil
-				return body.Close()
-			}
-			return err
-		})
-		if extra > 0 {
-			return source.ErrChanged
-		}
-		if err != nil {
-			d.hangUp()
-		}
+func (d *download) stopped(cause error) error {
+	if d.file.Size < d.offset {
+		return fmt.Errorf("the transfer stopped at byte %d: %w", d.offset, cause)
 	}
+	return fmt.Errorf("the transfer stopped at byte %d of %d: %w", d.offset, d.file.Size, cause)
+}
+
+// receive reads from the current transfer, and closes it at its end.
+func (d *download) receive(p []byte) (n int, err error) {
+	err = d.held.await(func() (err error) {
+		n, err = io.ReadAtLeast(d.body, p, 1) // an error that comes with bytes comes again without
+		return err
+	})
+	if err == io.EOF { //nolint:errorlint // an error that wraps io.EOF is a lost connection
+		return 0, d.closeTransfer()
+	}
+	d.offset += int64(n)
+	if n > 0 {
+		d.failed = 0
+	}
+	if d.hasExactSize() && d.offset > d.file.Size {
+		return 0, source.ErrChanged
+	}
+	return n, err
+}
+
+// closeTransfer decides whether the end of a transfer is the end of the file. Either
+// the stated size must agree, or the server must confirm the transfer as it is closed.
+func (d *download) closeTransfer() error {
+	if d.offset < d.file.Size {
+		return io.ErrUnexpectedEOF
+	}
+	err := d.held.await(d.body.Close)
+	d.body = nil
+	d.location.give(d.held, err == nil)
+	d.held = nil
+	if d.offset == d.file.Size && d.offset > 0 {
+		return nil
+	}
+	return err
+}
+
+// finish checks that the file is still the one that was opened.
+func (d *download) finish() error {
 	if d.held != nil {
 		d.location.give(d.held, true)
 		d.held = nil
 	}
 	now, err := d.location.stat(d.ctx, d.location.path(d.name))
 	switch {
-	case errors.Is(err, fs.ErrNotExist): // some servers take a file away once it has been fetched
+	case errors.Is(err, fs.ErrNotExist): // a mailbox takes a file away once it has been fetched
 		return nil
 	case err == nil && !now.same(d.file):
 		return source.ErrChanged

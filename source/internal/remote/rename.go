@@ -9,12 +9,11 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/flatfeed/flatfeed/internal/fsutil"
 	"github.com/flatfeed/flatfeed/source"
 )
 
 func (l *location) Rename(ctx context.Context, from, to string) error {
-	if err := fsutil.CheckNames(from, to); err != nil {
+	if err := l.checkWrite(ctx, "rename", from, to); err != nil {
 		return err
 	}
 	m := move{location: l, from: l.path(from), to: l.path(to)}
@@ -23,12 +22,21 @@ func (l *location) Rename(ctx context.Context, from, to string) error {
 		err = l.settle(ctx, &m, from, to)
 	}
 	if err == nil && m.copies {
-		// A copy beside a file that stays would be joined by another at every run.
-		if err = l.remove(ctx, m.from, m.file); errors.Is(err, fs.ErrPermission) {
-			l.tidy(ctx, m.to)
-		}
+		err = l.removeOriginal(ctx, &m)
 	}
 	return l.report(ctx, "rename", from, err)
+}
+
+// removeOriginal ends a rename by copy. If the server refuses, the copy goes, or another would join it at every run.
+func (l *location) removeOriginal(ctx context.Context, m *move) error {
+	refusal := l.remove(ctx, m.from, m.file)
+	if refusal == nil || errors.Is(refusal, source.ErrUnreachable) { // the request may yet take effect
+		return refusal
+	}
+	if now, err := l.stat(ctx, m.from); err == nil && now.same(m.file) {
+		l.tidy(ctx, m.to)
+	}
+	return refusal
 }
 
 // A move is what a rename remembers from one attempt to the next.
@@ -70,7 +78,8 @@ func (m *move) attempt(ctx context.Context, conn Conn, _ *Line) error {
 	if err == nil {
 		return nil
 	}
-	if err = l.explain(err); errors.Is(err, source.ErrUnreachable) || ctx.Err() != nil {
+	err = l.explain(err)
+	if errors.Is(err, source.ErrUnreachable) || ctx.Err() != nil {
 		m.unsure = true
 		return err
 	}

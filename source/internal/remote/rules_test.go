@@ -25,11 +25,12 @@ type script struct {
 	dial   func() error
 	body   func(ctx context.Context, rest string) io.Reader
 	copied func() error
+	loose  bool
 	refuse string // a file that may not be removed
 }
 
 func (s *script) location() source.Remote {
-	return New(Driver{Label: "test://server", Explain: func(err error) error { return err }, Dial: func(context.Context, *Line) (Conn, error) {
+	return New(Driver{Label: "test://server", LooseSizes: s.loose, Dial: func(context.Context, *Line) (Conn, error) {
 		if s.dial != nil {
 			return nil, s.dial()
 		}
@@ -57,9 +58,11 @@ func (s *script) Copy(_ context.Context, from, to string, _ File) error {
 	return s.copied()
 }
 
+var errKept = As(fs.ErrInvalid, errors.New("it has a snapshot"))
+
 func (s *script) Remove(_ context.Context, path string) error {
 	if path == s.refuse {
-		return fs.ErrPermission
+		return errKept
 	}
 	delete(s.files, path)
 	return nil
@@ -110,18 +113,20 @@ func TestDownload(t *testing.T) {
 		consumer  time.Duration
 		want      error
 		transfers int
+		loose     bool
 	}{
 		"a slow consumer is no stall":         {consumer: time.Hour, transfers: 1},
 		"a slow server is no stall":           {server: 29 * time.Second, transfers: 1},
 		"a silent server is":                  {server: 31 * time.Second, want: source.ErrUnreachable, transfers: 4},
 		"each resumption that moves on":       {body: func(rest string) string { return rest[:1] }, transfers: 10},
 		"an end that always comes early":      {body: func(rest string) string { return rest[:len(rest)-1] }, want: source.ErrUnreachable, transfers: 4},
+		"more than a size that may be wrong":  {body: func(rest string) string { return rest + "!" }, loose: true, transfers: 1},
 		"more than the size that was told of": {body: func(rest string) string { return rest + "!" }, want: source.ErrChanged, transfers: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				transfers := 0
-				s := script{files: map[string]string{"a": content}, body: func(ctx context.Context, rest string) io.Reader {
+				s := script{files: map[string]string{"a": content}, loose: c.loose, body: func(ctx context.Context, rest string) io.Reader {
 					if transfers++; c.body != nil {
 						rest = c.body(rest)
 					}
@@ -132,7 +137,10 @@ func TestDownload(t *testing.T) {
 				defer reader.Close()
 				got, err := io.ReadAll(slow{t.Context(), c.consumer, reader})
 				assert.ErrorIs(t, err, c.want)
-				assert.Equal(t, c.want == nil, string(got) == content)
+				if c.want == nil {
+					assert.Equal(t, c.loose, string(got) == content+"!")
+					assert.Equal(t, !c.loose, string(got) == content)
+				}
 				assert.Equal(t, c.transfers, transfers)
 			})
 		})
@@ -158,7 +166,7 @@ func TestRenameByCopyLosesNothing(t *testing.T) {
 		"a new file comes after the copy": {meanwhile: files{"a": "new"}, left: files{"a": "new", "b": "old"}},
 		"another's file has the name":     {meanwhile: files{"b": "odd"}, answer: io.EOF, want: fs.ErrExist, left: files{"a": "old", "b": "odd"}},
 		"the race is lost":                {meanwhile: files{"b": "odd"}, answer: errors.New("refused"), want: fs.ErrExist, left: files{"a": "old", "b": "odd"}},
-		"the original must stay":          {refuse: "a", want: fs.ErrPermission, left: files{"a": "old"}},
+		"the original must stay":          {refuse: "a", want: fs.ErrInvalid, left: files{"a": "old"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := script{files: files{"a": "old"}, refuse: c.refuse}

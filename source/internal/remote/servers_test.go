@@ -22,6 +22,7 @@ import (
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/azure"
 	"github.com/flatfeed/flatfeed/source/ftp"
+	"github.com/flatfeed/flatfeed/source/gcs"
 	"github.com/flatfeed/flatfeed/source/internal/testserver"
 	"github.com/flatfeed/flatfeed/source/s3"
 	"github.com/flatfeed/flatfeed/source/sftp"
@@ -79,8 +80,11 @@ var servers = map[string]func(testing.TB) server{
 	"vsftpd-TLS": func(t testing.TB) server {
 		return ftpServer(t, testserver.Env(t, "FLATFEED_TEST_FTPS"), testserver.Env(t, "FLATFEED_TEST_FTPS_CA"))
 	},
-	"MinIO":   minio,
-	"Azurite": azurite,
+	"ProFTPD":         func(t testing.TB) server { return ftpServer(t, testserver.Env(t, "FLATFEED_TEST_PROFTPD"), "") },
+	"Pure-FTPd":       func(t testing.TB) server { return ftpServer(t, testserver.Env(t, "FLATFEED_TEST_PUREFTPD"), "") },
+	"fake-gcs-server": fakeGCS,
+	"MinIO":           minio,
+	"Azurite":         azurite,
 }
 
 // eachProxied leaves out FTPS, whose data connections a proxy cannot find.
@@ -153,6 +157,13 @@ func minio(t testing.TB) server {
 		require.ErrorContains(t, err, "BucketAlready")
 	}
 	return s
+}
+
+// fakeGCS has no secret, since it takes any caller.
+func fakeGCS(t testing.TB) server {
+	return server{address: parse(t, testserver.Env(t, "FLATFEED_TEST_GCS")).Host, secret: testserver.Password, connect: func(w way) (source.Remote, error) {
+		return gcs.Open("gs://"+testserver.Bucket+"/"+w.folder, gcs.Config{Endpoint: "http://" + w.address, Retry: w.retry})
+	}}
 }
 
 func azureFake(t testing.TB, scheme string) server {

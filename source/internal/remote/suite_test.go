@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/sourcetest"
@@ -37,6 +38,30 @@ func TestRights(t *testing.T) {
 			holds(t, home, "read-only/open.csv", "id\n")
 		})
 	}
+}
+
+// The links are those that .ci/servers makes.
+func TestLinks(t *testing.T) {
+	for _, name := range []string{"OpenSSH", "vsftpd", "ProFTPD", "Pure-FTPd"} {
+		t.Run(name, func(t *testing.T) {
+			home := servers[name](t).open(t, way{folder: "."})
+			want, err := home.Stat(t.Context(), "links/to file.csv")
+			require.NoError(t, err)
+			assert.EqualValues(t, len("id\n"), want.Size)
+			files, err := home.List(t.Context(), "links")
+			require.NoError(t, err)
+			assert.Equal(t, []source.FileInfo{want}, files)
+			folders, err := home.(source.FolderLister).Folders(t.Context(), "links")
+			require.NoError(t, err)
+			assert.Equal(t, []string{"links/real"}, folders)
+		})
+	}
+}
+
+// The folder has more files than .ci/servers lets Pure-FTPd list.
+func TestTruncatedListing(t *testing.T) {
+	_, err := servers["Pure-FTPd"](t).open(t, way{folder: "."}).List(t.Context(), "crowded")
+	assert.ErrorContains(t, err, "truncated the listing")
 }
 
 // isOnly checks that an error is of one kind, and says so in words.

@@ -74,3 +74,8 @@ func Key(folder string) string { return path.Clean("/" + folder)[1:] }
 
 // Prefix returns what the keys of a folder's files start with.
 func Prefix(folder string) string { return strings.TrimPrefix(Key(folder)+"/", "/") }
+
+// NameIn returns the name of a listed key, or of the folder that it is the prefix of, in the folder with a prefix.
+func NameIn(prefix, key string) string {
+	return strings.TrimSuffix(strings.TrimPrefix(key, prefix), "/")
+}

@@ -26,7 +26,9 @@ const azurePage = 400
 type Azure struct {
 	// CopyStatus, if set before Start, leaves each copy of a blob pending until it is asked about, and then ends it so.
 	CopyStatus string
-	Address    string
+	// WithSnapshot is the name of a blob that has a snapshot.
+	WithSnapshot string
+	Address      string
 
 	mu      sync.Mutex
 	objects map[string]azureObject // by path: /blob/inbox/NAME or /file/inbox/NAME
@@ -132,6 +134,8 @@ func (a *Azure) blob(header http.Header, r *http.Request, name string, body []by
 		return azureAnswer{status: http.StatusNotFound, code: "BlobNotFound"}
 	case differs("If-Match", object.etag):
 		return azureAnswer{status: http.StatusPreconditionFailed, code: "ConditionNotMet"}
+	case r.Method == http.MethodDelete && path.Base(name) == a.WithSnapshot:
+		return azureAnswer{status: http.StatusConflict, code: "SnapshotsPresent"}
 	case r.Method == http.MethodDelete:
 		delete(a.objects, name)
 		return azureAnswer{status: http.StatusAccepted}
@@ -203,9 +207,17 @@ func (a *Azure) list(query url.Values, root, frame, element string) azureAnswer 
 	var entries bytes.Buffer
 	count := 0
 	next := ""
+	lastInner := ""
 	for _, name := range slices.Sorted(maps.Keys(a.objects)) {
 		rest, inside := strings.CutPrefix(name, root+query.Get("prefix"))
-		if !inside || strings.Contains(rest, "/") || name < query.Get("marker") {
+		if !inside || name < query.Get("marker") {
+			continue
+		}
+		if inner, _, deeper := strings.Cut(rest, "/"); deeper {
+			if element == "Blob" && inner != lastInner {
+				fmt.Fprintf(&entries, "<BlobPrefix><Name>%s/</Name></BlobPrefix>", escapeXML(query.Get("prefix")+inner))
+			}
+			lastInner = inner
 			continue
 		}
 		count++

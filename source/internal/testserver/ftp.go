@@ -23,6 +23,12 @@ import (
 type FTP struct {
 	// TLS demands explicit TLS on every connection.
 	TLS bool
+	// Implicit starts with TLS, which it also needs to be set.
+	Implicit bool
+	// BlockedEPSV accepts EPSV, and then sends nothing over the data connection.
+	BlockedEPSV bool
+	// Truncated says, after each listing, that it is not whole.
+	Truncated bool
 	// MLSD offers listings with facts.
 	MLSD bool
 	// Old knows no REST, will not rename over a file, and hangs up on a command that is sent before the last one's answer.
@@ -50,7 +56,10 @@ func (s *FTP) Start(t testing.TB) *FTP {
 		}
 	}
 	s.Address = serve(t, func(conn net.Conn) {
-		(&ftpSession{FTP: s, conn: conn, text: textproto.NewConn(conn), folder: "/"}).run()
+		if s.Implicit {
+			conn = tls.Server(conn, s.tls)
+		}
+		(&ftpSession{FTP: s, conn: conn, secure: s.Implicit, text: textproto.NewConn(conn), folder: "/"}).run()
 	})
 	return s
 }
@@ -71,6 +80,7 @@ type ftpSession struct {
 	folder, renaming            string
 	offset                      int64
 	passive                     net.Listener
+	blocked                     bool
 }
 
 func (s *ftpSession) run() {
@@ -125,10 +135,15 @@ func (s *ftpSession) setUp(verb, argument string) string {
 	case verb == "REST" && !s.Old:
 		s.offset, _ = strconv.ParseInt(argument, 10, 64)
 		return "350 Noted"
-	case verb == "EPSV":
+	case verb == "EPSV", verb == "PASV":
 		s.dropPassive()
 		s.passive = listen()
-		return fmt.Sprintf("229 Passive (|||%d|)", s.passive.Addr().(*net.TCPAddr).Port)
+		port := s.passive.Addr().(*net.TCPAddr).Port
+		s.blocked = s.BlockedEPSV && verb == "EPSV"
+		if verb == "PASV" {
+			return fmt.Sprintf("227 Passive (127,0,0,1,%d,%d)", port>>8, port&255)
+		}
+		return fmt.Sprintf("229 Passive (|||%d|)", port)
 	}
 	return ""
 }
@@ -189,11 +204,18 @@ func (s *ftpSession) list(local string, facts bool) string {
 	for _, entry := range entries {
 		if info, err := entry.Info(); facts && err == nil {
 			kind := map[bool]string{false: "file", true: "dir"}[info.IsDir()]
+			if target, err := os.Readlink(filepath.Join(local, entry.Name())); err == nil {
+				kind = "OS.unix=slink:" + target
+			}
 			lines = fmt.Appendf(lines, "type=%s;size=%d;modify=%s; ", kind, info.Size(), info.ModTime().UTC().Format(ftpTime))
 		}
 		lines = append(lines, entry.Name()+"\r\n"...)
 	}
-	return s.transfer(func(data net.Conn) (int64, error) { return io.Copy(data, strings.NewReader(string(lines))) })
+	answer := s.transfer(func(data net.Conn) (int64, error) { return io.Copy(data, strings.NewReader(string(lines))) })
+	if s.Truncated {
+		return "226-Options: -a\r\n226 Output truncated to 2 matches"
+	}
+	return answer
 }
 
 func (s *ftpSession) copyFile(local string, store bool) string {
@@ -223,6 +245,10 @@ func (s *ftpSession) copyFile(local string, store bool) string {
 func (s *ftpSession) transfer(move func(data net.Conn) (int64, error)) string {
 	if s.passive == nil || (s.TLS && !s.protected) {
 		return "522 No data connection of the right kind"
+	}
+	if s.blocked {
+		_, _ = s.text.ReadLine() // until the client gives up
+		return "425 No data connection"
 	}
 	defer s.dropPassive()
 	_ = s.text.PrintfLine("150 Here it comes")

@@ -127,7 +127,7 @@ func (p *Proxy) carry(to, from net.Conn, count func(int64) Traffic) {
 	}
 }
 
-var passivePort = regexp.MustCompile(`^229 .*\(\|\|\|(\d+)\|\)\r\n$`)
+var passivePort = regexp.MustCompile(`^229 .*\(\|\|\|(\d+)\|\).*\r\n$`)
 
 // followFTP puts the proxy before the data connection that an answer to EPSV offers.
 func (p *Proxy) followFTP(answer []byte) []byte {

@@ -24,6 +24,12 @@ type SFTP struct {
 	OnlyQuestions bool
 	// OneChannel hangs up on a client that opens a second channel.
 	OneChannel bool
+	// Version, if set, is what the server calls itself.
+	Version string
+	// KeyExchange, if set, is the only one that the server offers.
+	KeyExchange string
+	// Product, if set, answers in place of an ordinary server.
+	Product *Product
 
 	Address, Home string
 	// HostKeys are an Ed25519 and an ECDSA key.
@@ -59,6 +65,13 @@ func (s *SFTP) Start(t testing.TB) *SFTP {
 			}
 			return byPassword(conn, []byte(answers[0]))
 		},
+	}
+	config.ServerVersion = s.Version
+	if s.KeyExchange != "" {
+		config.KeyExchanges = []string{s.KeyExchange}
+	}
+	if s.Product != nil {
+		s.Product.home = s.Home
 	}
 	if !s.OnlyQuestions {
 		config.PasswordCallback = byPassword
@@ -99,8 +112,15 @@ func (s *SFTP) session(conn net.Conn, config *ssh.ServerConfig) {
 			defer channel.Close()
 			if request, ok := <-requests; ok && request.Reply(request.Type == "subsystem", nil) == nil {
 				go ssh.DiscardRequests(requests)
-				_ = must(sftp.NewServer(channel, sftp.WithServerWorkingDirectory(s.Home))).Serve()
+				_ = s.answer(channel)
 			}
 		})
 	}
+}
+
+func (s *SFTP) answer(channel ssh.Channel) error {
+	if s.Product != nil {
+		return s.Product.serve(channel)
+	}
+	return must(sftp.NewServer(channel, sftp.WithServerWorkingDirectory(s.Home))).Serve()
 }

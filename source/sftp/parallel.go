@@ -1,15 +1,12 @@
 package sftp
 
 import (
-	"context"
 	"io"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/pkg/sftp"
-
-	"github.com/flatfeed/flatfeed/source/internal/remote"
 )
 
 const (
@@ -21,9 +18,9 @@ const (
 	delayPerChannel = 4 * time.Millisecond
 )
 
-// A download keeps every channel's window full of requests, and hands the answers over in order.
+// A parallelDownload keeps every channel's window full of requests, and hands the answers over in order.
 // To a distant server it opens more channels, which join in as they become ready.
-type download struct {
+type parallelDownload struct {
 	conn      *conn
 	next, end int64 // what is still to be asked for
 
@@ -36,7 +33,6 @@ type download struct {
 	channels  atomic.Int32
 	wide      bool
 	running   sync.WaitGroup
-	closeErr  error
 }
 
 type block struct {
@@ -46,43 +42,43 @@ type block struct {
 	done   chan struct{}
 }
 
-func (c *conn) Read(_ context.Context, path string, info remote.File, offset int64) (io.ReadCloser, error) {
-	extra := min(c.roundTrip.Load()/int64(delayPerChannel), (info.Size-offset)/(2*window), maxChannels-1)
-	if c.wary.Swap(false) {
+// startParallel fetches a part of an open file. It leaves that handle open.
+func (c *conn) startParallel(file *sftp.File, path string, offset, end int64) *parallelDownload {
+	extra := min(c.roundTrip.Load()/int64(delayPerChannel), (end-offset)/(2*window), maxChannels-1)
+	if c.habits.oneChannel.Swap(false) {
 		extra = 0
 	}
-	d := &download{conn: c, next: offset, end: info.Size, wide: extra > 0}
+	d := &parallelDownload{conn: c, next: offset, end: end, wide: extra > 0}
 	d.todo = make(chan *block, d.depth(maxChannels))
 	d.askNoMore = sync.OnceFunc(func() { close(d.todo) })
 	for range extra {
-		// A server may refuse another channel or another handle. The download is then only slower.
-		d.running.Go(func() {
-			client, channel, err := c.start()
-			if err != nil {
-				return
-			}
-			defer channel.Close()
-			if file, err := client.Open(path); err == nil {
-				_ = d.serve(file)
-			}
-		})
+		d.running.Go(func() { d.serveOnNewChannel(path) })
 	}
-	file, err := c.client.Open(path)
-	if err != nil {
-		c.wary.Store(d.wide)
-		_ = d.Close()
-		return nil, err
-	}
-	d.running.Go(func() { d.closeErr = d.serve(file) })
+	d.running.Go(func() { d.serve(file) })
 	d.ask()
-	return d, nil
+	return d
+}
+
+// serveOnNewChannel gives up if the server refuses another channel or another handle. The download is then only slower.
+func (d *parallelDownload) serveOnNewChannel(path string) {
+	client, channel, err := d.conn.start()
+	if err != nil {
+		return
+	}
+	defer channel.Close()
+	file, err := client.Open(path)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	d.serve(file)
 }
 
 // depth is how many blocks may be asked for and not yet read: a window for each channel, and half as much again in hand.
-func (d *download) depth(channels int) int { return channels * window * 3 / 2 / d.conn.packet }
+func (d *parallelDownload) depth(channels int) int { return channels * window * 3 / 2 / d.conn.packet }
 
 // serve fetches blocks through one handle until no more are asked for.
-func (d *download) serve(file *sftp.File) error {
+func (d *parallelDownload) serve(file *sftp.File) {
 	d.channels.Add(1)
 	var requests sync.WaitGroup
 	for range window / d.conn.packet {
@@ -96,10 +92,9 @@ func (d *download) serve(file *sftp.File) error {
 		})
 	}
 	requests.Wait()
-	return file.Close()
 }
 
-func (d *download) ask() {
+func (d *parallelDownload) ask() {
 	for depth := d.depth(max(int(d.channels.Load()), 1)); d.next < d.end && len(d.queue) < depth; {
 		size := min(int64(d.conn.packet), d.end-d.next)
 		var b *block
@@ -120,11 +115,11 @@ func (d *download) ask() {
 	}
 }
 
-func (d *download) Read(p []byte) (int, error) {
+func (d *parallelDownload) Read(p []byte) (int, error) {
 	for len(d.unread) == 0 {
 		if d.started {
 			if err := d.queue[0].err; err != nil {
-				d.conn.wary.Store(d.wide)
+				d.conn.habits.oneChannel.Store(d.wide)
 				return 0, err
 			}
 			d.spare = append(d.spare, d.queue[0])
@@ -144,8 +139,7 @@ func (d *download) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (d *download) Close() error {
+func (d *parallelDownload) stop() {
 	d.askNoMore()
 	d.running.Wait()
-	return d.closeErr
 }
