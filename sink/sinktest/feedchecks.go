@@ -36,6 +36,7 @@ func feedChecks() []check {
 		{"sync of parents", needs(Keys, Sync, References, Rollback), columns(id, parent), syncParents},
 		{"sync by a flag", needs(Keys, Sync), columns(id, amount, active), marked(byFlag)},
 		{"sync by a time", needs(Keys, Sync), columns(id, amount, gone), marked(byTime)},
+		{"sync with skipped rows", needs(Keys, Sync, Resolve), columns(id, version, amount), modes(load{newer: true, repeats: etl.RepeatsFirst}, syncs...)},
 		{"rollback of a sync", needs(Keys, Sync, Rollback), columns(id, amount), aborted(etl.Sync, etl.Sync)},
 
 		{"scope", needs(Keys, Scope), columns(id, tenant, amount), tenants(load{}, updates...)},
@@ -50,6 +51,7 @@ func feedChecks() []check {
 		{"by row", needs(Keys, Resolve), columns(id, tag, amount), modes(load{}, byRows...)},
 		{"by row with kept columns", needs(Keys, Resolve), columns(id, tag, amount), modes(load{keepIfEmpty: []string{tag.Name}}, byRows...)},
 		{"by row with constraints", needs(Keys, Resolve, Unique, References, MaxRows), columns(id, unique, parent), modes(load{maxRows: keys / 4}, byRows...)},
+		{"by row in a scope", needs(Keys, Resolve, Scope), columns(id, tenant, version), tenants(load{newer: true}, byRows[:2]...)},
 		{"newer", needs(Keys, Resolve), columns(id, version, amount), modes(load{newer: true}, changes...)},
 		{"first of a repeated key", needs(Keys, Resolve), columns(id, amount), modes(load{repeats: etl.RepeatsFirst}, changes...)},
 		{"repeated keys rejected", needs(Keys, Resolve), columns(id, amount), modes(load{repeats: etl.RepeatsReject}, changes...)},
@@ -61,6 +63,8 @@ func feedChecks() []check {
 		{"empty text in a key", needs(Keys, EmptyText), columns(left, right, amount), modes(load{emptyText: []string{left.Name, right.Name}}, updates...)},
 
 		{"look-ups", needs(Keys, Unique, Lookups), columns(id, unique, looked), modes(load{lookUp: true}, etl.CreateOnly, etl.CreateOnly, etl.CreateOrUpdate, etl.UpdateOnly)},
+		{"look-ups among changes", needs(Keys, Unique, Lookups, Resolve), columns(id, unique, looked), modes(load{lookUp: true}, etl.CreateOnly, etl.ByRow, etl.ByRow)},
+		{"look-ups in a sync", needs(Keys, Unique, Lookups, Sync), columns(id, unique, looked), modes(load{lookUp: true}, syncs[:3]...)},
 		{"look-ups in a scope", needs(Keys, Unique, Lookups, Scope), columns(id, tenantKey, unique, looked), tenants(load{lookUp: true}, etl.CreateOnly, etl.CreateOnly)},
 
 		{"dry run", needs(Keyless, DryRun), columns(number, tag), dryRuns(etl.Append, etl.Append)},

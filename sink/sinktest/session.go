@@ -51,8 +51,11 @@ func (s *session) failf(l *load, format string, args ...any) {
 }
 
 // isRefusal reports whether a load failed for an optional feature that the sink is without, and if so ends the session.
-func (s *session) isRefusal(l *load, err error) bool {
-	if !s.mayRefuse || !errors.Is(err, etl.ErrInvalid) {
+func (s *session) isRefusal(l *load, result *etl.Result, err error) bool {
+	// A sink that claims nothing may turn down a mode that it does not know in its own words.
+	_, claims := etl.As[etl.Capable](s.table.Sink)
+	turnedDown := !claims && err != nil && result.Read == 0
+	if !s.mayRefuse || (!turnedDown && !errors.Is(err, etl.ErrInvalid)) {
 		return false
 	}
 	s.compareRows(l)
@@ -79,7 +82,7 @@ func (s *session) commit(l load) {
 		p.BeforeCommit = func(context.Context, etl.Tx, etl.Result) error { return removalErr }
 	}
 	result, err := p.Run(s.ctx)
-	if s.isRefusal(&l, err) {
+	if s.isRefusal(&l, &result, err) {
 		return
 	}
 	want := s.model.load(&l)
@@ -131,8 +134,8 @@ func (s *session) abort(l load, cancelled bool) {
 		p.Progress = func(etl.Progress) { cancel() }
 		want = context.Canceled
 	}
-	_, err := p.Run(ctx)
-	if !s.isRefusal(&l, err) && !errors.Is(err, want) {
+	result, err := p.Run(ctx)
+	if !s.isRefusal(&l, &result, err) && !errors.Is(err, want) {
 		s.failf(&l, "it should fail with %q, and gave: %v", want, err)
 	}
 	s.compareRows(&l)

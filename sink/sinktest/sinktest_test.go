@@ -87,11 +87,19 @@ func (s plainStore) Begin(ctx context.Context, load etl.Load) (sink.StoreTx, err
 	return struct{ sink.StoreTx }{tx}, err
 }
 
+// A choosySink knows no mode.
+type choosySink struct{}
+
+func (choosySink) Begin(context.Context, etl.Load) (etl.Tx, error) { return nil, assert.AnError }
+
 func TestOptionalFeaturesMayBeMissing(t *testing.T) {
 	for _, name := range []string{"sync", "replace in a scope", "row limit in a scope", "empty text in a key", "look-ups", "dry run by key"} {
 		store := newStore("")
 		assert.ErrorIs(t, runCheck(t, name, store.table(sink.Keyed(plainStore{store}))), errWithout, name)
 	}
+	choosy := newStore("").table(choosySink{})
+	assert.ErrorIs(t, runCheck(t, "sync", choosy), errWithout)
+
 	store := newStore("")
 	err := runCheck(t, "replace by key", store.table(sink.Keyed(plainStore{store})))
 	assert.ErrorIs(t, err, etl.ErrInvalid)
