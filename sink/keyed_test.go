@@ -182,3 +182,19 @@ func TestKeysTellEmptyTextsApart(t *testing.T) {
 		seen[key] = true
 	}
 }
+
+// A destination that commits several loads as one applies their removals at its own end.
+func TestKeyedRemovalMayWaitUntilAfterItsLoad(t *testing.T) {
+	store := &stock{rows: map[sink.Key][]etl.Value{"a": {"a", "kg"}, "b": {"b", "kg"}}}
+	var removal etl.Removal
+	_, err := etl.Pipeline{
+		Source:       source.Text("sku,unit\na,kg\n"),
+		Mode:         etl.Sync,
+		Sink:         sink.Keyed(store),
+		DeferRemoval: func(r etl.Removal) { removal = r },
+	}.Run(t.Context())
+	require.NoError(t, err)
+	assert.Len(t, store.rows, 2)
+	require.NoError(t, removal.Apply(t.Context()))
+	assert.Equal(t, map[sink.Key][]etl.Value{"a": {"a", "kg"}}, store.rows)
+}
