@@ -6,144 +6,100 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"time"
 
-	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/job/internal/ledger"
+	"github.com/flatfeed/flatfeed/etl/job/internal/listing"
+	"github.com/flatfeed/flatfeed/etl/job/internal/plan"
+	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
 )
 
-const (
-	okSuffix = ".ok"
-	okLayout = "20060102150405"
-)
+// A mover does the job's [After] to the files of one execution.
+type mover struct {
+	job      *Job
+	ledger   *ledger.Ledger
+	recorder *recorder
+	// noted is the last task's feed and date to be noted as moved, so that many matches need one note.
+	noted *plan.Task
+}
 
-// afterAll acts once on each file that this execution has hashed, and that all its feeds are done with.
-func (x *execution) afterAll(ctx context.Context) {
-	if x.job.After.action == keep || x.given != nil || ctx.Err() != nil {
-		return
-	}
-	var order []string
-	byName := make(map[string][]outcome)
-	for _, o := range x.done {
-		if byName[o.Name] = append(byName[o.Name], o); len(byName[o.Name]) == 1 {
-			order = append(order, o.Name)
+// moveAll acts once on each file that the execution has hashed, and that every feed which has it is done with.
+func (m *mover) moveAll(ctx context.Context, outcomes []*outcome, found listing.Listing) {
+	feedsOf := make(map[string]int)
+	for _, files := range found {
+		for _, file := range files {
+			feedsOf[file.Info.Name]++
 		}
 	}
-	// A file that is also another feed's, for a date that has not had its turn, must stay for that.
-	sightings := make(map[string]int)
-	for _, files := range x.found {
-		for _, s := range files {
-			sightings[s.Name]++
+	done := make(map[string][]*outcome)
+	for _, o := range outcomes {
+		if name := o.task.Info.Name; o.done && o.content != nil && o.content.Digest() != "" {
+			done[name] = append(done[name], o)
+			if len(done[name]) == feedsOf[name] {
+				movedTo, err := m.move(ctx, done[name])
+				m.report(ctx, done[name], movedTo, err)
+			}
 		}
 	}
-	noted := make(map[string]bool)
-	for _, name := range order {
-		outcomes := byName[name]
-		c := x.contents[name]
-		if c.digest == "" || len(outcomes) < sightings[name] || slices.ContainsFunc(outcomes, outcome.unfinished) {
+}
+
+// move acts on one file, given what each of its feeds made of it.
+func (m *mover) move(ctx context.Context, outcomes []*outcome) (movedTo string, err error) {
+	for _, o := range outcomes {
+		task := o.task
+		if task.CatchUp || task.NoEntry != nil || (m.noted != nil && m.noted.Feed == task.Feed && m.noted.Day.Equal(task.Day)) {
 			continue
 		}
-		err := x.noteMove(ctx, outcomes, noted)
-		if err == nil {
-			err = c.unchanged(ctx)
+		if err := m.ledger.NoteMoved(ctx, task.Feed, task.Info.Name, task.Day); err != nil {
+			return "", err
 		}
-		var movedTo string
-		if err == nil {
-			movedTo, err = x.act(ctx, name)
-		}
-		for _, o := range outcomes {
-			x.report(ctx, o, movedTo, err)
-		}
+		m.noted = task
 	}
+	if err := outcomes[0].content.Unchanged(ctx); err != nil {
+		return "", err
+	}
+	return m.act(ctx, outcomes[0].task.Info.Name)
 }
 
-func (o outcome) unfinished() bool {
-	return o.file.Status == Failed || o.lacking() || (o.role == outdated && o.file.Status == Warning)
-}
-
-func (x *execution) report(ctx context.Context, o outcome, movedTo string, err error) {
-	if o.listed < 0 {
-		o.file.skipAll(o.task)
-		o.listed = len(x.record.Files)
-		x.record.Files = append(x.record.Files, o.file)
-	}
-	file := &x.record.Files[o.listed]
-	file.MovedTo = movedTo
-	if err == nil {
-		return
-	}
-	x.start(ctx)
+func (m *mover) report(ctx context.Context, outcomes []*outcome, movedTo string, err error) {
 	if errors.Is(err, ErrChanged) {
 		err = reworded{"it has changed since it was read, and stays for the next run", err}
 	}
-	err = fmt.Errorf("%s has been loaded, but after (%s) failed: %w", o.Name, x.job.After, err)
-	file.Status = Warning
-	file.Failure = Failure{Error: withoutSecrets(err.Error()), Transient: true, Err: err}
+	for _, o := range outcomes {
+		if !o.listed {
+			o.file.skipAll(o.task)
+		}
+		o.listed = true
+		o.file.MovedTo = movedTo
+		if err != nil {
+			m.recorder.announce(ctx)
+			o.file.Status = Warning
+			o.file.Failure = warning(fmt.Errorf("%s has been loaded, but after (%s) failed: %w", o.file.Name, m.job.After, err))
+			o.file.Transient = true
+		}
+	}
 }
 
 // act returns the file's new name, if it has one.
-func (x *execution) act(ctx context.Context, name string) (to string, err error) {
-	location := x.job.Location
-	base := name
-	if x.job.After.action == remove {
-		return "", location.Remove(ctx, name)
+func (m *mover) act(ctx context.Context, name string) (string, error) {
+	if m.job.After.action == remove {
+		return "", m.job.Location.Remove(ctx, name)
 	}
-	err = fs.ErrExist
-	if x.job.After.action == move {
-		folder, _ := cleanFolder(x.job.After.folder) // it has been checked
-		base = path.Join(folder, name)
-		to = base
-		err = location.Rename(ctx, name, base)
-	}
+	base := path.Join(spec.CleanFolder(m.job.After.folder), name)
 	// A name that is taken gives way to that of the next second.
 	const tries = 1000
-	now := time.Now().In(x.job.zone())
+	now := time.Now().In(m.job.zone())
+	to := base
+	if m.job.After.action == rename {
+		to = listing.Renamed(name, now)
+	}
+	err := m.job.Location.Rename(ctx, name, to)
 	for try := 0; errors.Is(err, fs.ErrExist) && try < tries; try++ {
-		to = base + okSuffix + now.Add(time.Duration(try)*time.Second).Format(okLayout)
-		err = location.Rename(ctx, name, to)
+		to = listing.Renamed(base, now.Add(time.Duration(try)*time.Second))
+		err = m.job.Location.Rename(ctx, name, to)
 	}
 	if err != nil {
 		return "", err
 	}
 	return to, nil
-}
-
-func movedKey(f *feed, day time.Time) string {
-	return key("moved", formatDay(day), f.pathOn(day), f.part(day))
-}
-
-// noteMove records, before a plain file goes, that its date has had it.
-func (x *execution) noteMove(ctx context.Context, outcomes []outcome, noted map[string]bool) error {
-	for _, o := range outcomes {
-		if key := movedKey(o.feed, o.day); x.state != nil && o.number == plain && o.noEntry == nil && !noted[key] {
-			if err := x.state.SetState(ctx, key, validText(o.Name)); err != nil {
-				return err
-			}
-			noted[key] = true
-		}
-	}
-	return nil
-}
-
-// movedAway returns the name of a file that the job has loaded for a date and then moved, or "".
-func (p *planner) movedAway(ctx context.Context, f *feed, day time.Time) (name string, err error) {
-	if p.job.After.action == keep {
-		return "", nil
-	}
-	name = f.pathOn(day)
-	if p.state != nil {
-		if name, err = p.state.State(ctx, movedKey(f, day)); err != nil {
-			return "", &etl.Error{Phase: etl.Write, Err: fmt.Errorf("reading the job's state: %w", err)}
-		}
-		if name == "" || !p.ledger.kept() {
-			return name, nil
-		}
-	}
-	// The ledger has the last word: a table that was dropped has not had the file.
-	for _, t := range f.targets {
-		if entry, err := p.ledger.file(ctx, t, name, day); entry == nil || (p.state == nil && entry.Date != formatDay(day)) {
-			return "", err
-		}
-	}
-	return name, nil
 }

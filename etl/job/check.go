@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/source"
 )
@@ -31,13 +34,20 @@ func mistake(field string, err error) error {
 	return &CheckError{File: -1, Load: -1, Field: field, Err: err}
 }
 
+func loadMistake(load *spec.Load, column, field string, err error) error {
+	return &CheckError{File: load.Feed.Index, Load: load.Index, Column: column, Field: field, Err: err}
+}
+
 func isName(name string) bool {
 	return strings.TrimSpace(name) != "" && len(name) <= maxNameLen && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
-var errName = fmt.Errorf("a name is needed: one line of text, of at most %d bytes", maxNameLen)
+var (
+	errName     = fmt.Errorf("a name is needed: one line of text, of at most %d bytes", maxNameLen)
+	errNegative = errors.New("it cannot be negative")
+)
 
-// checkIdentity checks all that is needed to reach the job's books.
+// checkIdentity checks all that is needed to reach the job's history and state.
 func (j *Job) checkIdentity() error {
 	switch {
 	case !isName(j.Name):
@@ -48,210 +58,170 @@ func (j *Job) checkIdentity() error {
 	return nil
 }
 
-func (j *Job) check() ([]*feed, error) {
-	if err := j.checkSettings(); err != nil {
+func (j *Job) check() ([]*spec.Feed, error) {
+	if err := cmp.Or(j.checkIdentity(), j.checkSettings()); err != nil {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(j.Tables)) {
-		if err := j.checkTable(name); err != nil {
-			return nil, err
+		if column, field, err := j.checkTable(name); err != nil {
+			return nil, &CheckError{File: -1, Load: -1, Table: name, Column: column, Field: field, Err: err}
 		}
 	}
 	feeds, err := j.feeds()
 	if err != nil {
 		return nil, err
 	}
-	cleared := make(map[[2]string]bool)
 	for _, f := range feeds {
 		if field, err := j.checkFeed(f); err != nil {
-			return nil, &CheckError{File: f.index, Load: -1, Field: field, Err: err}
+			return nil, &CheckError{File: f.Index, Load: -1, Field: field, Err: err}
 		}
-		for _, t := range f.targets {
-			if err := j.checkTarget(t); err != nil {
+		for _, load := range f.Loads {
+			if err := j.checkLoad(load); err != nil {
 				return nil, err
-			}
-			if err := t.checkClearing(cleared); err != nil {
-				return nil, t.mistake("", "mode", err)
 			}
 		}
 	}
-	return feeds, nil
+	return feeds, checkClearing(feeds)
 }
 
 func (j *Job) checkSettings() error {
-	if err := j.checkIdentity(); err != nil {
-		return err
-	}
+	folder := spec.CleanFolder(j.After.folder)
 	switch {
 	case len(j.Files) == 0:
 		return mistake("files", errors.New("a job needs at least one file"))
 	case j.Rejects.Keep < 0:
-		return mistake("rejects.keep", errors.New("it cannot be negative"))
+		return mistake("rejects.keep", errNegative)
 	case j.Rejects.Layout > reject.PerStage:
 		return mistake("rejects.layout", errors.New("it must be single or per_stage"))
-	case j.After.action == move:
-		if folder, err := cleanFolder(j.After.folder); err != nil || folder == "." {
-			return mistake("after", fmt.Errorf("move needs a folder inside the location, which %q is not", j.After.folder))
-		}
+	case j.After.action == move && (folder == "." || fsutil.CheckFolder(folder) != nil):
+		return mistake("after", fmt.Errorf("move needs a folder inside the location, which %q is not", j.After.folder))
 	}
 	return nil
 }
 
-// cause strips from a pipeline's error what a [CheckError] says by itself.
-func cause(err error, column string) error {
-	text := strings.TrimPrefix(err.Error(), etl.ErrInvalid.Error()+": ")
-	return reworded{strings.TrimPrefix(text, fmt.Sprintf("column %q: ", column)), err}
+// placeOf returns the column and the setting that a pipeline's mistake is about, and the mistake without them.
+func placeOf(err error) (column, field string, cause error) {
+	if wrong, ok := errors.AsType[*etl.SettingError](err); ok {
+		return wrong.Column, wrong.Setting, wrong
+	}
+	return "", "", err
 }
 
-type reworded struct {
-	text string
-	err  error
-}
-
-func (e reworded) Error() string { return e.text }
-func (e reworded) Unwrap() error { return e.err }
-
-// checkColumn names the setting at fault where that is a stage.
-func (j *Job) checkColumn(column etl.Column) (field string, err error) {
-	check := func(c etl.Column) error {
-		return etl.Pipeline{Mode: etl.Append, Zone: j.Zone, Columns: []etl.Column{c}}.Check()
-	}
-	if err = check(column); err == nil {
-		return "", nil
-	}
-	column.Transform = nil
-	if check(column) == nil {
-		field = "transform"
-	}
-	return field, cause(err, column.Name)
-}
-
-func (j *Job) checkTable(name string) error {
+func (j *Job) checkTable(name string) (column, field string, err error) {
 	table := j.Tables[name]
-	wrong := func(column, field string, err error) error {
-		return &CheckError{File: -1, Load: -1, Table: name, Column: column, Field: field, Err: err}
-	}
 	if !isName(name) {
-		return wrong("", "tables", errName)
+		return "", "tables", errName
 	}
 	if table.MaxRows < 0 {
-		return wrong("", "max_rows", errors.New("it cannot be negative"))
+		return "", "max_rows", errNegative
 	}
-	for i, column := range table.Columns {
-		if columnIndex(table.Columns, column.Name) < i {
-			return wrong(column.Name, "name", errors.New("it is listed twice"))
-		}
-		if field, err := j.checkColumn(column); err != nil {
-			return wrong(column.Name, field, err)
-		}
-		parent, parentColumn := column.Parent()
-		if columns := j.Tables[parent].Columns; len(columns) > 0 && columnIndex(columns, parentColumn) < 0 {
-			return wrong(column.Name, "references", noColumn(parent, parentColumn, columns))
+	// A column's value may have placeholders, and is checked with each load.
+	columns := slices.Clone(table.Columns)
+	for i, c := range table.Columns {
+		columns[i].Value = ""
+		parent, parentColumn := c.Parent()
+		if declared := j.Tables[parent].Columns; len(declared) > 0 && columnIndex(declared, parentColumn) < 0 {
+			return c.Name, "references", noColumn(parent, parentColumn, declared)
 		}
 	}
-	for i, column := range table.Key {
-		if slices.Contains(table.Key[:i], column) {
-			return wrong("", "key", fmt.Errorf("it names %q twice", column))
-		}
-		if len(table.Columns) > 0 && columnIndex(table.Columns, column) < 0 && !slices.Contains(etl.Provenances(), etl.Provenance(column)) {
-			return wrong("", "key", noColumn(name, column, table.Columns))
+	for _, key := range table.Key {
+		if len(columns) > 0 && columnIndex(columns, key) < 0 && !slices.Contains(etl.Provenances(), etl.Provenance(key)) {
+			return "", "key", noColumn(name, key, columns)
 		}
 	}
-	return nil
+	return placeOf(etl.Pipeline{Mode: etl.Append, Zone: j.Zone, Columns: columns, Key: table.Key}.Check())
 }
 
 func noColumn(table, column string, columns []etl.Column) error {
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = c.Name
+	var names []string
+	for _, c := range columns {
+		names = append(names, c.Name)
 	}
 	return fmt.Errorf("the table %q is declared without a column %q; it has %s", table, column, strings.Join(names, ", "))
 }
 
-func (j *Job) checkFeed(f *feed) (field string, err error) {
-	moveTo, _ := cleanFolder(j.After.folder)
+func (j *Job) checkFeed(f *spec.Feed) (field string, err error) {
 	switch {
 	case len(f.Loads) == 0:
 		return "loads", errors.New("a file needs at least one load")
 	case f.DateOffset < -maxOffset || f.DateOffset > maxOffset:
 		return "date_offset", fmt.Errorf("it must be within %d days", maxOffset)
-	case j.After.action == move && moveTo == f.folderOn(time.Time{}):
+	case j.After.action == move && spec.CleanFolder(j.After.folder) == f.FolderOn(time.Time{}):
 		return "folder", errors.New("it is the folder into which after moves the files")
 	}
 	return "", source.Check(f.Options...)
 }
 
-func (j *Job) checkTarget(t *target) error {
-	p := t.pipeline(j, dayIn(time.Now()))
-	table, declared := j.Tables[t.declaration]
+func (j *Job) checkLoad(load *spec.Load) error {
+	declaration := j.declaration(load, j.today())
+	for i, column := range j.written(load).Columns {
+		if err := j.checkLoadColumn(declaration, column, j.written(load).Columns[:i]); err != nil {
+			return loadMistake(load, column.Name, "", err)
+		}
+	}
+	p, err := j.pipeline(load, j.today())
+	hasKey := len(p.Key) > 0 || slices.ContainsFunc(p.Columns, func(c etl.Column) bool { return c.Key })
 	switch {
+	case err != nil:
+		return err
 	case !isName(p.Table):
-		return t.mistake("", "table", errName)
+		return loadMistake(load, "", "table", errName)
 	case strings.HasPrefix(strings.ToLower(p.Table[strings.LastIndexByte(p.Table, '.')+1:]), "flatfeed_"):
-		return t.mistake("", "table", errors.New("names that start with flatfeed_ are kept for the ledger and the history"))
+		return loadMistake(load, "", "table", errors.New("names that start with flatfeed_ are kept for the ledger and the history"))
+	case declaration != "" && p.Mode.Keyed() && !hasKey:
+		return loadMistake(load, "", "mode", fmt.Errorf("%s needs a key, and the table %q is declared with none: give it one, or use APPEND or REPLACE", p.Mode, declaration))
 	}
-	for _, setting := range []struct {
-		field string
-		alone etl.Pipeline
-	}{
-		{"mode", etl.Pipeline{Mode: p.Mode}},
-		{"max_rejects", etl.Pipeline{Mode: etl.Append, MaxRejects: p.MaxRejects}},
-		{"provenance", etl.Pipeline{Mode: etl.Append, Provenance: p.Provenance}},
-	} {
-		if err := setting.alone.Check(); err != nil {
-			return t.mistake("", setting.field, cause(err, ""))
-		}
+	if column, field, err := placeOf(p.Check()); err != nil {
+		return loadMistake(load, column, field, err)
 	}
-	for i := range t.Columns {
-		if field, err := j.checkLoadColumn(t, i, &p); err != nil {
-			return t.mistake(t.Columns[i].Name, field, err)
-		}
+	restricter, ok := etl.As[etl.Restricter](j.Destination)
+	if !ok {
+		return nil
 	}
-	if declared && p.Mode.Keyed() && len(table.Key) == 0 && !slices.ContainsFunc(p.Columns, func(c etl.Column) bool { return c.Key }) {
-		return t.mistake("", "mode", fmt.Errorf("%s needs a key, and the table %q is declared with none: give it one, or use APPEND or REPLACE", p.Mode, t.declaration))
+	switch field, err := restricter.Restrict(p.Table, p); {
+	case err == nil:
+		return nil
+	case declaration != "" && field != "mode" && field != "table":
+		return &CheckError{File: -1, Load: -1, Table: declaration, Field: field, Err: err}
+	default:
+		return loadMistake(load, "", field, err)
 	}
-	if restricter, ok := j.Destination.(etl.Restricter); ok {
-		if field, err := restricter.Restrict(p.Table, p); err != nil && declared && field != "mode" && field != "table" {
-			return &CheckError{File: -1, Load: -1, Table: t.declaration, Field: field, Err: err}
-		} else if err != nil {
-			return t.mistake("", field, err)
-		}
+}
+
+func (j *Job) checkLoadColumn(declaration string, column etl.Column, before []etl.Column) error {
+	declared := j.Tables[declaration].Columns
+	declares := column.Type != "" || column.Key || column.Required || column.Unique || column.References != "" ||
+		column.MaxLength != 0 || column.Precision != 0 || column.Scale != 0
+	switch {
+	case columnIndex(before, column.Name) >= 0:
+		return errors.New("it is listed twice")
+	case len(declared) > 0 && columnIndex(declared, column.Name) < 0:
+		return noColumn(declaration, column.Name, declared)
+	case len(declared) > 0 && declares:
+		return errors.New("its type and its constraints belong in the table's declaration")
 	}
 	return nil
 }
 
-func (j *Job) checkLoadColumn(t *target, i int, p *etl.Pipeline) (field string, err error) {
-	column := t.Columns[i]
-	declared := j.Tables[t.declaration].Columns
-	declares := column.Type != "" || column.Key || column.Required || column.Unique || column.References != "" ||
-		column.MaxLength != 0 || column.Precision != 0 || column.Scale != 0
-	switch {
-	case columnIndex(t.Columns, column.Name) < i:
-		return "", errors.New("it is listed twice")
-	case len(declared) > 0 && columnIndex(declared, column.Name) < 0:
-		return "", noColumn(t.declaration, column.Name, declared)
-	case len(declared) > 0 && declares:
-		return "", errors.New("its type and its constraints belong in the table's declaration")
-	}
-	return j.checkColumn(p.Columns[columnIndex(p.Columns, column.Name)])
-}
-
 // checkClearing refuses a load that would clear what another of the same execution wrote.
-func (t *target) checkClearing(cleared map[[2]string]bool) error {
-	what := [2]string{strings.ToLower(t.table.String())}
-	if t.Mode == etl.ReplaceFile {
-		what[1] = t.feed.pattern()
+func checkClearing(feeds []*spec.Feed) error {
+	cleared := make(map[[2]string]bool)
+	for _, load := range spec.Loads(feeds) {
+		what := [2]string{strings.ToLower(load.Table.String())}
+		if load.Mode == etl.ReplaceFile {
+			what[1] = load.Feed.Pattern()
+		}
+		switch {
+		case !load.Mode.Clears():
+			continue
+		case load.Mode == etl.Replace && !load.Feed.Named():
+			return loadMistake(load, "", "mode", errors.New("with regex, REPLACE would keep only the last file's rows: use REPLACE_FILE"))
+		case load.Mode == etl.Replace && cleared[what]:
+			return loadMistake(load, "", "mode", fmt.Errorf("a second REPLACE of the table %q would clear the rows of the first: use REPLACE_FILE or APPEND", load.Table))
+		case cleared[what]:
+			return loadMistake(load, "", "mode", fmt.Errorf("a second REPLACE_FILE of this file in the table %q would clear the rows of the first: use APPEND for it", load.Table))
+		}
+		cleared[what] = true
 	}
-	switch {
-	case !t.Mode.Clears():
-		return nil
-	case t.Mode == etl.Replace && t.feed.Regex != "":
-		return errors.New("with regex, REPLACE would keep only the last file's rows: use REPLACE_FILE")
-	case t.Mode == etl.Replace && cleared[what]:
-		return fmt.Errorf("a second REPLACE of the table %q would clear the rows of the first: use REPLACE_FILE or APPEND", t.table)
-	case cleared[what]:
-		return fmt.Errorf("a second REPLACE_FILE of this file in the table %q would clear the rows of the first: use APPEND for it", t.table)
-	}
-	cleared[what] = true
 	return nil
 }

@@ -65,3 +65,12 @@ func (e *CheckError) Error() string {
 
 // Unwrap returns Err and [etl.ErrInvalid].
 func (e *CheckError) Unwrap() []error { return []error{e.Err, etl.ErrInvalid} }
+
+// A reworded error has a text of its own for its cause.
+type reworded struct {
+	text string
+	err  error
+}
+
+func (e reworded) Error() string { return e.text }
+func (e reworded) Unwrap() error { return e.err }

@@ -149,6 +149,13 @@ type Rejects struct {
 	Keep time.Duration
 }
 
+func (r Rejects) location() source.Location {
+	if r.Location == nil {
+		return source.Dir("rejects")
+	}
+	return r.Location
+}
+
 // Progress is how far a load has come.
 type Progress struct {
 	File, Table string

@@ -1,245 +1,176 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"time"
+	"strconv"
+	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/job/internal/fetch"
+	"github.com/flatfeed/flatfeed/etl/job/internal/ledger"
+	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
+	"github.com/flatfeed/flatfeed/etl/job/internal/plan"
+	"github.com/flatfeed/flatfeed/etl/job/internal/rejects"
+	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
 	"github.com/flatfeed/flatfeed/source"
 )
 
-// A loading is one file on its way into one table.
-type loading struct {
-	*execution
-	task    *task
-	target  *target
-	content *content
-	table   string
-	key     string
-
-	// What the ledger had before.
-	previous *fileEntry
-	known    loadEntry
-	header   headerEntry
-	owners   []string
-
-	load    etl.Load
-	rejects *rejectOutput
-	written entries
+// A loader loads one file into one table, if [plan.Decide] says so.
+type loader struct {
+	job      *Job
+	rules    plan.Options
+	conn     etl.Conn
+	ledger   *ledger.Ledger
+	recorder *recorder
+	rejects  *rejects.Folder
+	parents  *parentMaker
 }
 
-func (x *execution) load(ctx context.Context, t *task, target *target) LoadRecord {
-	l := &loading{execution: x, task: t, target: target, content: x.contents[t.Name], table: target.tableOn(t.day)}
-	err := ctx.Err()
-	if err == nil {
-		var skip bool
-		if skip, err = x.skips(ctx, t, target); skip {
-			return skippedLoad(l.table, target.Mode)
-		}
+// findEntry looks inside an archive, unless the ledger shows that it need not be fetched.
+func (l *loader) findEntry(ctx context.Context, task *plan.Task, content *fetch.Content) {
+	isZip := strings.HasSuffix(strings.ToLower(task.Info.Name), ".zip") || strings.HasSuffix(strings.ToLower(task.Feed.Settings.Format), "zip")
+	if len(task.Feed.Entry) == 0 || (task.Input && !isZip) {
+		return
 	}
-	x.start(ctx)
+	task.Entry = task.Feed.EntryOn(task.Day)
+	needed := slices.ContainsFunc(task.Feed.Loads, func(load *spec.Load) bool {
+		return plan.Decide(plan.File{Task: task}, load, l.ledger.Entries(ctx, task.Subject(load)), l.rules).Action != plan.Skip
+	})
+	// An error of the ledger comes again in the load.
+	if l.ledger.Err() != nil || (needed && fetch.CheckSize(task.Info, task.Feed) == nil) {
+		task.Entry, task.NoEntry = content.FindEntry(ctx, task.Feed, task.Day)
+	}
+}
+
+// decide asks whether a file must load, and hashes it if that is needed to tell.
+func (l *loader) decide(ctx context.Context, task *plan.Task, load *spec.Load, content *fetch.Content) (plan.Verdict, ledger.Entries, error) {
+	known := l.ledger.Entries(ctx, task.Subject(load))
+	verdict := plan.Decide(plan.File{Task: task}, load, known, l.rules)
+	if err := cmp.Or(l.ledger.Err(), ctx.Err()); err != nil || verdict.Action != plan.NeedDigest {
+		return verdict, known, err
+	}
+	_, err := content.Hold(ctx)
+	if err == nil {
+		err = content.Sum(ctx)
+	}
+	return plan.Decide(plan.File{Task: task, Digest: content.Digest()}, load, known, l.rules), known, err
+}
+
+func (l *loader) load(ctx context.Context, task *plan.Task, load *spec.Load, content *fetch.Content) LoadRecord {
+	table := load.TableOn(task.Day)
+	verdict, known, err := l.decide(ctx, task, load, content)
+	if err == nil && verdict.Action == plan.Skip {
+		return skippedLoad(table, load.Mode)
+	}
+	l.recorder.announce(ctx)
 	var result etl.Result
 	if err == nil {
-		result, err = l.run(ctx)
+		result, err = l.run(ctx, &attempt{task: task, load: load, content: content, known: known})
 	}
-	record := loadRecord(ctx, l.table, target.Mode, result, err)
-	x.logLoad(ctx, t.Name, &record)
-	return record
+	return l.recorder.loadRecord(ctx, task.Info.Name, table, load.Mode, result, err)
 }
 
-func (l *loading) run(ctx context.Context) (result etl.Result, err error) {
-	t := l.task
-	if err := t.tooLarge(); err != nil {
-		return result, err
-	}
-	if err := l.recall(ctx); err != nil {
-		return result, err
-	}
-	p := l.target.pipeline(l.job, t.day)
-	if err := l.makeParents(ctx, &p); err != nil {
-		return result, err
-	}
-	l.rejects = l.newRejects(t.Name, l.table, l.rejectID)
-	l.rejects.vouch = func(ctx context.Context) error {
-		_, err := l.content.sum(ctx)
-		return err
-	}
-	p.Source = reading{l.content, ctx, t.options()}
-	p.Sink = l.conn.Table(l.table)
-	p.Rejects = l.rejects
-	p.CatchUp = t.number != plain
-	p.BeforeBegin = l.admit
-	if l.ledger.kept() {
-		p.BeforeCommit = l.enter
-	}
-	if report := l.job.Progress; report != nil {
-		p.Progress = func(progress etl.Progress) { report(Progress{t.Name, l.table, progress}) }
-	}
-	result, err = p.Run(ctx)
-	for _, name := range result.RejectFiles {
-		l.rejectFiles[name] = true
-	}
+// An attempt is one file on its way into one table.
+type attempt struct {
+	task    *plan.Task
+	load    *spec.Load
+	content *fetch.Content
+	// known is what the ledger had before, since it cannot be read once the transaction has begun.
+	known   ledger.Entries
+	rejects *rejects.Output
+	// matched is set once the header is, and update just before the commit.
+	matched *etl.Load
+	update  ledger.Update
+}
+
+func (l *loader) run(ctx context.Context, a *attempt) (etl.Result, error) {
+	p, err := l.pipeline(ctx, a)
 	if err != nil {
-		l.ledger.doubt(l.table, l.written)
-		return result, l.content.blame(ctx, err)
+		return etl.Result{}, err
 	}
-	l.ledger.committed(l.table, l.written)
-	if l.notesAdditions(t) {
-		l.noteAddition(ctx)
+	result, err := p.Run(ctx)
+	if err != nil {
+		l.ledger.Forget(a.task.Subject(a.load), a.update)
+		return result, a.content.Cause(ctx, err)
 	}
-	l.supersede(ctx, result.RejectFiles)
+	l.ledger.Committed(a.task.Subject(a.load), a.update)
+	l.recorder.warn(ctx, "noting an added file failed", l.ledger.NoteAdded(context.WithoutCancel(ctx), l.loaded(a, result), l.rejects.DryRun))
+	// Each row in the reject files of an earlier load of this content has now been committed, or is in the new files.
+	if previous := a.known.File; previous != nil && previous.Digest == a.content.Digest() {
+		l.recorder.warn(ctx, "removing an old reject file failed", l.rejects.Remove(ctx, previous.RejectFiles))
+	}
 	return result, nil
 }
 
-// recall reads what the ledger has, since it cannot be read once the transaction has begun.
-func (l *loading) recall(ctx context.Context) (err error) {
-	l.key = l.ledger.fileKey(l.target, l.task.Name, l.task.day)
-	if l.previous, err = l.ledger.file(ctx, l.target, l.task.Name, l.task.day); err != nil {
-		return err
+func (l *loader) pipeline(ctx context.Context, a *attempt) (etl.Pipeline, error) {
+	task := a.task
+	p, err := l.job.pipeline(a.load, task.Day)
+	if tooLarge := fetch.CheckSize(task.Info, task.Feed); tooLarge != nil {
+		err = &etl.Error{Phase: etl.Validation, Err: fmt.Errorf("%s: %w", task.Info.Name, tooLarge)}
 	}
-	if _, err = l.ledger.read(ctx, l.table, l.ledger.headerKey(l.target), &l.header); err != nil {
-		return err
+	if err != nil {
+		return p, err
 	}
-	if l.known, err = l.ledger.load(ctx, l.target, l.task.day); err == nil && l.target.namesSource() {
-		_, err = l.ledger.read(ctx, l.table, sourceKey(l.task.Name), &l.owners)
+	a.rejects = l.rejects.Output(task.Info.Name, p.Table, a.rejectID)
+	a.rejects.Verify = a.content.Sum
+	p.Rejects = a.rejects
+	p.Source = a.content.Source(ctx, append(slices.Clip(task.Feed.Options), source.Entry(task.Entry)))
+	p.Sink = l.conn.Table(p.Table)
+	p.CatchUp = task.CatchUp
+	p.BeforeBegin = func(_ context.Context, matched etl.Load) error {
+		a.matched = &matched
+		return plan.Decide(plan.File{Task: task, Digest: a.content.Digest(), Matched: a.matched}, a.load, a.known, l.rules).Reason
 	}
-	return err
+	if l.ledger.Kept() {
+		p.BeforeCommit = func(ctx context.Context, tx etl.Tx, result etl.Result) error {
+			a.update = l.ledger.Update(l.loaded(a, result))
+			return a.update.Write(ctx, tx)
+		}
+	}
+	if l.job.Progress != nil {
+		p.Progress = func(progress etl.Progress) { l.job.Progress(Progress{task.Info.Name, p.Table, progress}) }
+	}
+	return p, l.parents.make(ctx, &p)
 }
 
-// admit refuses a file that would harm the table, now that its header is known.
-func (l *loading) admit(_ context.Context, load etl.Load) error {
-	l.load = load
-	t := l.task
-	if load.RejectFile {
-		return nil
+// loaded describes an attempt whose rows have all been written.
+func (l *loader) loaded(a *attempt, result etl.Result) ledger.Loaded {
+	return ledger.Loaded{
+		Subject: a.task.Subject(a.load),
+		Known:   a.known,
+		Load:    a.matched,
+		Turn:    a.task.Turn,
+		Input:   a.task.Input,
+		CatchUp: a.task.CatchUp,
+		Forced:  l.rules.Force,
+		File: ledger.FileEntry{
+			Version:     ledger.NewVersion(a.task.Info, a.content.Digest()),
+			Date:        pattern.FormatDay(a.task.Day),
+			Execution:   l.recorder.id(),
+			Added:       a.matched.RejectFile || a.task.CatchUp,
+			Generation:  a.generation(),
+			RejectsSum:  a.rejects.Sum,
+			RejectFiles: result.RejectFiles,
+		},
 	}
-	if err := l.renamed(); err != nil && !l.AcceptHeader {
-		return err
-	}
-	others := slices.DeleteFunc(slices.Clone(l.owners), func(job string) bool { return job == l.job.Name })
+}
+
+// generation is the same for every attempt until one commits. It stays that of
+// the committed load only where the reject files would have the very same rows.
+func (a *attempt) generation() int {
+	previous := a.known.File
 	switch {
-	case l.Force:
-	case t.input && load.Mode.Clears():
-		return fmt.Errorf("%s would clear rows of %s for a file that is not the job's own: --force allows it", load.Mode, l.table)
-	case load.Mode == etl.ReplaceFile && len(others) > 0:
-		return fmt.Errorf("the job %q has loaded a file of this name into %s, and REPLACE_FILE would clear its rows: "+
-			"give the files different paths in their locations, or load this one with --force", others[0], l.table)
-	case load.Mode == etl.Append && len(load.Key) == 0 && l.previous != nil && !t.stray && (!t.feed.fixed() || t.number != plain):
-		advice := "use the mode REPLACE_FILE for files that are sent again"
-		if t.number != plain {
-			advice = "a catch-up file clears nothing, even under REPLACE_FILE, so send only the new rows, under the next number"
-		}
-		return fmt.Errorf("it has been loaded before with other content, and %s has no key, so its rows would be there twice: %s, or append this one with --force", l.table, advice)
+	case previous == nil:
+		return 1
+	case previous.Digest == a.content.Digest() && previous.RejectsSum == a.rejects.Sum:
+		return previous.Generation
 	}
-	return nil
+	return previous.Generation + 1
 }
 
-func (l *loading) version() version {
-	return version{l.task.Size, storable(l.task.ModTime), l.content.digest}
-}
-
-// onlyAdds reports whether the file is of a kind that never clears.
-func (l *loading) onlyAdds() bool { return l.load.RejectFile || l.task.number != plain }
-
-// enter writes the ledger inside the load's transaction.
-func (l *loading) enter(ctx context.Context, tx etl.Tx, result etl.Result) error {
-	t := l.task
-	entry := fileEntry{
-		version: l.version(), Date: formatDay(t.day), Execution: l.record.ID,
-		Added: l.onlyAdds(), Generation: l.generation(), RejectsSum: l.rejects.sum, RejectFiles: result.RejectFiles,
-	}
-	if t.input && l.previous != nil {
-		versions := l.previous.versions()
-		entry.Delivered = versions[len(versions)-1]
-	}
-	l.written.add(l.key, entry, false)
-
-	known := l.known
-	if !t.input {
-		// A file from the future must not make all others seem old.
-		if modTime := earlier(entry.ModTime, storable(time.Now())); modTime.After(known.Newest) {
-			known.Newest = modTime
-		}
-		if t.feed.dated() && t.number == plain {
-			known.span = known.with(span{formatDay(t.round), formatDay(t.round)})
-		}
-	}
-	l.written.add(l.ledger.loadKey(l.target), known, false)
-	l.enterHeader()
-
-	if l.load.Mode == etl.Replace {
-		l.written.add(clearedKey, l.key, false)
-	}
-	if l.load.Mode == etl.ReplaceFile {
-		// Once catches another job that loads the same name at this very moment.
-		l.written.add(sourceKey(t.Name), []string{l.job.Name}, l.owners == nil && !l.Force)
-	} else if l.target.namesSource() && !slices.Contains(l.owners, l.job.Name) {
-		l.written.add(sourceKey(t.Name), append(l.owners, l.job.Name), false)
-	}
-	return l.written.write(ctx, tx)
-}
-
-// makeParents makes the declared tables that a pipeline refers to, if they are not
-// there, so that a child can be loaded although its parent's first file has failed.
-func (x *execution) makeParents(ctx context.Context, child *etl.Pipeline) error {
-	for _, column := range child.Columns {
-		name, _ := column.Parent()
-		if name == "" || name == child.Table || x.parents[name] {
-			continue
-		}
-		x.parents[name] = true
-		p := x.emptyLoad(name)
-		sink := x.conn.Table(name)
-		describer, ok := sink.(etl.Describer)
-		if len(p.Columns) == 0 || !ok {
-			continue
-		}
-		table, err := describer.Describe(ctx)
-		if err == nil && table == nil {
-			p.Sink = sink
-			if err = x.makeParents(ctx, &p); err == nil {
-				_, err = p.Run(ctx)
-			}
-		}
-		if err != nil {
-			delete(x.parents, name)
-			return &etl.Error{Phase: etl.Write, Err: fmt.Errorf("making the parent table %s: %w", name, err)}
-		}
-	}
-	return nil
-}
-
-// emptyLoad returns a pipeline of no rows that makes a table as the job declares it. It has no columns if the job does not.
-func (x *execution) emptyLoad(name string) etl.Pipeline {
-	declared := x.job.Tables[name]
-	p := etl.Pipeline{Table: name, Columns: declared.Columns, Key: declared.Key, Mode: etl.Append}
-	for _, f := range x.feeds {
-		for _, t := range f.targets {
-			if t.tableOn(x.today) != name {
-				continue
-			}
-			if own := t.pipeline(x.job, x.today); !own.KeepUnlisted {
-				p.Columns = own.Columns
-				p.Key = own.Key
-			}
-			p.Provenance = append(p.Provenance, t.Provenance...)
-			if t.Mode == etl.ReplaceFile {
-				p.Provenance = etl.Provenances()
-			}
-		}
-	}
-	p.Columns = slices.Clone(p.Columns)
-	header := make([]string, len(p.Columns))
-	for i := range p.Columns {
-		column := &p.Columns[i]
-		header[i] = column.Name
-		column.From = ""
-		column.Value = ""
-		column.Transform = nil
-		column.Validate = nil
-	}
-	p.Source = source.Rows(header)
-	return p
+func (a *attempt) rejectID() string {
+	return rejects.ID(a.load.TableOn(a.task.Day), a.known.Key, a.content.Digest(), strconv.FormatInt(a.task.Info.Size, 10), strconv.Itoa(a.generation()))
 }

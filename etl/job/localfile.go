@@ -8,14 +8,16 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
 )
 
 // A localFile is a destination that is one file of this machine, as a SQLite database is.
 type localFile interface{ LocalFile() string }
 
-// unmade reports whether the destination is a file that opening it would make.
-func (j *Job) unmade() bool {
-	file, ok := j.Destination.(localFile)
+// isUnmade reports whether the destination is a file that opening it would make.
+func (j *Job) isUnmade() bool {
+	file, ok := etl.As[localFile](j.Destination)
 	if !ok {
 		return false
 	}
@@ -26,7 +28,7 @@ func (j *Job) unmade() bool {
 
 // isDestination reports whether a file of the location is the destination's own, or its journal or lock.
 func (j *Job) isDestination(name string) bool {
-	file, ok := j.Destination.(localFile)
+	file, ok := etl.As[localFile](j.Destination)
 	if !ok {
 		return false
 	}

@@ -2,22 +2,25 @@ package job
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/job/internal/ledger"
+	"github.com/flatfeed/flatfeed/etl/job/internal/rejects"
+	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/source"
 )
 
-const (
-	// pushName is what pushed rows are called in a record and in __source__.
-	pushName  = "(pushed)"
-	prunedKey = "pruned"
-)
+// pushName is what pushed rows are called in a record and in __source__.
+const pushName = "(pushed)"
 
 // A pushEntry is the ledger's entry for an idempotency key.
 type pushEntry struct {
@@ -34,171 +37,130 @@ type pushEntry struct {
 // that table, at the same time or later, loads nothing, tells no observer, and
 // returns the first one's record. That needs an [etl.Ledger], and is [errors.ErrUnsupported] without.
 func (j Job) Push(ctx context.Context, table string, rows []byte, key string) (Record, error) {
-	if err := j.checkIdentity(); err != nil {
+	return j.PushFrom(ctx, table, io.NewSectionReader(bytes.NewReader(rows), 0, int64(len(rows))), key)
+}
+
+// PushFrom is [Job.Push] for rows that are not held in memory.
+func (j Job) PushFrom(ctx context.Context, table string, rows *io.SectionReader, key string) (Record, error) {
+	feeds, err := j.feeds()
+	if err := cmp.Or(j.checkIdentity(), err); err != nil {
 		return Record{}, err
 	}
-	feeds, err := j.feeds()
+	x := &execution{job: &j, feeds: feeds, today: j.today()}
+	loads := spec.Loads(feeds)
+	first := slices.IndexFunc(loads, func(load *spec.Load) bool { return load.TableOn(x.today) == table })
+	if first < 0 {
+		return Record{}, fmt.Errorf("a load of the table %.200q is %w in the job", table, ErrNotFound)
+	}
+	pipeline, err := j.pipeline(loads[first], x.today)
 	if err != nil {
 		return Record{}, err
 	}
-	p := &push{execution: newExecution(&j, Options{}), table: table, rows: rows, idempotencyKey: key}
-	if p.target = firstLoad(feeds, table, p.today); p.target == nil {
-		return Record{}, fmt.Errorf("a load of the table %.200q is %w in the job", table, ErrNotFound)
+	p := &pusher{execution: x, load: loads[first], pipeline: pipeline, rows: rows}
+	if key == "" {
+		return x.run(ctx, etl.Shared, p.push)
 	}
-	if err := p.connect(ctx, feeds, etl.Shared, p.execute); err != nil {
-		return Record{}, err
-	}
-	return p.conclude(ctx)
+	p.key = ledger.Key("push", j.Name, key)
+	return x.run(ctx, etl.Shared, p.pushOnce)
 }
 
-func firstLoad(feeds []*feed, table string, day time.Time) *target {
-	for _, f := range feeds {
-		for _, t := range f.targets {
-			if t.tableOn(day) == table {
-				return t
-			}
-		}
-	}
-	return nil
-}
-
-type push struct {
-	*execution
-	target         *target
-	table          string
-	rows           []byte
-	idempotencyKey string
-	// key is the ledger's, and digest that of the rows. Both are empty with no idempotency key.
-	key, digest string
-}
-
-func (p *push) execute(ctx context.Context) error {
-	if p.idempotencyKey != "" {
-		if !p.ledger.kept() {
-			return fmt.Errorf("an idempotency key needs a destination that keeps a ledger: %w", errors.ErrUnsupported)
-		}
-		p.key = key("push", p.job.Name, p.idempotencyKey)
-		p.digest = fmt.Sprintf("%x", sha256.Sum256(p.rows))
-	}
-	result, err := p.load(ctx)
-	if p.key != "" && err != nil && ctx.Err() == nil {
-		// Whatever stopped this attempt, an earlier one may have committed.
-		var first pushEntry
-		if found, _ := p.ledger.read(ctx, p.table, p.key, &first); found {
-			return p.replay(ctx, &first)
-		}
-	}
-	if err != nil || p.key == "" {
-		p.finish(ctx, result, err)
-	}
-	p.start(ctx)
-	p.logLoad(ctx, pushName, &p.record.Files[0].Loads[0])
-	p.store(ctx)
-	if len(result.RejectFiles) > 0 {
-		p.pruneNowAndThen(ctx, result.RejectFiles)
-	}
-	return nil
-}
-
-func (p *push) finish(ctx context.Context, result etl.Result, err error) {
-	file := FileRecord{Name: pushName, Status: Skipped}
-	file.add(loadRecord(ctx, p.table, p.target.Mode, result, err))
-	p.record.Files = []FileRecord{file}
-	p.close()
-}
-
-func (p *push) load(ctx context.Context) (etl.Result, error) {
-	pipeline := p.target.pipeline(p.job, p.today)
-	if err := p.makeParents(ctx, &pipeline); err != nil {
-		return etl.Result{}, err
-	}
-	rejects := p.newRejects("pushed", p.table, func() string {
-		if p.key == "" {
-			return digestOf(p.record.ID)
-		}
-		return digestOf(p.table, p.key, p.digest)
-	})
-	rejects.files.Listing = true
-	if p.key == "" {
-		// No earlier attempt can have left files under this ID, so there are none to look for.
-		rejects.files.Store = putOnly{rejects.files.Store}
-	}
-	info := source.FileInfo{Name: pushName, Size: int64(len(p.rows)), ModTime: p.record.StartedAt}
-	pipeline.Source = source.Content(info, bytes.NewReader(p.rows), source.As("json"), source.Limit(p.target.feed.settings.Limits))
-	pipeline.Sink = p.conn.Table(p.table)
-	pipeline.Rejects = rejects
-	pipeline.CatchUp = true
-	if p.key == "" {
-		p.start(ctx)
-		return pipeline.Run(ctx)
-	}
-	pipeline.Sink = claiming{pipeline.Sink, p.key}
-	pipeline.BeforeCommit = func(ctx context.Context, tx etl.Tx, result etl.Result) error {
-		p.finish(ctx, result, nil)
-		var entry entries
-		entry.add(p.key, pushEntry{p.digest, p.record}, false)
-		return entry.write(ctx, tx)
-	}
-	return pipeline.Run(ctx)
-}
-
-// replay takes the first push's record, and stores it in case that push died before it could.
-func (p *push) replay(ctx context.Context, first *pushEntry) error {
-	if first.Digest != p.digest {
-		return ErrKeyReused
-	}
-	ours := first.Record.ID == p.record.ID // it did commit, though the link broke
-	p.record = first.Record
-	if ours {
-		p.start(ctx)
-	}
-	if history, ok := p.conn.(etl.History); ok {
-		if err := history.AddExecution(ctx, etl.Execution{ID: p.record.ID, Record: p.record.stored()}); err != nil {
-			p.warn(ctx, "storing the record failed", err)
-		}
-	}
-	return nil
-}
-
-// pruneNowAndThen spares most pushes the listing of the reject files.
-func (p *push) pruneNowAndThen(ctx context.Context, written []string) {
-	if p.job.Rejects.Keep == 0 || p.state == nil {
-		return
-	}
-	stored, err := p.state.State(ctx, prunedKey)
-	last, _ := time.Parse(time.RFC3339Nano, stored)
-	if err != nil || time.Since(last) < min(p.job.Rejects.Keep, time.Hour) || p.state.SetState(ctx, prunedKey, now().Format(time.RFC3339Nano)) != nil {
-		return
-	}
-	for _, name := range written {
-		p.rejectFiles[name] = true
-	}
-	p.prune(ctx)
-}
-
-// putOnly hides a store's other methods.
-type putOnly struct{ reject.Store }
-
-// A claiming sink takes an idempotency key as soon as its transaction begins, so
-// that a second push stops before it has written a row or a reject file.
-type claiming struct {
-	etl.Sink
+// A pusher loads the rows of one push.
+type pusher struct {
+	execution *execution
+	load      *spec.Load
+	pipeline  etl.Pipeline
+	rows      *io.SectionReader
+	// key is the ledger's for the idempotency key, if there is one.
 	key string
 }
 
-func (c claiming) Describe(ctx context.Context) (*etl.Table, error) {
-	if describer, ok := c.Sink.(etl.Describer); ok {
-		return describer.Describe(ctx)
-	}
-	return nil, nil
+// push loads rows that have no idempotency key.
+func (p *pusher) push(ctx context.Context) error {
+	x := p.execution
+	x.recorder.announce(ctx)
+	output := x.rejects.Output("pushed", p.pipeline.Table, func() string { return rejects.ID(x.recorder.id()) })
+	// No earlier attempt can have left files under this ID, so the store is given no way to look for them.
+	output.Files.Store = struct{ reject.Store }{output.Files.Store}
+	result, err := p.run(ctx, output, x.conn.Table(p.pipeline.Table))
+	x.recorder.add(p.fileRecord(ctx, result, err))
+	return nil
 }
 
-func (c claiming) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
-	tx, err := c.Sink.Begin(ctx, load)
+// pushOnce loads rows unless their idempotency key has been used.
+func (p *pusher) pushOnce(ctx context.Context) error {
+	x := p.execution
+	if !x.ledger.Kept() {
+		return unrecorded{fmt.Errorf("an idempotency key needs a destination that keeps a ledger: %w", errors.ErrUnsupported)}
+	}
+	hash := sha256.New()
+	if _, err := io.Copy(hash, io.NewSectionReader(p.rows, 0, p.rows.Size())); err != nil {
+		return err
+	}
+	digest := fmt.Sprintf("%x", hash.Sum(nil))
+	table := p.pipeline.Table
+	var entry pushEntry
+	p.pipeline.BeforeCommit = func(ctx context.Context, tx etl.Tx, result etl.Result) error {
+		entry = pushEntry{digest, x.recorder.finishedWith(p.fileRecord(ctx, result, nil))}
+		return ledger.Update{ledger.NewEntry(p.key, entry)}.Write(ctx, tx)
+	}
+	output := x.rejects.Output("pushed", table, func() string { return rejects.ID(table, p.key, digest) })
+	result, err := p.run(ctx, output, claimingSink{x.conn.Table(table), p.key})
+	if err != nil {
+		// Whatever stopped this attempt, an earlier one may have committed, or this one before the link broke.
+		entry = pushEntry{}
+		x.ledger.Read(ctx, table, p.key, &entry)
+	}
+	switch entry.Digest {
+	case "":
+		x.recorder.add(p.fileRecord(ctx, result, err))
+	case digest:
+		x.recorder.replace(ctx, entry.Record)
+	default:
+		return unrecorded{ErrKeyReused}
+	}
+	return nil
+}
+
+func (p *pusher) run(ctx context.Context, output *rejects.Output, sink etl.Sink) (etl.Result, error) {
+	x := p.execution
+	if err := x.newParentMaker().make(ctx, &p.pipeline); err != nil {
+		return etl.Result{}, err
+	}
+	output.Files.Listing = true
+	info := source.FileInfo{Name: pushName, Size: p.rows.Size(), ModTime: x.recorder.startedAt()}
+	p.pipeline.Source = source.Content(info, io.NewSectionReader(p.rows, 0, info.Size), source.As("json"), source.Limit(p.load.Feed.Settings.Limits))
+	p.pipeline.Sink = sink
+	p.pipeline.Rejects = output
+	p.pipeline.CatchUp = true
+	result, err := p.pipeline.Run(ctx)
+	// Most pushes are spared the listing of the reject files.
+	if keep := x.job.Rejects.Keep; len(result.RejectFiles) > 0 && keep > 0 && isDue(ctx, x.conn, prunedKey, min(keep, time.Hour)) {
+		x.recorder.warn(ctx, "removing old reject files failed", x.rejects.Prune(ctx))
+	}
+	return result, err
+}
+
+func (p *pusher) fileRecord(ctx context.Context, result etl.Result, err error) FileRecord {
+	file := FileRecord{Name: pushName}
+	file.add(p.execution.recorder.loadRecord(ctx, pushName, p.pipeline.Table, p.load.Mode, result, err))
+	return file
+}
+
+// A claimingSink takes an idempotency key as soon as its transaction begins, so
+// that a second push stops before it has written a row or a reject file.
+type claimingSink struct {
+	sink etl.Sink
+	key  string
+}
+
+func (c claimingSink) Unwrap() etl.Sink { return c.sink }
+
+func (c claimingSink) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
+	tx, err := c.sink.Begin(ctx, load)
 	if err != nil {
 		return nil, err
 	}
-	if err := (entries{{Key: c.key, Value: "{}", Once: true}}).write(ctx, tx); err != nil {
+	if err := (ledger.Update{{Key: c.key, Value: "{}", Once: true}}).Write(ctx, tx); err != nil {
 		return nil, errors.Join(err, tx.Rollback(context.WithoutCancel(ctx)))
 	}
 	return tx, nil

@@ -85,16 +85,10 @@ type LoadRecord struct {
 	Stages Stages   `json:"stages"`
 	Failure
 
-	// Read is the sum of the next five, unless the load failed.
-	Read      int64 `json:"read"`
-	Created   int64 `json:"created"`
-	Updated   int64 `json:"updated"`
-	Deleted   int64 `json:"deleted"`
-	Unchanged int64 `json:"unchanged"`
-	Rejected  int64 `json:"rejected"`
-	// Written is Created + Updated + Deleted.
+	// The fields of [etl.Counters], such as Read and Created, are the load's own.
+	counters
+	// Written is what [etl.Counters.Written] returns.
 	Written int64 `json:"written"`
-	Cleared int64 `json:"cleared"`
 
 	HeaderLine        int64            `json:"header_line"`
 	TransformFailures map[string]int64 `json:"transform_failures"`
@@ -111,12 +105,10 @@ type LoadRecord struct {
 }
 
 // Counters returns the load's counters as a pipeline has them.
-func (l LoadRecord) Counters() etl.Counters {
-	return etl.Counters{
-		Read: l.Read, Created: l.Created, Updated: l.Updated, Deleted: l.Deleted,
-		Unchanged: l.Unchanged, Rejected: l.Rejected, Cleared: l.Cleared,
-	}
-}
+func (l LoadRecord) Counters() etl.Counters { return l.counters }
+
+// counters gives the embedded field a name that is not that of the method.
+type counters = etl.Counters
 
 // Stages has the status of each third of a load.
 type Stages struct {

@@ -1,4 +1,4 @@
-package job
+package spec
 
 import (
 	"strings"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
 	"github.com/flatfeed/flatfeed/internal/fsutil"
 )
 
@@ -18,17 +19,17 @@ func FuzzFeedNames(f *testing.F) {
 		f.Add(seed[0], seed[1], seed[2], uint16(59))
 	}
 	f.Fuzz(func(t *testing.T, folder, name, value string, days uint16) {
-		feed := &feed{File: &File{Folder: folder, Name: name}}
-		if _, err := feed.fill(scope{vars: map[string]string{"V": value}}); err != nil || feed.name.has(unit.isTime) {
+		feed := &Feed{Written: Names{Folder: folder, Name: name}, Values: pattern.Values{Vars: map[string]string{"V": value}}}
+		if _, err := feed.Parse(); err != nil || feed.Name.HasTime() {
 			return
 		}
 		day := time.Date(2024, 1, 1+int(days), 0, 0, 0, 0, time.UTC)
-		path := feed.pathOn(day)
+		path := feed.PathOn(day)
 		require.NoError(t, fsutil.CheckNames(path))
 
-		stamp, ok := feed.name.match(path[strings.LastIndexByte(path, '/')+1:])
+		stamp, ok := feed.Name.Match(path[strings.LastIndexByte(path, '/')+1:])
 		require.True(t, ok)
-		read, ok := stamp.day(day)
+		read, ok := stamp.Day(day)
 		require.True(t, ok)
 		require.Equal(t, day, read)
 	})

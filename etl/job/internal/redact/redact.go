@@ -1,4 +1,6 @@
-package job
+// Package redact keeps cells and secrets out of records and logs. The library's own texts
+// never repeat a cell, but those of a custom stage, a custom sink or a database's trigger may.
+package redact
 
 import (
 	"errors"
@@ -12,9 +14,6 @@ import (
 	"github.com/flatfeed/flatfeed/reject"
 )
 
-// The library's own texts never repeat a cell, but those of a custom stage, a
-// custom sink or a database's trigger may. What goes into a record passes through here.
-
 const (
 	// A shorter cell is as likely to be a word of the message as a leak.
 	shortestCell = 3
@@ -22,7 +21,8 @@ const (
 	unmistakable = 6
 )
 
-func scrubDetail(r reject.Reject) string {
+// Detail returns the detail of a reject with … in place of any of its cells.
+func Detail(r reject.Reject) string {
 	if r.Code == reject.MalformedRow {
 		return r.Detail
 	}
@@ -32,22 +32,23 @@ func scrubDetail(r reject.Reject) string {
 	}
 	label := r.Column + ": "
 	if detail, labelled := strings.CutPrefix(r.Detail, label); labelled {
-		return label + scrub(detail, cells)
+		return label + hide(detail, cells)
 	}
-	return scrub(r.Detail, cells)
+	return hide(r.Detail, cells)
 }
 
-func scrubError(err error) string {
+// Error returns the text of an error without any cell or secret.
+func Error(err error) string {
 	text := err.Error()
 	if foreign, ok := errors.AsType[*cellerr.Error](err); ok {
 		cells := slices.DeleteFunc(slices.Clone(foreign.Cells), func(cell string) bool { return len(cell) < shortestCell })
-		clean := scrub(foreign.Error(), append(cells, foreign.Cell))
+		clean := hide(foreign.Error(), append(cells, foreign.Cell))
 		if foreign.Unknown {
 			clean = beforeQuotation(clean)
 		}
 		text = strings.ReplaceAll(text, foreign.Error(), clean)
 	}
-	return withoutSecrets(text)
+	return Secrets(text)
 }
 
 // beforeQuotation cuts a text where it first quotes or brackets something, which is how
@@ -63,8 +64,8 @@ func beforeQuotation(text string) string {
 	return text
 }
 
-// scrub puts … in place of each cell, in any letter case, bare or as Go quotes it.
-func scrub(text string, cells []string) string {
+// hide puts … in place of each cell, in any letter case, bare or as Go quotes it.
+func hide(text string, cells []string) string {
 	// Folding keeps the length of the text, so that a place in one is a place in the other.
 	folded := foldCase(text)
 	hidden := make([]bool, len(text))
@@ -113,8 +114,8 @@ func standsAlone(text string, from, to int) bool {
 	return !unicode.In(before, unicode.Letter, unicode.Digit) && !unicode.In(after, unicode.Letter, unicode.Digit)
 }
 
-// withoutSecrets hides the password of any URL in a text.
-func withoutSecrets(text string) string {
+// Secrets hides the password of any URL in a text.
+func Secrets(text string) string {
 	parts := strings.Split(text, "://")
 	for i := 1; i < len(parts); i++ {
 		address, _, _ := strings.Cut(parts[i], " ")

@@ -1,0 +1,159 @@
+package ledger
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
+	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
+	"github.com/flatfeed/flatfeed/source"
+)
+
+// The keys and values here are a stored format: see docs/stored-formats.md.
+
+// Entries are all that the ledger knows of one file and one load.
+type Entries struct {
+	// Key is that of File.
+	Key string
+	// File is nil if the load has never had a file of this name.
+	File *FileEntry
+	// Elsewhere says that File is nil, and that another load of the feed has had the file.
+	Elsewhere bool
+	Load      LoadEntry
+	// Newest is Load.Newest as it was before this execution.
+	Newest time.Time
+	Header HeaderEntry
+	// LastCleared is the Key of the file that last cleared the table, whichever job loaded it.
+	LastCleared string
+	// Owners are the jobs that have rows in the table with this file's name as their source.
+	Owners []string
+}
+
+// A FileEntry is the last load of a name.
+type FileEntry struct {
+	Version
+	Date      string `json:"date"`
+	Execution string `json:"execution"`
+	// Added says that the file was one that never clears.
+	Added bool `json:"added,omitempty"`
+	// Delivered is what the location last gave under the name, if the last load was of a file from outside it.
+	Delivered *Version `json:"delivered,omitempty"`
+	// Generation is part of the reject files' names, so that those of a committed load are not overwritten.
+	Generation  int      `json:"generation"`
+	RejectsSum  uint64   `json:"rejects_sum,omitempty,string"`
+	RejectFiles []string `json:"reject_files,omitempty"`
+}
+
+// Versions returns the content that was last loaded, and then any other that the location last gave.
+func (e *FileEntry) Versions() []Version {
+	if e.Delivered != nil {
+		return []Version{e.Version, *e.Delivered}
+	}
+	return []Version{e.Version}
+}
+
+// A Version is one content of a file.
+type Version struct {
+	Size    int64     `json:"size"`
+	ModTime time.Time `json:"mtime"`
+	Digest  string    `json:"sha256"`
+}
+
+// NewVersion describes a file. It leaves out a time that JSON cannot write.
+func NewVersion(info source.FileInfo, digest string) Version {
+	v := Version{Size: info.Size, Digest: digest}
+	if t := info.ModTime.UTC(); t.Year() >= 1 && t.Year() <= 9999 {
+		v.ModTime = t
+	}
+	return v
+}
+
+// LooksLike reports whether a file has the version's size and time.
+func (v Version) LooksLike(info source.FileInfo) bool {
+	return v.Size == info.Size && v.ModTime.Equal(info.ModTime)
+}
+
+// A Span is the first and the last run date of the plain files that were loaded, as yyyy-MM-dd.
+type Span struct {
+	First string `json:"first,omitempty"`
+	Last  string `json:"last,omitempty"`
+}
+
+// With returns the span that covers both.
+func (s Span) With(other Span) Span {
+	return Span{min(cmp.Or(s.First, other.First), cmp.Or(other.First, s.First)), max(s.Last, other.Last)}
+}
+
+// A LoadEntry is what is known of all the files of one load.
+type LoadEntry struct {
+	Span
+	// Newest is the latest time of a loaded file.
+	Newest time.Time `json:"newest,omitzero"`
+}
+
+// A HeaderEntry is the header of a load's last file.
+type HeaderEntry struct {
+	Names []string `json:"names"`
+	// Filled maps the columns that it filled to their headers.
+	Filled map[string]string `json:"filled"`
+}
+
+var escapeKey = strings.NewReplacer(`|`, `\|`, `\`, `\\`)
+
+// Key joins parts so that no two lists give the same key. One that a database may refuse is hashed.
+func Key(kind string, parts ...string) string {
+	const longest = 600
+	key := kind
+	for _, part := range parts {
+		key += "|" + escapeKey.Replace(part)
+	}
+	if len(key) > longest || !utf8.ValidString(key) || strings.Contains(key, "\x00") {
+		return fmt.Sprintf("%s#%x", kind, sha256.Sum256([]byte(key)))
+	}
+	return key
+}
+
+// ValidText is for names in an entry's value, which JSON would change if they were not UTF-8.
+func ValidText(name string) string { return strings.ToValidUTF8(name, "\ufffd") }
+
+// A Subject is one file and one load, which is what entries are about.
+type Subject struct {
+	Load *spec.Load
+	Name string
+	// Day is the run date that the file is loaded for.
+	Day time.Time
+}
+
+func (s Subject) table() string { return s.Load.TableOn(s.Day) }
+
+const clearedKey = "cleared"
+
+func (s Subject) fileKey(job string) string {
+	return Key("file", job, s.Name, s.Load.Feed.PartOn(s.Day), strconv.Itoa(s.Load.Repeat))
+}
+
+func (s Subject) loadKey(job string) string {
+	return Key("load", job, s.Load.Feed.Pattern(), s.Load.Feed.PartOn(time.Time{}), strconv.Itoa(s.Load.Repeat))
+}
+
+// headerKey goes by the load as it is written, so that this period's file is held to the last one's.
+func (s Subject) headerKey(job string) string {
+	f := s.Load.Feed
+	return Key("header", job, path.Join(f.Written.Folder, cmp.Or(f.Written.Name, f.Written.Regex)), f.Values.Item, f.PartAsWritten(), strconv.Itoa(s.Load.Repeat))
+}
+
+func (s Subject) sourceKey() string { return Key("source", s.Name) }
+
+// addedKey is a key of the job's state, which stands in for the file's entry where there is no ledger.
+func (s Subject) addedKey() string { return Key("added", s.table(), s.Name, s.Load.Feed.PartOn(s.Day)) }
+
+// movedKey is a key of the job's state.
+func movedKey(f *spec.Feed, day time.Time) string {
+	return Key("moved", pattern.FormatDay(day), f.PathOn(day), f.PartOn(day))
+}

@@ -1,0 +1,206 @@
+// Package ledger reads and writes what a job remembers of its files: the entries in
+// the destination's ledger, and the notes in the job's state that go with them.
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/job/internal/listing"
+	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
+	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
+)
+
+// A Ledger reads a destination's ledger in few calls, and remembers what it read and wrote.
+//
+// A read that fails gives no entry, and keeps its error for [Ledger.Err]. Callers
+// ask for that before they act on what they have read.
+type Ledger struct {
+	job string
+	// stored and state are nil if the destination keeps none.
+	stored etl.Ledger
+	state  etl.StateKeeper
+	err    error
+
+	// cache has the values by table and key, and "" for a key that is known to be absent.
+	cache  map[[2]string]string
+	wanted map[string][]string
+	// newest has each load's [LoadEntry.Newest] as it was first read.
+	newest map[*spec.Load]time.Time
+	// replaced has the run date for which this execution last replaced each table.
+	replaced map[string]time.Time
+}
+
+// New returns the ledger of a job.
+func New(job string, conn etl.Conn) *Ledger {
+	stored, _ := etl.As[etl.Ledger](conn)
+	state, _ := etl.As[etl.StateKeeper](conn)
+	return &Ledger{
+		job:      job,
+		stored:   stored,
+		state:    state,
+		cache:    map[[2]string]string{},
+		wanted:   map[string][]string{},
+		newest:   map[*spec.Load]time.Time{},
+		replaced: map[string]time.Time{},
+	}
+}
+
+// Kept reports whether the destination keeps a ledger.
+func (l *Ledger) Kept() bool { return l.stored != nil }
+
+// Err returns the first error of the reads since it was last called.
+func (l *Ledger) Err() error {
+	err := l.err
+	l.err = nil
+	return err
+}
+
+func (l *Ledger) fail(what string, err error) {
+	if err != nil && l.err == nil {
+		l.err = &etl.Error{Phase: etl.Write, Err: fmt.Errorf("reading %s: %w", what, err)}
+	}
+}
+
+// Want has the entries of all listed files read together, when the first of them is needed.
+func (l *Ledger) Want(found listing.Listing) {
+	for f, files := range found {
+		for _, load := range f.Loads {
+			for i, file := range files {
+				s := Subject{load, file.Info.Name, file.Day}
+				keys := []string{s.fileKey(l.job)}
+				if i == 0 {
+					keys = append(keys, s.loadKey(l.job), s.headerKey(l.job), clearedKey)
+				}
+				if load.KeepsSource {
+					keys = append(keys, s.sourceKey())
+				}
+				l.wanted[s.table()] = append(l.wanted[s.table()], keys...)
+			}
+		}
+	}
+}
+
+// Read sets value from an entry, and leaves it alone if there is none.
+func (l *Ledger) Read(ctx context.Context, table, key string, value any) {
+	if _, known := l.cache[[2]string{table, key}]; !known && l.Kept() && l.err == nil {
+		l.fail("the ledger", l.fetch(ctx, table, key))
+	}
+	l.decode(key, l.cache[[2]string{table, key}], value)
+}
+
+func (l *Ledger) fetch(ctx context.Context, table, key string) error {
+	const atOnce = 5000
+	for keys := range slices.Chunk(append(l.wanted[table], key), atOnce) {
+		values, err := l.stored.ReadLedger(ctx, table, keys)
+		if err != nil {
+			return err
+		}
+		for _, key := range keys {
+			l.cache[[2]string{table, key}] = values[key]
+		}
+	}
+	delete(l.wanted, table)
+	return nil
+}
+
+func (l *Ledger) decode(key, text string, value any) {
+	if text != "" {
+		l.fail("the entry "+key, json.Unmarshal([]byte(text), value))
+	}
+}
+
+// note returns a value of the job's state.
+func (l *Ledger) note(ctx context.Context, key string) string {
+	if l.state == nil || l.err != nil {
+		return ""
+	}
+	value, err := l.state.State(ctx, key)
+	l.fail("the job's state", err)
+	return value
+}
+
+// Entries returns what is known of a file and a load.
+func (l *Ledger) Entries(ctx context.Context, s Subject) Entries {
+	table := s.table()
+	known := Entries{Key: s.fileKey(l.job), File: l.file(ctx, s)}
+	// With no ledger a file loads on every run, unless it only added rows and its date's plain file has not just cleared them.
+	if !l.Kept() && !l.replaced[table].Equal(s.Day) {
+		if note := l.note(ctx, s.addedKey()); note != "" {
+			known.File = &FileEntry{Added: true}
+			l.decode(s.addedKey(), note, &known.File.Version)
+		}
+	}
+	known.Elsewhere = known.File == nil && slices.ContainsFunc(s.Load.Feed.Loads, func(other *spec.Load) bool {
+		return l.file(ctx, Subject{other, s.Name, s.Day}) != nil
+	})
+	l.Read(ctx, table, s.loadKey(l.job), &known.Load)
+	l.Read(ctx, table, s.headerKey(l.job), &known.Header)
+	l.Read(ctx, table, clearedKey, &known.LastCleared)
+	if s.Load.KeepsSource {
+		l.Read(ctx, table, s.sourceKey(), &known.Owners)
+	}
+	if _, seen := l.newest[s.Load]; !seen {
+		l.newest[s.Load] = known.Load.Newest
+	}
+	known.Newest = l.newest[s.Load]
+	return known
+}
+
+func (l *Ledger) file(ctx context.Context, s Subject) (entry *FileEntry) {
+	l.Read(ctx, s.table(), s.fileKey(l.job), &entry)
+	return entry
+}
+
+// Had reports whether each of a feed's loads has had a file of this name.
+func (l *Ledger) Had(ctx context.Context, f *spec.Feed, name string, day time.Time) bool {
+	return !slices.ContainsFunc(f.Loads, func(load *spec.Load) bool { return l.file(ctx, Subject{load, name, day}) == nil })
+}
+
+// Span returns the first and the last date that the job has loaded, or zero times.
+func (l *Ledger) Span(ctx context.Context, feeds []*spec.Feed, today time.Time) (first, last time.Time) {
+	var all Span
+	for _, load := range spec.Loads(feeds) {
+		// A table with a date in its name knows only its own files, so the ones before it are asked too.
+		days := 1
+		if load.Table.HasDate() {
+			days = 2 * listing.ProbesBack
+		}
+		for back := 0; back < days && load.Feed.Dated(); back++ {
+			s := Subject{Load: load, Day: today.AddDate(0, 0, -back)}
+			var entry LoadEntry
+			l.Read(ctx, s.table(), s.loadKey(l.job), &entry)
+			all = all.With(entry.Span)
+		}
+	}
+	return pattern.ParseDay(all.First), pattern.ParseDay(all.Last)
+}
+
+// NoteMoved records, before a plain file is moved away, that its date has had it.
+func (l *Ledger) NoteMoved(ctx context.Context, f *spec.Feed, name string, day time.Time) error {
+	if l.state == nil {
+		return nil
+	}
+	return l.state.SetState(ctx, movedKey(f, day), ValidText(name))
+}
+
+// MovedAway returns the name of a file that the job has loaded for a date and then moved, or "".
+func (l *Ledger) MovedAway(ctx context.Context, f *spec.Feed, day time.Time) string {
+	noted := l.note(ctx, movedKey(f, day))
+	if l.state != nil && (noted == "" || !l.Kept()) {
+		return noted
+	}
+	// The ledger decides: a table that was dropped has not had the file.
+	name := cmp.Or(noted, f.PathOn(day))
+	for _, load := range f.Loads {
+		if entry := l.file(ctx, Subject{load, name, day}); entry == nil || (noted == "" && entry.Date != pattern.FormatDay(day)) {
+			return ""
+		}
+	}
+	return name
+}

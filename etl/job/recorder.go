@@ -1,0 +1,175 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
+	"github.com/flatfeed/flatfeed/etl/job/internal/redact"
+)
+
+// storeTimeout bounds the storing of a record once its execution has been cancelled.
+const storeTimeout = 10 * time.Second
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Microsecond) }
+
+// A recorder owns the record of one execution. It stores it, and tells the job's logger and observer.
+type recorder struct {
+	job    *Job
+	record Record
+	// begun is the record as it was at the start.
+	begun Record
+	// announced says that the start has been told. A quiet execution that never tells it leaves no trace.
+	announced bool
+	// replayed says that the record is that of an earlier push.
+	replayed bool
+}
+
+// newRecorder begins a record. Since that is done under the lock, IDs are in the order of the executions.
+func newRecorder(j *Job, options Options, today time.Time) *recorder {
+	begun := Record{
+		ID:          uuid.Must(uuid.NewV7()).String(),
+		Job:         j.Name,
+		Status:      Running,
+		Date:        pattern.FormatDay(today),
+		DryRun:      options.DryRun,
+		ScheduledAt: options.Scheduled.UTC(),
+		StartedAt:   now(),
+		Files:       []FileRecord{},
+	}
+	return &recorder{job: j, record: begun, begun: begun}
+}
+
+func (r *recorder) id() string { return r.record.ID }
+
+func (r *recorder) startedAt() time.Time { return r.record.StartedAt }
+
+// announce tells that the execution has started, unless that has been told.
+func (r *recorder) announce(ctx context.Context) {
+	if r.announced {
+		return
+	}
+	r.announced = true
+	r.log(ctx, slog.LevelDebug, "execution started", "", "date", r.record.Date)
+	r.observe(ctx, r.begun)
+}
+
+func (r *recorder) observe(ctx context.Context, record Record) {
+	if r.job.Observe != nil && !record.DryRun {
+		r.job.Observe(context.WithoutCancel(ctx), record)
+	}
+}
+
+func (r *recorder) add(file FileRecord) {
+	r.record.Files = append(r.record.Files, file)
+}
+
+// loadRecord logs a load that has run, and returns its record.
+func (r *recorder) loadRecord(ctx context.Context, file, table string, mode etl.Mode, result etl.Result, err error) LoadRecord {
+	load := newLoadRecord(ctx, table, mode, result, err)
+	r.log(ctx, slog.LevelDebug, "load finished", load.Error, "file", file, "table", table, "status", load.Status, "rows", load.counters)
+	return load
+}
+
+// finishedWith returns the record as it would be if the execution ended now, with one file.
+func (r *recorder) finishedWith(file FileRecord) Record {
+	record := r.record
+	record.Files = []FileRecord{file}
+	record.finish()
+	return record
+}
+
+// replace takes a finished record in place of the execution's own. Only its own is told to anyone.
+func (r *recorder) replace(ctx context.Context, record Record) {
+	r.replayed = record.ID != r.record.ID
+	if !r.replayed {
+		r.announce(ctx)
+	}
+	r.record = record
+}
+
+// finish gives the record its status, with an error if the execution itself failed.
+func (r *recorder) finish(ctx context.Context, err error) {
+	if r.record.Status != Running {
+		return
+	}
+	if err != nil {
+		r.record.Failure = failure(ctx, err)
+	}
+	r.record.finish()
+	if r.record.Status == Failed {
+		r.announce(ctx)
+	}
+	if !r.announced {
+		r.record.Status = Skipped
+	}
+}
+
+// store adds the record to the history. The loads have committed, so a failure here is only a warning.
+func (r *recorder) store(ctx context.Context, conn etl.Conn) {
+	if r.record.DryRun {
+		return
+	}
+	cancelled := ctx.Err() != nil
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(storeTimeout, cancel) })()
+	var err error
+	// A replayed record is stored too, in case its push died before it could.
+	if history, ok := etl.As[etl.History](conn); ok && (r.announced || r.replayed) {
+		err = history.AddExecution(lasting, etl.Execution{ID: r.record.ID, Record: r.record.stored()})
+	}
+	if err == nil && !r.record.ScheduledAt.IsZero() && !cancelled {
+		err = writeTime(lasting, conn, scheduledKey, r.record.ScheduledAt)
+	}
+	r.warn(ctx, "storing the record failed", err)
+	if err != nil && r.record.Status != Failed && !r.replayed {
+		r.announce(ctx)
+		r.record.Status = Warning
+		r.record.Failure = warning(fmt.Errorf("the loads stand, but the record could not be stored: %w", err))
+	}
+}
+
+// conclude tells the observer, and returns what Run does.
+func (r *recorder) conclude(ctx context.Context) (Record, error) {
+	record := r.record
+	if r.announced {
+		level := map[Status]slog.Level{Warning: slog.LevelWarn, Failed: slog.LevelError}[record.Status]
+		r.log(ctx, level, "execution finished", record.Error, "status", record.Status, "files", len(record.Files))
+		r.observe(ctx, record)
+	}
+	if record.Status != Failed {
+		return record, nil
+	}
+	// The text is the record's, since errors get logged; errors.Is and As see every cause.
+	causes := []error{record.Err}
+	for _, load := range record.loads() {
+		causes = append(causes, load.Err)
+	}
+	for i := range record.Files {
+		causes = append(causes, record.Files[i].Err)
+	}
+	return record, reworded{record.Error, errors.Join(causes...)}
+}
+
+func (r *recorder) log(ctx context.Context, level slog.Level, message, errorText string, attributes ...any) {
+	if errorText != "" {
+		attributes = append(attributes, "error", errorText)
+	}
+	if r.job.Logger != nil {
+		r.job.Logger.Log(ctx, level, message, append([]any{"job", r.job.Name, "execution", r.record.ID}, attributes...)...)
+	}
+}
+
+// warn logs an error that changes no status. It does nothing with nil.
+func (r *recorder) warn(ctx context.Context, message string, err error) {
+	if err != nil {
+		r.log(ctx, slog.LevelWarn, message, redact.Secrets(err.Error()))
+	}
+}
