@@ -89,3 +89,13 @@ func TestAFileMovedAwayIsKnownForEachOfItsDates(t *testing.T) {
 	r.run(job.Skipped, day(1))
 	r.run(job.Failed, day(2))
 }
+
+func TestAfterLeavesAFileThatAnotherEntryStillNeeds(t *testing.T) {
+	r := newRig(t, job.File{Regex: `a_.*\.csv`, Loads: into("log", etl.Append)}, upsert("a_$yyyyMMdd.csv"), upsert("b_$yyyyMMdd.csv"))
+	r.After = job.Delete()
+	r.put("a_20240101.csv", head+"1,Ada,36\n")
+	r.put("b_20240102.csv", head+"3,Cy,5\n")
+	r.feed("a_20240102.csv", head+"2,Ben,41\n", job.Success, day(2))
+	assert.Len(t, r.rows("log"), 2)
+	assert.Equal(t, []string{"a_20240101.csv"}, r.inbox.Names(), "it has not been in people, since its date is not complete")
+}

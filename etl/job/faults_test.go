@@ -234,3 +234,13 @@ func TestAfterAFaultAtAnyStepARetryGivesWhatOneCleanRunDoes(t *testing.T) {
 		})
 	}
 }
+
+func TestTheLedgerIsReadAgainAfterACommitInDoubt(t *testing.T) {
+	first := job.Load{Table: "t", Mode: etl.Append, Provenance: etl.Provenances()}
+	r := newRig(t, job.File{Name: "t.csv", Loads: append([]job.Load{first}, into("t", etl.ReplaceFile)...)})
+	r.Destination = faultyDestination{r.db, &fault{step: "commit", call: 1, late: true, calls: map[string]int{}}}
+	both := loads(r.feed("t.csv", "a,b\n1,2\n", job.Failed))
+	assert.ErrorIs(t, both[0].Err, etl.ErrCommitUnknown)
+	assert.Equal(t, job.Success, both[1].Status, "it knows that the rows of this name are its own job's: %s", both[1].Error)
+	assert.Len(t, r.rows("t"), 1)
+}

@@ -1,11 +1,13 @@
 package job_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
@@ -154,9 +156,13 @@ func TestAFileThatChangesWhileItIsReadIsNotCommitted(t *testing.T) {
 		put := r.put
 		if location == "read in place" {
 			dir := t.TempDir()
-			r.Location, put = source.Dir(dir), func(name, content string) { writeFile(t, dir, name, content) }
+			r.Location, put = source.Dir(dir), func(name, content string) {
+				r.clock = r.clock.Add(time.Minute)
+				require.NoError(t, os.Chtimes(writeFile(t, dir, name, content), r.clock, r.clock))
+			}
 		}
-		put("t.csv", head+"1,Ada,x\n2,Ben,41\n")
+		put("t.csv", head+"1,Ada,xx\n2,Ben,41\n")
+		// Only its time tells of the change.
 		r.Progress = func(job.Progress) { put("t.csv", head+"1,Ada,36\n2,Ben,41\n") }
 		record := r.run(job.Failed)
 		assert.ErrorIs(t, record.Err, job.ErrChanged, location)

@@ -54,7 +54,7 @@ func TestTheRecord(t *testing.T) {
 	assert.JSONEq(t, fmt.Sprintf(`{"id": %q, "job": "crm", "status": "WARNING", "date": "2024-01-01", "started_at": %s, "finished_at": %s, "files": [
 		{"name": "t.csv", "status": "WARNING", "loads": [{"table": "people", "mode": "CREATE_OR_UPDATE", "status": "WARNING",
 			"stages": {"retrieve": "SUCCESS", "validation": "WARNING", "write": "SUCCESS"},
-			"read": 2, "created": 1, "updated": 0, "deleted": 0, "unchanged": 0, "rejected": 1, "written": 1, "cleared": 0, "header_line": 1,
+			"read": 2, "created": 1, "updated": 0, "deleted": 0, "unchanged": 0, "skipped": 0, "rejected": 1, "written": 1, "cleared": 0, "removed": 0, "warned": 0, "header_line": 1,
 			"transform_failures": {}, "missing_columns": ["name"], "ignored_columns": ["x"],
 			"reject_counts": [{"column": "Age", "reason": "INVALID_FIELD_VALUE", "count": 1}],
 			"reject_samples": [{"line": 3, "column": "Age", "reason": "INVALID_FIELD_VALUE", "detail": %q}], "reject_files": [%q]}]},
