@@ -67,7 +67,7 @@ func TestCheckSaysWhere(t *testing.T) {
 		{column(etl.Column{Name: "age", Required: true}), `column "age": .*declaration`},
 		{column(etl.Column{Name: "age", Value: "{Nope}"}), `column "age", value: `},
 		{column(etl.Column{Name: "name", Transform: transform.Date("dd/mm/yyyy")}), `column "name", transform: .*MM`},
-		{table(job.Table{Columns: []etl.Column{{Name: "a", Type: "text"}}}), `^table "t", column "a": the type`},
+		{table(job.Table{Columns: []etl.Column{{Name: "a", Type: "text"}}}), `^table "t", column "a", type: the type`},
 		{table(job.Table{Columns: []etl.Column{{Name: "a", References: "people.nr"}}}), `^table "t", column "a", references: `},
 		{table(job.Table{Columns: people.Columns, Key: []string{"nr"}}), `^table "t", key: `},
 		{table(job.Table{MaxRows: -1}), `^table "t", max_rows: `},
