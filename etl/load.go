@@ -71,6 +71,8 @@ type ColumnValue struct {
 type Mark struct {
 	Column          int
 	Absent, Present Value
+	// Writes is all that marking a row writes: Absent, and the constants of the columns that are written [OnChange].
+	Writes []ColumnValue
 }
 
 // Compare returns what a stored row is to an incoming one of the same key. Both

@@ -383,12 +383,25 @@ func (pr *planner) findScopeAndMark() {
 			load.Scope = append(load.Scope, ColumnValue{i, column.scope})
 		}
 		if column.Name == pr.shape.mark && load.Sync {
-			// The shape has made sure that both fit.
-			absent, _ := column.parse(pr.pipeline.Mark.Absent, load.Zone)
-			present, _ := column.parse(pr.pipeline.Mark.Present, load.Zone)
-			load.Mark = &Mark{i, absent, present}
+			load.Mark = pr.markIn(i)
 		}
 	}
+}
+
+// markIn reads the values that marking writes. The shape has made sure that they fit.
+func (pr *planner) markIn(column int) *Mark {
+	p := pr.pipeline
+	mark := &Mark{Column: column}
+	mark.Absent, _ = pr.stored[column].parse(p.Mark.Absent, p.Zone)
+	mark.Present, _ = pr.stored[column].parse(p.Mark.Present, p.Zone)
+	mark.Writes = []ColumnValue{{column, mark.Absent}}
+	for i := range pr.stored {
+		if c := &pr.stored[i]; c.Write == OnChange && c.Value != "" && c.Transform == nil && !c.looksUp() {
+			constant, _ := c.parse(Value(c.Value), p.Zone)
+			mark.Writes = append(mark.Writes, ColumnValue{i, constant})
+		}
+	}
+	return mark
 }
 
 // findOrderedRules sets up the rules that depend on the stored row, or on earlier rows.

@@ -1,6 +1,7 @@
 package etl_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -124,4 +125,13 @@ func TestStrayHeaderDoesNotRewriteThePrimaryKey(t *testing.T) {
 	mustRun(t, "id,name\n1,a\n", etl.Pipeline{Sink: table, Columns: []etl.Column{id, {Name: "name", Unique: true}, age}})
 	mustRun(t, "ID,name,age\n99,a,30\n", etl.Pipeline{Sink: table, Key: []string{"name"}})
 	assertRows(t, rows{{"1", "a", "30"}}, table.Rows())
+}
+
+func TestMarkingARowWritesItsOnChangeColumns(t *testing.T) {
+	table := new(sink.Memory)
+	for day, text := range []string{"id\n1\n2\n", "id\n1\n", "id\n1\n"} {
+		changed := etl.Column{Name: "changed", Value: fmt.Sprint("day ", day), Write: etl.OnChange}
+		mustRun(t, text, etl.Pipeline{Sink: table, Mode: etl.Sync, Columns: []etl.Column{id, {Name: "gone"}, changed}, Mark: &etl.Marking{Column: "gone", Absent: "yes"}})
+	}
+	assertRows(t, rows{{"1", etl.Null, "day 0"}, {"2", "yes", "day 1"}}, table.Rows())
 }

@@ -159,7 +159,9 @@ func (s *keyedSync) removalOf(row []etl.Value, last *lastRefusal) Change {
 	change.Key, _ = keyAt(row, s.load.Key)
 	if mark := s.load.Mark; mark != nil {
 		change.Outcome = etl.Updated
-		row[mark.Column] = mark.Absent
+		for _, write := range mark.Writes {
+			row[write.Column] = write.Value
+		}
 	}
 	return change
 }

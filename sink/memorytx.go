@@ -197,7 +197,9 @@ func (t *memoryTx) remove(keys map[Key]bool) error {
 func (t *memoryTx) mark(positions []int) error {
 	for _, at := range positions {
 		next := slices.Clone(t.draft.rows[at])
-		next[t.columns[t.load.Mark.Column]] = t.load.Mark.Absent
+		for _, write := range t.load.Mark.Writes {
+			next[t.columns[write.Column]] = write.Value
+		}
 		if refusal := t.draft.check(at, next); refusal.Code != "" {
 			return fmt.Errorf("marking a row that the file lacks: %s: %w", refusal.Column, refusal)
 		}
