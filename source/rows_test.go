@@ -16,6 +16,7 @@ import (
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/internal/readtest"
 	"github.com/flatfeed/flatfeed/source/sourcetest"
+	"github.com/flatfeed/flatfeed/source/xlsx"
 )
 
 func TestEverySourceKeepsTheContract(t *testing.T) {
@@ -24,13 +25,17 @@ func TestEverySourceKeepsTheContract(t *testing.T) {
 		require.NoError(t, csv.NewWriter(&b).WriteAll(rows))
 		return b.String()
 	}
+	untrimmed, err := xlsx.New(xlsx.Options{KeepSpaces: true})
+	require.NoError(t, err)
 	for name, of := range map[string]func(rows [][]string) etl.Source{
 		"rows":  func(rows [][]string) etl.Source { return source.Rows(rows[0], rows[1:]...) },
 		"csv":   func(rows [][]string) etl.Source { return source.Text(asCSV(rows)) },
 		"gzip":  func(rows [][]string) etl.Source { return named("t.gz", gzipped(asCSV(rows))) },
 		"jsonl": func(rows [][]string) etl.Source { return named("t.jsonl", asObjects(rows, "\n")+"\n") },
 		"json":  func(rows [][]string) etl.Source { return named("t.json", "["+asObjects(rows, ",")+"]") },
-		"xlsx":  func(rows [][]string) etl.Source { return named("t.xlsx", workbook(t, rows...)) },
+		"xlsx": func(rows [][]string) etl.Source {
+			return source.Reader("t.xlsx", strings.NewReader(workbook(t, rows...)), source.Formats(untrimmed))
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			sourcetest.Run(t, func(_ *testing.T, header []string, rows [][]string) etl.Source {

@@ -11,23 +11,27 @@ import (
 
 	"github.com/flatfeed/flatfeed/internal/archive"
 	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/internal/rejectfile"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
 
 // A book is what the sheets of a workbook have in common.
 type book struct {
-	ctx     context.Context
-	zip     *archive.Zip
-	size    int64
-	growth  limits.Growth
-	maxLine int
+	ctx                 context.Context
+	zip                 *archive.Zip
+	size                int64
+	growth              limits.Growth
+	maxLine, maxColumns int
+	trim                bool
 
 	sheets   []sheet
 	from1904 bool
 	// trueCalendar says that the first days of 1900 are counted as LibreOffice does, with no 29 February.
 	trueCalendar bool
-	// styles says, for each style, what a number in it stands for.
-	styles []meaning
-	shared sharedStrings
+	// uncalculated says that the workbook asks for all its formulas to be calculated when it is opened.
+	uncalculated bool
+	styles       []numberFormat
+	shared       sharedLoader
 }
 
 type sheet struct {
@@ -41,7 +45,7 @@ type link struct{ kind, part string }
 // mostListed bounds the sheets, links and number formats that are kept. No spreadsheet has nearly so many.
 const mostListed = 1 << 16
 
-// load reads all but the sheets.
+// load reads the list of sheets, the styles and the first shared strings.
 func (b *book) load() error {
 	main, err := b.mainPart()
 	if err != nil {
@@ -58,6 +62,8 @@ func (b *book) load() error {
 			b.trueCalendar = s.attribute("appName") == "Calc"
 		case s.name == "workbookPr": // an extension has an element of that name too
 			b.from1904 = b.from1904 || isTrue(s.attribute("date1904"))
+		case s.name == "calcPr":
+			b.uncalculated = isTrue(s.attribute("fullCalcOnLoad"))
 		case s.name == "sheet" && len(b.sheets) < mostListed:
 			if to := links[s.attribute("id")]; to.kind == "worksheet" {
 				state := s.attribute("state")
@@ -65,6 +71,9 @@ func (b *book) load() error {
 			}
 		}
 	})
+	if len(b.sheets) > 0 && b.sheets[0].name == rejectfile.Sheet {
+		b.trim = false // its cells are as they were first read
+	}
 	parts := map[string]string{"styles": "xl/styles.xml", "sharedStrings": "xl/sharedStrings.xml"}
 	for _, to := range links {
 		parts[to.kind] = to.part
@@ -74,9 +83,13 @@ func (b *book) load() error {
 		err = b.loadStyles(parts["styles"])
 	}
 	if err == nil && b.find(parts["sharedStrings"]) >= 0 {
-		err = b.loadShared(parts["sharedStrings"])
+		b.shared.trim = b.trim
+		b.shared.part, err = b.openPart(parts["sharedStrings"])
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return b.shared.loadTo(0)
 }
 
 func isTrue(text string) bool { return text == "1" || strings.EqualFold(text, "true") }
@@ -138,15 +151,42 @@ func (b *book) sheetNamed(name string) (sheet, error) {
 		}
 	}
 	if name == "" {
-		return sheet{}, fmt.Errorf("the workbook has no visible sheet; sheet can name a hidden one, of which it has %s", b.sheetNames())
+		return sheet{}, frame.Refusal(sheetSetting, "the workbook has no visible sheet; sheet can name a hidden one, of which it has %s", b.someSheets())
 	}
-	return sheet{}, fmt.Errorf("the workbook has no sheet %q; it has %s", name, b.sheetNames())
+	return sheet{}, frame.Refusal(sheetSetting, "the workbook has no sheet %q; it has %s", name, b.someSheets())
 }
 
-func (b *book) sheetNames() string {
+func (b *book) sheetNames() []string {
 	names := make([]string, len(b.sheets))
 	for i, s := range b.sheets {
 		names[i] = s.name
 	}
-	return archive.Some(names)
+	return names
+}
+
+func (b *book) someSheets() string { return archive.Some(b.sheetNames()) }
+
+// othersWithData returns the names of the sheets besides one that have a value in a cell, or that cannot be read to see.
+func (b *book) othersWithData(chosen sheet) (names []string) {
+	for _, other := range b.sheets {
+		if other.part == chosen.part {
+			continue
+		}
+		p, err := b.openPart(other.part)
+		found := false
+		if err == nil {
+			found, err = p.visit(stopAtValue)
+		}
+		if found || err != nil {
+			names = append(names, other.name)
+		}
+	}
+	return names
+}
+
+func stopAtValue(s *scanner, found token) token {
+	if found == opening && (s.name == "v" || s.name == "is") {
+		return done
+	}
+	return found
 }

@@ -11,8 +11,8 @@ import (
 // A cutter cuts the XML of a sheet between rows.
 type cutter struct {
 	*part
-	// rowStart is how a row's tag begins, with the prefix that this sheet uses.
-	rowStart string
+	// rowStart is how a row's tag begins and cellEnd how a cell's end tag does, with the prefix that this sheet uses.
+	rowStart, cellEnd string
 	// number is that of the last row taken.
 	number int64
 	ended  bool
@@ -38,7 +38,11 @@ func (b *book) openSheet(name string) (*cutter, error) {
 		}
 		prefix, _, _ := strings.Cut(s.text[s.start:], s.name)
 		c.rowStart = prefix + "row"
+		c.cellEnd = "</" + prefix[1:] + "c"
 		c.ended = found == empty
+		if !c.ended {
+			c.depth++
+		}
 		return done
 	})
 	if err == nil && !found {
@@ -52,7 +56,34 @@ func (c *cutter) take(n int, last int64) {
 	c.number = last
 }
 
-// peek returns about size bytes of rows, or io.EOF once the whole sheet has been read and found sound.
+// skipTo goes to a place that an earlier pass over the sheet has found.
+func (c *cutter) skipTo(to place) error {
+	for c.taken < to.offset {
+		rest := int(min(to.offset-c.taken, 64<<10))
+		text, _, err := c.part.peek(rest)
+		if err != nil {
+			return err
+		}
+		if len(text) < rest {
+			return corrupt(c.name, "it has changed while it was read")
+		}
+		c.take(rest, to.number)
+	}
+	return nil
+}
+
+// filledTo returns the length of a run up to its last cell that has contents, which is 0 if it has only styles.
+func (c *cutter) filledTo(text string) int {
+	if i := strings.LastIndex(text, c.cellEnd); i >= 0 {
+		return i + len(c.cellEnd)
+	}
+	if strings.Count(text, "</") > strings.Count(text, "</"+c.rowStart[1:]) { // its cells are spelled another way
+		return len(text)
+	}
+	return 0
+}
+
+// peek returns about size bytes of rows, or io.EOF after the last.
 func (c *cutter) peek(size int) (run, error) {
 	for !c.ended {
 		text, last, err := c.part.peek(size)
@@ -81,9 +112,6 @@ func (c *cutter) peek(size int) (run, error) {
 			return run{}, limits.Line(c.number+1, c.maxLine)
 		}
 		size = min(2*size, c.longest()+1)
-	}
-	if err := c.drain(); err != nil {
-		return run{}, err
 	}
 	return run{}, io.EOF
 }

@@ -1,195 +1,165 @@
 package xlsx
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/encode"
 	"github.com/flatfeed/flatfeed/internal/rejectfile"
-	"github.com/flatfeed/flatfeed/source/internal/heading"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
 
-// Header implements [etl.Reader].
+const sheetSetting = "xlsx.sheet"
+
+// Header implements [etl.Reader]. It gives the names of the sheets with any error too.
 func (r *reader) Header(want etl.Want) (etl.Header, error) {
-	if err := r.load(); err != nil {
+	if err := r.book.load(); err != nil {
 		return etl.Header{}, err
 	}
-	chosen, unlessRejects := r.sheetNamed(r.Sheet)
-	if unlessRejects != nil {
+	header := etl.Header{Sheets: r.book.sheetNames()}
+	chosen, t, err := r.chooseSheet()
+	if err != nil {
+		return header, err
+	}
+	header.Sheet = chosen.name
+	if len(t.rows) == 0 && !r.frame.NoHeader {
+		return header, frame.Refusal(sheetSetting, "the sheet %q is empty: it has no header and no rows; sheet can name any of %s", chosen.name, r.book.someSheets())
+	}
+	if want.Others && len(want.Headers) == 0 && r.mayBeCover(t) {
+		return header, frame.Refusal(sheetSetting, "the sheet %q looks like a cover, not a table; sheet must name one of %s", chosen.name, r.book.someSheets())
+	}
+
+	l := &layout{frame: r.frame, area: r.area}
+	start := t.start
+	if r.frame.NoHeader {
+		l.byPosition(t, want)
+		header.Positional = true
+		header.Names = make([]string, l.width)
+	} else {
+		head, err := l.byHeader(t, want)
+		if err != nil {
+			return header, err
+		}
+		start = t.ends[head.Body-1]
+		start.skipped += int64(head.First)
+		header.Names = head.Names
+		header.Line = t.rows[head.First].number
+	}
+	header.SkippedLines = start.skipped
+	r.body, err = openBody(r.book, chosen, l, start, r.Merged)
+	if err == nil && !t.rejects {
+		header.IgnoredSheets = r.book.othersWithData(chosen)
+	}
+	return header, err
+}
+
+// chooseSheet returns the sheet to read, and its top. A reject file has not the feed's sheets, so its first is read.
+func (r *reader) chooseSheet() (sheet, *top, error) {
+	chosen, missing := r.book.sheetNamed(r.sheetName)
+	if missing != nil {
 		var err error
-		if chosen, err = r.sheetNamed(""); err != nil {
-			return etl.Header{}, unlessRejects
+		chosen, err = r.book.sheetNamed("")
+		if err != nil {
+			return chosen, nil, missing
 		}
 	}
-	var err error
-	if r.sheet, err = r.openSheet(chosen.part); err != nil {
-		return etl.Header{}, err
+	t, err := r.sample(chosen)
+	if missing != nil && !t.rejects {
+		return chosen, nil, missing
 	}
-	rows, rejects, err := r.sample()
-	switch {
-	case unlessRejects != nil && !rejects:
-		return etl.Header{}, unlessRejects
-	case err != nil:
-		return etl.Header{}, err
-	case r.NoHeader && !rejects:
-		r.layout = layout{width: positionalWidth(rows, want)}
-		r.ahead = rows
-		return etl.Header{Names: make([]string, r.layout.width), Positional: true, Sheet: chosen.name}, nil
-	case len(rows) == 0:
-		return etl.Header{}, fmt.Errorf("the sheet %q is empty: it has no header and no rows; sheet can name any of %s", chosen.name, r.sheetNames())
-	}
-	if want.Others && len(want.Headers) == 0 && r.Sheet == "" && len(r.sheets) > 1 && !r.HasSkipRows && isCover(rows) {
-		return etl.Header{}, fmt.Errorf("the sheet %q looks like a cover, not a table; sheet must name one of %s", chosen.name, r.sheetNames())
-	}
-
-	index := 0
-	if !r.HasSkipRows && !rejects {
-		if index, err = findHeader(rows, want); err != nil {
-			return etl.Header{}, err
-		}
-	}
-	header := rows[index]
-	r.ahead = rows[index+1:]
-	first, end := header.extent()
-	for _, row := range r.ahead {
-		// A new table takes columns that have no header too. In a known one, a cell out there means that the row has slipped.
-		if from, to := row.extent(); want.Others && !rejects {
-			first = min(first, from)
-			end = max(end, to)
-		} else {
-			first = min(first, from)
-		}
-	}
-	r.layout = layout{first, end - first}
-	return etl.Header{Names: header.spread(first, end), Line: header.number, Sheet: chosen.name}, nil
+	return chosen, t, err
 }
 
-// sample takes the first rows that are not blank or skipped, and says whether the sheet is a reject file.
-func (r *reader) sample() (rows []row, rejects bool, err error) {
-	const size, mostBytes = 64 << 10, 16 << 20
-	p := r.newParser()
-	for seen, bytes := 0, 0; len(rows) < heading.Top+heading.Sample && bytes < mostBytes; {
-		next, err := r.sheet.peek(size)
+// A top is the first rows of a sheet that are neither blank nor passed over.
+type top struct {
+	rows []row
+	// ends has the place after each row, and start the one before the first.
+	ends  []place
+	start place
+	// rejects says that the sheet is a reject file.
+	rejects bool
+}
+
+// A place is a point between the rows of a sheet.
+type place struct {
+	offset int64 // in its XML
+	number int64 // of the row before
+	// skipped counts the rows before it that settings passed over.
+	skipped int64
+}
+
+func (r *reader) sample(chosen sheet) (*top, error) {
+	const size, mostBytes, cellBytes = 32 << 10, 16 << 20, 32
+	t := new(top)
+	c, err := r.book.openSheet(chosen.part)
+	if err != nil {
+		return t, err
+	}
+	t.start.offset = c.taken
+	p := r.book.newParser(true)
+	var here place
+	for seen, bytes := 0, 0; ; c.take(len(p.text), p.row.number) {
+		next, err := c.peek(size)
 		if err == io.EOF { //nolint:errorlint // only io.EOF itself is the end
-			break
-		} else if err != nil {
-			return nil, rejects, err
+			t.dropFooter(r.frame.SkipFooter)
+			return t, nil
 		}
-		for p.reset(next); len(rows) < heading.Top+heading.Sample && bytes < mostBytes; seen++ {
-			found, err := p.next()
+		if err != nil {
+			return t, err
+		}
+		for found, err := range p.rows(next) {
 			if err != nil {
-				return nil, rejects, err
+				return t, err
 			}
-			if !found {
-				p.pos = len(next.text)
-				break
+			if seen == 0 && rejectfile.IsHeader(found.spread(found.extent())) {
+				t.rejects = true
+				r.frame = frame.OfRejects()
+				r.settings = settings{Options: Options{Merged: MergedFirst}, area: wholeSheet}
 			}
-			if seen == 0 {
-				rejects = rejectfile.IsHeader(p.row.spread(p.row.extent()))
+			seen++
+			here = place{c.taken + int64(p.pos), found.number, here.skipped}
+			found = r.area.clip(found)
+			switch {
+			case found.number > r.area.bottom:
+				t.dropFooter(r.frame.SkipFooter)
+				return t, nil
+			case found.isBlank():
+			case r.passesOver(found):
+				here.skipped++
+				if len(t.rows) == 0 {
+					t.start = here
+				}
+			default:
+				t.rows = append(t.rows, row{found.number, slices.Clone(found.cells)})
+				t.ends = append(t.ends, here)
+				bytes += p.bytes + cellBytes*len(found.cells)
 			}
-			if rejects || p.row.number > int64(r.SkipRows) {
-				rows = append(rows, row{p.row.number, slices.Clone(p.row.cells)})
-				bytes = bytes + p.bytes + 32*len(p.row.cells)
+			if len(t.rows) == frame.Top+frame.Sample || bytes > mostBytes {
+				return t, nil
 			}
-		}
-		r.sheet.take(p.pos, p.row.number)
-	}
-	return rows, rejects, nil
-}
-
-// isCover reports whether a sheet is a few lone cells under a phrase, of which no table should be made unasked.
-func isCover(rows []row) bool {
-	return len(rows) < heading.Top && len(strings.Fields(rows[0].cells[0].text)) > 2 && !slices.ContainsFunc(rows, func(r row) bool { return len(r.cells) > 1 })
-}
-
-func findHeader(rows []row, want etl.Want) (int, error) {
-	// Where a cell stands does not matter here.
-	texts := make([][]string, len(rows))
-	for i, row := range rows {
-		for _, c := range row.cells {
-			texts[i] = append(texts[i], c.text)
-		}
-	}
-	index, named := heading.Find(texts, want)
-	if named > 0 || !want.Others {
-		return index, nil
-	}
-	return index, heading.Doubt(texts, index, func(i int) int64 { return rows[i].number })
-}
-
-// positionalWidth is the table's own, since a sheet does not store the empty cells
-// at the end of a row, unless every row is wider.
-func positionalWidth(rows []row, want etl.Want) int {
-	known := len(want.Headers)
-	narrowest := 0
-	widest := 1
-	for i, row := range rows {
-		_, end := row.extent()
-		widest = max(widest, end)
-		if i == 0 || end < narrowest {
-			narrowest = end
-		}
-	}
-	if (!want.Others && known > 0 && narrowest <= known) || len(rows) == 0 {
-		return max(known, 1)
-	}
-	return widest
-}
-
-// extent returns the column of the first cell, and the one after the last.
-func (r row) extent() (first, end int) { return r.cells[0].column, r.cells[len(r.cells)-1].column + 1 }
-
-// spread returns a text for each of some columns, among which are all the row's.
-func (r row) spread(first, end int) []string {
-	texts := make([]string, end-first)
-	for _, c := range r.cells {
-		texts[c.column-first] = c.text
-	}
-	return texts
-}
-
-// A layout is the columns of the sheet that the table stands in.
-type layout struct{ first, width int }
-
-func (l *layout) add(rows *etl.Rows, r row) {
-	cells := rows.Add(r.number)
-	for _, c := range r.cells {
-		if field := c.column - l.first; uint(field) < uint(len(cells)) {
-			cells[field] = c.text
-			if c.fault != 0 {
-				rows.Fault(field, faults[c.fault])
-			}
-		} else if !(row{cells: []cell{c}}).isBlank() {
-			rows.Undo()
-			rows.Malformed(r.number, l.text(r), fmt.Sprintf("the row has a value in column %s, which has no header", columnName(c.column)))
-			return
 		}
 	}
 }
 
-// text writes a row as a line. It leaves out the empty cells outside the table, of which there may be thousands.
-func (l *layout) text(r row) string {
-	var left, right []string
-	inside := make([]string, l.width)
-	for _, c := range r.cells {
-		switch field := c.column - l.first; {
-		case field < 0:
-			left = append(left, c.text)
-		case field < l.width:
-			inside[field] = c.text
-		default:
-			right = append(right, c.text)
-		}
-	}
-	return encode.JoinCSV(slices.Concat(left, inside, right))
+// dropFooter leaves out the last rows, but for one that may be the header.
+func (t *top) dropFooter(rows int) {
+	t.rows = t.rows[:max(len(t.rows)-rows, min(len(t.rows), 1))]
 }
 
-func columnName(column int) (name string) {
-	for column++; column > 0; column = (column - 1) / 26 {
-		name = string(rune('A'+(column-1)%26)) + name
+func (r *reader) passesOver(found row) bool {
+	if found.number <= int64(r.frame.SkipRows) || found.number < r.area.top {
+		return true
 	}
-	return name
+	return r.frame.Filters() && r.frame.Skips(found.line(r.area.left))
+}
+
+// mayBeCover reports whether the first of several sheets is a few lone cells under a phrase, of which no table should be made unasked.
+func (r *reader) mayBeCover(t *top) bool {
+	const mostRows = 20
+	if r.sheetName != "" || len(r.book.sheets) == 1 || r.frame.HasSkipRows || r.frame.NoHeader || r.Range != "" || len(t.rows) >= mostRows {
+		return false
+	}
+	isPhrase := len(strings.Fields(t.rows[0].cells[0].text)) > 2
+	return isPhrase && !slices.ContainsFunc(t.rows, func(r row) bool { return len(r.cells) > 1 })
 }

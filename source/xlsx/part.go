@@ -23,6 +23,8 @@ type part struct {
 	input       *textbuf.Buffer
 	size, taken int64
 	maxLine     int
+	// depth counts the elements that visits have left open.
+	depth int
 }
 
 // find returns the position of a part in the archive, or -1. Its name may be in any case.
@@ -93,9 +95,8 @@ const done = invalid + 1
 // visit calls each for every tag. That may scan on to the end of the element, and
 // returns the last token. If that is short, it is called again with more of the text.
 func (p *part) visit(each func(s *scanner, found token) token) (stopped bool, err error) {
-	const window = 64 << 10
+	const window = 32 << 10
 	var s scanner
-	depth := 0
 	for size := window; ; {
 		text, last, err := p.peek(size)
 		if err != nil {
@@ -122,15 +123,15 @@ func (p *part) visit(each func(s *scanner, found token) token) (stopped bool, er
 			}
 			switch found {
 			case opening:
-				depth++
+				p.depth++
 			case closing:
-				depth--
+				p.depth--
 			default:
 			}
 		}
 		p.take(whole)
 		switch rest := len(text) - whole; {
-		case last && (depth != 0 || p.taken == 0):
+		case last && (p.depth != 0 || p.taken == 0):
 			return false, corrupt(p.name, "its XML is cut short")
 		case last:
 			return false, nil

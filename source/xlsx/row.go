@@ -2,6 +2,7 @@ package xlsx
 
 import (
 	"fmt"
+	"iter"
 	"strconv"
 	"strings"
 
@@ -18,7 +19,11 @@ type cell struct {
 	column int // from 0
 	text   string
 	fault  fault
+	// isNumber says that the sheet stores a number, and repeated that the value is that of merged cells to the left.
+	isNumber, repeated bool
 }
+
+func (c *cell) isBlank() bool { return c.fault == 0 && strings.TrimSpace(c.text) == "" }
 
 // A fault is why a cell has no value that can be loaded.
 type fault uint8
@@ -40,20 +45,34 @@ var faults = [...]string{
 // A parser reads rows, on one goroutine.
 type parser struct {
 	scanner
-	*book
-	maxColumns int
-	pages      pageCache
-	row        row
-	bytes      int // of the row's cells
+	book   *book
+	shared sharedStrings
+	// loads says that it runs on the goroutine that cuts the sheet, and so may load more shared strings.
+	loads bool
+	pages pageCache
+	row   row
+	bytes int // of the row's cells
 }
 
-func (r *reader) newParser() *parser { return &parser{book: r.book, maxColumns: r.Limits.Columns} }
+func (b *book) newParser(loads bool) *parser { return &parser{book: b, loads: loads} }
 
-func (p *parser) reset(rows run) {
-	p.text = rows.text
-	p.pos = 0
-	p.row.number = rows.before
-	p.unsound = false
+// rows gives the rows of a run that are not blank, or ends with an error. The cells of each expire at the next.
+func (p *parser) rows(rows run) iter.Seq2[row, error] {
+	return func(yield func(row, error) bool) {
+		p.text = rows.text
+		p.pos = 0
+		p.row.number = rows.before
+		p.unsound = false
+		for {
+			found, err := p.next()
+			if err != nil {
+				yield(row{}, err)
+			}
+			if !found || !yield(p.row, nil) {
+				return
+			}
+		}
+	}
 }
 
 func (p *parser) broken(problem string) error {
@@ -65,22 +84,26 @@ const brokenXML = "the sheet's XML is broken"
 // next reads the next row that is not blank.
 func (p *parser) next() (found bool, err error) {
 	for {
-		switch tag := p.tag(); {
-		case tag == short && (!strings.Contains(p.text[p.pos:], "<") || p.onlyAsides()):
+		tag := p.tag()
+		if tag == short && (!strings.Contains(p.text[p.pos:], "<") || p.onlyAsides()) {
 			return false, nil
-		case (tag != opening && tag != empty) || p.name != "row":
+		}
+		if (tag != opening && tag != empty) || p.name != "row" {
 			return false, p.broken(brokenXML)
-		default:
-			number, ok := p.rowNumber(p.row.number)
-			if !ok {
-				return false, p.broken("a row has no proper number")
-			}
-			p.row.number = number
-			if tag == opening {
-				if err := p.cells(); err != nil || !p.row.isBlank() {
-					return err == nil, err
-				}
-			}
+		}
+		number, ok := p.rowNumber(p.row.number)
+		if !ok {
+			return false, p.broken("a row has no proper number")
+		}
+		p.row.number = number
+		if tag == empty {
+			continue
+		}
+		if err := p.cells(); err != nil {
+			return false, err
+		}
+		if !p.row.isBlank() {
+			return true, nil
 		}
 	}
 }
@@ -102,8 +125,8 @@ func (s *scanner) rowNumber(before int64) (int64, bool) {
 }
 
 func (r row) isBlank() bool {
-	for _, c := range r.cells {
-		if c.fault != 0 || strings.TrimSpace(c.text) != "" {
+	for i := range r.cells {
+		if !r.cells[i].isBlank() {
 			return false
 		}
 	}
@@ -142,17 +165,19 @@ func (p *parser) cells() error {
 		if tag == empty {
 			continue
 		}
-		text, fault, err := p.cell(kind, style)
-		switch p.bytes += len(text); {
+		c, err := p.cell(kind, style)
+		c.column = column
+		p.bytes += len(c.text)
+		switch {
 		case err != nil:
 			return err
-		case text == "" && fault == 0:
-		case column >= p.maxColumns:
-			return limits.Columns(p.row.number, p.maxColumns)
-		case p.bytes > p.maxLine:
-			return limits.Line(p.row.number, p.maxLine)
+		case c.text == "" && c.fault == 0:
+		case column >= p.book.maxColumns:
+			return limits.Columns(p.row.number, p.book.maxColumns)
+		case p.bytes > p.book.maxLine:
+			return limits.Line(p.row.number, p.book.maxLine)
 		default:
-			p.row.cells = append(p.row.cells, cell{column, text, fault})
+			p.row.cells = append(p.row.cells, c)
 		}
 	}
 }
@@ -165,94 +190,4 @@ func columnOf(address string) int {
 		column = column*26 + int(address[i]|0x20-'a') + 1
 	}
 	return column - 1
-}
-
-// cell reads from a cell's start tag to its end.
-func (p *parser) cell(kind, style string) (string, fault, error) {
-	var stored, formula string
-	var hasValue, hasFormula, isInline bool
-	for {
-		tag := p.tag()
-		switch name := p.name; {
-		case tag == closing && name == "c":
-			if hasFormula && stored == "" && (!hasValue || (kind != "str" && !isInline)) {
-				return "=" + formula, faultFormula, nil
-			}
-			if isInline {
-				return stored, 0, nil
-			}
-			return p.value(stored, kind, style)
-		case tag == short || tag == invalid || name == "c" || name == "row":
-			tag = invalid
-		case tag == closing:
-		case name == "v" && !isInline:
-			hasValue = true
-			if tag == opening {
-				stored, tag = p.content()
-			}
-		case name == "f":
-			hasFormula = true
-			if tag == opening {
-				formula, tag = p.content()
-			}
-		case name == "is" && tag == opening:
-			stored, tag = p.richText()
-			hasValue = true
-			isInline = true
-		}
-		if tag == short || tag == invalid {
-			return "", 0, p.broken(brokenXML)
-		}
-	}
-}
-
-func (p *parser) value(stored, kind, style string) (string, fault, error) {
-	switch kind {
-	case "str", "inlineStr":
-		return p.unescape(stored), 0, nil
-	case "e":
-		return stored, faultError, nil
-	}
-	if stored = strings.TrimSpace(stored); stored == "" {
-		return "", 0, nil
-	}
-	switch kind {
-	case "s":
-		i, err := strconv.Atoi(stored)
-		if err != nil || i < 0 || i >= p.shared.count {
-			return "", 0, p.broken("a cell refers to a shared string that is not there")
-		}
-		text, err := p.shared.get(i, &p.pages, &p.arena)
-		return text, 0, err
-	case "", "n":
-		text, fault := p.number(stored, style)
-		return text, fault, nil
-	case "d":
-		return isoMoment(stored, &p.arena), 0, nil
-	case "b":
-		if isTrue(stored) || stored == "0" || strings.EqualFold(stored, "false") {
-			return strconv.FormatBool(isTrue(stored)), 0, nil
-		}
-	}
-	return stored, faultValue, nil
-}
-
-func (p *parser) number(stored, style string) (string, fault) {
-	meant := number
-	if style != "" {
-		if i, err := strconv.Atoi(style); err == nil && i >= 0 && i < len(p.styles) {
-			meant = p.styles[i]
-		}
-	}
-	if meant == number {
-		if text, ok := plainNumber(stored, &p.arena); ok {
-			return text, 0
-		}
-	} else if days, ok := parseNumber(stored); ok {
-		if text, ok := p.moment(days, meant, &p.arena); ok {
-			return text, 0
-		}
-		return stored, faultDate
-	}
-	return stored, faultValue
 }

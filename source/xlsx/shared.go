@@ -1,15 +1,18 @@
 package xlsx
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
-	"github.com/flatfeed/flatfeed/internal/fsutil"
 	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/internal/text/arena"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
+	"github.com/flatfeed/flatfeed/source/internal/scratch"
 )
 
 const (
@@ -19,17 +22,15 @@ const (
 	pageSize, cachedPages = 2 << 10, 512
 )
 
-// sharedStrings are the texts that cells refer to by number. They come in the order
-// of their first use, so those that are used again and again are mostly the ones in memory.
+// sharedStrings are the texts that cells refer to by number, as far as they have been loaded. A copy never changes.
+// They come in the order of their first use, so those that are used again and again are mostly the ones in memory.
 type sharedStrings struct {
-	held strings.Builder
+	held string
 	ends []uint32 // of each string in held
 
-	spilled fsutil.Spool
-	file    *io.SectionReader
+	file *io.SectionReader
 	// pages has the start of each page, and then the end of the last. A page is strings, each after its length.
-	pages  []pageStart
-	record []byte // the last string written
+	pages []pageStart
 
 	count, longest int
 	unsound        bool
@@ -40,55 +41,86 @@ type pageStart struct {
 	offset int64
 }
 
-func (b *book) loadShared(name string) error {
-	p, err := b.openPart(name)
-	if err != nil {
-		return err
+// A sharedLoader reads the shared strings no further than they are needed, on the goroutine that cuts the sheet.
+type sharedLoader struct {
+	sharedStrings
+	// part is nil once it has been read to its end, or has failed with err.
+	part *part
+	err  error
+	trim bool
+
+	building strings.Builder
+	spilled  scratch.File
+	record   []byte // the last string written
+}
+
+func (l *sharedLoader) complete() bool { return l.part == nil }
+
+func (l *sharedLoader) loadAll() error {
+	if !l.complete() {
+		l.building.Grow(int(min(l.part.size-l.part.taken, int64(inMemory-l.building.Len()))))
 	}
-	t := &b.shared
-	t.held.Grow(int(min(p.size, inMemory)))
+	return l.loadTo(math.MaxInt)
+}
+
+// loadTo reads on until it has the string of a number and some more. Once strings go to disk, it reads them all.
+func (l *sharedLoader) loadTo(wanted int) error {
+	const more = 1000
+	if l.complete() {
+		return l.err
+	}
+	checked := l.building.Len()
 	var addErr error
-	_, err = p.visit(func(s *scanner, found token) token {
+	paused, err := l.part.visit(func(s *scanner, found token) token {
 		if s.name != "si" || found == closing {
 			return found
 		}
 		var text string
 		if found == opening {
-			if text, found = s.richText(); found != closing {
+			text, found = s.richText()
+			if found != closing {
 				return found
 			}
 		}
-		if addErr = t.add(text); addErr != nil {
+		addErr = l.add(text)
+		if addErr != nil || (l.count-more > wanted && len(l.pages) == 0) {
 			return done
 		}
 		return empty
 	})
-	switch {
-	case err != nil:
-		return err
-	case addErr != nil:
-		return addErr
+	l.held = l.building.String()
+	l.unsound = l.unsound || !plain.IsText(l.held[checked:])
+	l.err = cmp.Or(err, addErr)
+	if l.err != nil {
+		l.part = nil
+		l.count = len(l.ends)
+	} else if !paused {
+		l.part = nil
+		l.pages = append(l.pages, pageStart{l.count, l.spilled.Size()})
+		l.file, l.err = l.spilled.Reader()
 	}
-	t.unsound = t.unsound || !plain.IsText(t.held.String())
-	t.pages = append(t.pages, pageStart{t.count, t.spilled.Size()})
-	t.file, err = t.spilled.Reader()
-	return err
+	return l.err
 }
 
-func (t *sharedStrings) add(text string) error {
-	t.count = t.count + 1
-	t.longest = max(t.longest, len(text))
-	if len(t.pages) == 0 && t.held.Len()+len(text)+4*len(t.ends) < inMemory {
-		t.held.WriteString(text)
-		t.ends = append(t.ends, uint32(t.held.Len()))
+func (l *sharedLoader) add(text string) error {
+	if l.trim {
+		text = frame.Trim(text)
+	}
+	l.count++
+	l.longest = max(l.longest, len(text))
+	if len(l.pages) == 0 && l.building.Len()+len(text)+4*len(l.ends) < inMemory {
+		l.building.WriteString(text)
+		l.ends = append(l.ends, uint32(l.building.Len()))
 		return nil
 	}
-	if size := t.spilled.Size(); len(t.pages) == 0 || size-t.pages[len(t.pages)-1].offset+int64(len(text)) > pageSize {
-		t.pages = append(t.pages, pageStart{t.count - 1, size})
+	size := l.spilled.Size()
+	if len(l.pages) == 0 || size-l.pages[len(l.pages)-1].offset+int64(len(text)) > pageSize {
+		l.pages = append(l.pages, pageStart{l.count - 1, size})
 	}
-	t.unsound = t.unsound || !plain.IsText(text)
-	t.record = append(binary.AppendUvarint(t.record[:0], uint64(len(text))), text...)
-	_, err := t.spilled.Write(t.record)
+	l.unsound = l.unsound || !plain.IsText(text)
+	l.record = binary.AppendUvarint(l.record[:0], uint64(len(text)))
+	l.record = append(l.record, text...)
+	_, err := l.spilled.Write(l.record)
 	return err
 }
 
@@ -105,7 +137,7 @@ func (t *sharedStrings) get(i int, cache *pageCache, copies *arena.Arena) (strin
 		if i > 0 {
 			start = t.ends[i-1]
 		}
-		return t.held.String()[start:t.ends[i]], nil
+		return t.held[start:t.ends[i]], nil
 	}
 	next, _ := slices.BinarySearchFunc(t.pages, i+1, func(page pageStart, first int) int { return page.first - first })
 	start := t.pages[next-1]

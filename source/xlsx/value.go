@@ -48,6 +48,19 @@ func plainNumber(stored string, a *arena.Arena) (text string, ok bool) {
 	return a.String(strconv.AppendFloat(a.Buffer(), f, 'f', -1, 64)), true
 }
 
+// withZeros fills a whole number up to so many digits.
+func withZeros(text string, digits int, a *arena.Arena) string {
+	unsigned := strings.TrimPrefix(text, "-")
+	if len(unsigned) >= digits || strings.Contains(unsigned, ".") {
+		return text
+	}
+	b := append(a.Buffer(), text[:len(text)-len(unsigned)]...)
+	for range digits - len(unsigned) {
+		b = append(b, '0')
+	}
+	return a.String(append(b, unsigned...))
+}
+
 func leadingDigits(text string) (n int) {
 	for n < len(text) && text[n]-'0' <= 9 {
 		n++

@@ -60,7 +60,7 @@ func TestCells(t *testing.T) {
 		{`<c t='s'><v> 2 </v></c>`, "a b", ""},
 		{`<c t="s"><v>3</v></c>`, rejected, ""},
 		{`<c s="1"/>`, "", ""},
-		{`<c t="inlineStr"><is><t xml:space="preserve"> 007 </t></is></c>`, " 007 ", ""},
+		{`<c t="inlineStr"><is><t xml:space="preserve"> 007 </t></is></c>`, "007", ""},
 		{"<c t=\"inlineStr\"><is><t>&lt;&#233;&#x1F600;\r\n<!-- <row r=\"9\"> --><![CDATA[</row><row r=\"9\">&]]></t></is></c>", "<é😀\n</row><row r=\"9\">&", ""},
 		{`<c t="str"><f>A1&amp;"x"</f><v>a_x000D__x005F_x000D__xD83D__xDE00_</v></c>`, "a\r_x000D_😀", ""},
 		{`<c t="str"><v>_xD83D_</v></c>`, rejected, ""},
@@ -93,7 +93,7 @@ func TestMeaningOfCode(t *testing.T) {
 		duration:  {"[h]:mm", "[MM]:SS"},
 	} {
 		for _, code := range codes {
-			assert.Equal(t, want, meaningOfCode(code), code)
+			assert.Equal(t, want, parseFormat(code)[0].meaning, code)
 		}
 	}
 }
@@ -130,7 +130,7 @@ func TestHeaderAndRows(t *testing.T) {
 	assert.Equal(t, `1,,"x,y"`, late.Rejects[0].Value)
 	assert.Contains(t, late.Rejects[0].Detail, "column AA")
 
-	assert.ErrorContains(t, file{rows: grid("Exported,2024-01-01", "id,name,age", "1,x,5")}.read(t, "").Err, "skip_rows")
+	assert.ErrorContains(t, file{rows: grid("Staff,list", "name,city,land,note", "x,y,z,w")}.read(t, "").Err, "skip_rows")
 }
 
 func TestSheetSpellings(t *testing.T) {
@@ -246,7 +246,9 @@ func TestWorkbooksOfOthers(t *testing.T) {
 }
 
 func cellsOf(t *testing.T, path, sheet string) map[string]string {
-	got := readtest.Read(source.File(path, source.Formats(Format), source.Sheet(sheet), source.NoHeader()))
+	asStored, err := New(Options{Merged: MergedFirst, KeepSpaces: true})
+	require.NoError(t, err)
+	got := readtest.Read(source.File(path, source.Formats(asStored), source.Sheet(sheet), source.NoHeader(), source.SkipFooter(0)))
 	require.NoError(t, got.Err, path)
 	cells := make(map[string]string)
 	for _, row := range got.Rows {

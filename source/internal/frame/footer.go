@@ -110,7 +110,7 @@ func (e *ending) couldSum(row Row) bool {
 		if !e.whole && c.negative {
 			return true
 		}
-		return e.above.rows > fewRows && c.largest > 0 && math.Abs(value) >= 2*c.largest
+		return e.above.rows > fewRows && c.largest > 0 && math.Abs(value) >= max(2*c.largest, math.Abs(c.sum)/4)
 	})
 }
 

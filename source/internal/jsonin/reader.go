@@ -10,7 +10,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/limits"
 	"github.com/flatfeed/flatfeed/internal/rejectfile"
-	"github.com/flatfeed/flatfeed/source/internal/heading"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
 
 // Settings say how a file is written. Only the limits have no useful zero value.
@@ -56,7 +56,7 @@ func (r *Reader) Header(want etl.Want) (etl.Header, error) {
 	}
 	if err == nil && !want.Others {
 		const size = 64 << 10
-		r.sample, err = r.count(seen, r.cutter, newParser(r.fields), size, min(heading.Sample, limits.Rows(4*size, len(want.Headers))))
+		r.sample, err = r.count(seen, r.cutter, newParser(r.fields), size, min(frame.Sample, limits.Rows(4*size, len(want.Headers))))
 	}
 	if err == nil {
 		err = r.settle(seen, want)
