@@ -14,6 +14,7 @@ package expr
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
@@ -82,6 +83,9 @@ type formula struct {
 	root   ast.Node
 	err    error
 }
+
+// String returns the expression on one line. A check with no message of its own quotes it.
+func (f *formula) String() string { return strings.Join(strings.Fields(f.source), " ") }
 
 // errorAt takes a position in characters, from 0.
 func (f *formula) errorAt(position int, message string) *Error {

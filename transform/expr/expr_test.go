@@ -154,6 +154,15 @@ func TestAResultThatItsUseCannotRead(t *testing.T) {
 	assert.ErrorContains(t, p.Check(), "where true or false is needed")
 }
 
+func TestACheckWithNoMessageQuotesItsRule(t *testing.T) {
+	p := pipeline(t, "1", etl.String, 1)
+	p.Checks = []etl.Check{{Rule: expr.New("qty >\n  5"), Column: "qty"}}
+	p.Sink = new(sink.Memory)
+	result, err := p.Run(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, "qty: expected qty > 5", result.Samples[0].Detail)
+}
+
 // Before the table has been looked at, its columns may be of any type.
 func TestColumnsOfUnknownType(t *testing.T) {
 	for _, expression := range []string{"a + b > 1", `a + b == "x"`, `(a ?? "2024-01-01") < day`, `(paid ? a : "x") * 2 > 1`, "a", "min(a, b) in [day]"} {
