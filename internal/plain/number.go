@@ -182,6 +182,9 @@ func Integer(s string, a *arena.Arena) (string, error) {
 func Decimal(precision, scale int) func(string, *arena.Arena) (string, error) {
 	errBefore, errAfter := digitsErrors(precision, scale)
 	return func(s string, a *arena.Arena) (string, error) {
+		if text, ok := shortDecimal(s, precision-scale, scale); ok {
+			return text, nil
+		}
 		var n number
 		if !n.scan(s) {
 			return "", decimalErrors.For(s)
@@ -194,6 +197,29 @@ func Decimal(precision, scale int) func(string, *arena.Arena) (string, error) {
 		}
 		return n.text(s, a), nil
 	}
+}
+
+// shortDecimal is a shortcut for the commonest decimals, whose plain form is their own start:
+// they have no sign, exponent or leading zero, and digits that fit on both sides of a point.
+func shortDecimal(s string, before, after int) (string, bool) {
+	point := digitsEnd(s, 0)
+	if point == 0 || point > before || s[0] == '0' {
+		return "", false
+	}
+	if point == len(s) {
+		return s, true
+	}
+	end := len(s)
+	if s[point] != '.' || end-point-1 > after || digitsEnd(s, point+1) != end {
+		return "", false
+	}
+	for s[end-1] == '0' {
+		end--
+	}
+	if end == point+1 {
+		end = point
+	}
+	return s[:end], true
 }
 
 // Float returns the shortest text that reads back as the same float64, with an

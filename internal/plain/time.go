@@ -146,6 +146,12 @@ func Date(s string, _ *arena.Arena) (string, error) {
 	return s[:dateLen], nil
 }
 
+// isPlainSecond reports whether a text is a real yyyy-MM-dd HH:mm:ss.
+func isPlainSecond(s string) bool {
+	return len(s) == secondLen && s[10] == ' ' && s[13] == ':' && s[16] == ':' &&
+		two(s, 11) < 24 && two(s, 14) < 60 && two(s, 17) < 60 && startsWithDate(s)
+}
+
 // DateTime returns a parser, for one goroutine, of instants that are local to
 // zone unless they have an offset. Their plain form is in UTC: yyyy-MM-dd HH:mm:ss,
 // with six more digits if there is a fraction.
@@ -153,15 +159,15 @@ func DateTime(zone *time.Location) func(string, *arena.Arena) (string, error) {
 	offsets := zoneOffsets{zone: zone}
 	utc := zone == time.UTC
 	return func(s string, a *arena.Arena) (string, error) {
+		if utc && isPlainSecond(s) {
+			return s, nil
+		}
 		var c clock
 		if !c.read(s) {
 			return "", dateTimeErrors.explain(s)
 		}
 		if c.tooFine {
 			return "", errFraction
-		}
-		if utc && len(s) == secondLen && !c.hasOffset && s[dateLen] == ' ' {
-			return s, nil
 		}
 		wall := Days(s)*day + int64(c.second)
 		if !c.hasOffset && !utc {

@@ -79,7 +79,9 @@ func truthOf(b bool) truth {
 	return no
 }
 
-func (t truth) text() string { return [...]string{"false", nilText, "true"}[t-no] }
+var truthTexts = [...]string{"false", nilText, "true"}
+
+func (t truth) text() string { return truthTexts[t-no] }
 
 func truthOfText(text string) truth {
 	if text == nilText {

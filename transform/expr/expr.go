@@ -105,10 +105,14 @@ func (f *formula) Bind(b *etl.Binder) (func(etl.Row) (etl.Value, error), error) 
 		return nil, c.err
 	}
 	return func(row etl.Row) (etl.Value, error) {
-		*state = evaluation{}
+		state.written = 0
 		text := result(row)
-		if text == nilText || state.err != nil {
-			return etl.Null, state.err
+		if err := state.err; err != nil {
+			state.err = nil
+			return etl.Null, err
+		}
+		if text == nilText {
+			return etl.Null, nil
 		}
 		return etl.Value(text), nil
 	}, nil

@@ -34,7 +34,7 @@ func or(left, right truthFunc) term {
 	})
 }
 
-// An ordering is what comparisons and choices need to know of values of one form.
+// An ordering is what ??, min and max need to know of values of one form.
 type ordering[T any] struct {
 	isNil   func(T) bool
 	compare func(a, b T) int
@@ -54,19 +54,36 @@ func (c *compiler) compare(left, right term, v verdicts) term {
 		return c.fail(left.node, "only == and != can compare with nil")
 	}
 	if c.unify(&left, &right) == numberKind {
-		return numberOrdering().comparison(left.number, right.number, v)
+		return compareNumbers(left.number, right.number, v)
 	}
-	return textOrdering.comparison(left.spelled(), right.spelled(), v)
+	return compareTexts(left.spelled(), right.spelled(), v)
 }
 
-func (o ordering[T]) comparison(left, right func(etl.Row) T, v verdicts) term {
+func compareNumbers(left, right numberFunc, v verdicts) term {
+	register := new(exact.Register)
 	return truthTerm(func(row etl.Row) truth {
 		a := left(row)
 		b := right(row)
-		if o.isNil(a) || o.isNil(b) {
+		if a.IsNil() || b.IsNil() {
 			return undecided
 		}
-		return v[o.compare(a, b)+1]
+		return v[register.Compare(a, b)+1]
+	})
+}
+
+func compareTexts(left, right textFunc, v verdicts) term {
+	return truthTerm(func(row etl.Row) truth {
+		a := left(row)
+		b := right(row)
+		switch {
+		case a == nilText || b == nilText:
+			return undecided
+		case a == b:
+			return v[1]
+		case v[0] == v[2] || a < b: // Equality needs no order.
+			return v[0]
+		}
+		return v[2]
 	})
 }
 

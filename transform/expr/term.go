@@ -158,7 +158,8 @@ func (c *compiler) unify(terms ...*term) kind {
 // spelled returns a term that is not a number as text in its plain form.
 func (t term) spelled() textFunc {
 	if t.kind == truthKind {
-		return func(row etl.Row) string { return t.truth(row).text() }
+		decide := t.truth
+		return func(row etl.Row) string { return decide(row).text() }
 	}
 	return t.text
 }

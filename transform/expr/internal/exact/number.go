@@ -6,8 +6,6 @@ import (
 	"cmp"
 	"math"
 	"math/bits"
-	"slices"
-	"strconv"
 )
 
 // A Number is a rational number, or [Nil]. The zero value is 0.
@@ -38,23 +36,22 @@ func parseNarrow(s string) (Number, bool) {
 	if negative {
 		s = s[1:]
 	}
-	var n Number
-	digits := len(s)
+	var coefficient int64
+	scale := 0
 	for i := range len(s) {
 		switch digit := s[i] - '0'; {
 		case digit <= 9:
-			n.coefficient = n.coefficient*10 + int64(digit)
+			coefficient = coefficient*10 + int64(digit)
 		case s[i] == '.':
-			n.scale = len(s) - 1 - i
-			digits--
+			scale = len(s) - 1 - i
 		default:
-			return n, false
+			return Number{}, false
 		}
 	}
 	if negative {
-		n.coefficient = -n.coefficient
+		coefficient = -coefficient
 	}
-	return n, digits <= maxScale
+	return Number{coefficient: coefficient, scale: scale}, len(s)-min(scale, 1) <= maxScale
 }
 
 func abs(i int64) int64 { return max(i, -i) }
@@ -92,8 +89,13 @@ func multiplyNarrow(a, b Number) (Number, bool) {
 }
 
 // divideNarrow is long division, by a number that is not 0. It fails if the digits do not end in time.
-func divideNarrow(a, b Number) (Number, bool) {
-	x, y, ok := align(a, b)
+func divideNarrow(x, y int64) (Number, bool) {
+	// They end only if x takes care of every factor of y but the 2s and the 5s.
+	others := y >> bits.TrailingZeros64(uint64(y))
+	for others%5 == 0 {
+		others /= 5
+	}
+	ok := x%others == 0
 	for scale := 0; ok && scale <= maxScale; scale++ {
 		if x%y == 0 {
 			return Number{coefficient: x / y, scale: scale}, true
@@ -112,28 +114,38 @@ func roundNarrow(n Number, digits int) Number {
 	if n.scale <= digits {
 		return n
 	}
-	unit := powersOfTen[n.scale-digits]
-	rounded := n.coefficient / unit
-	if 2*abs(n.coefficient%unit) >= unit {
-		rounded += int64(cmp.Compare(n.coefficient, 0))
+	return Number{coefficient: nearest(n.coefficient, powersOfTen[n.scale-digits]), scale: digits}
+}
+
+// nearest returns the whole number that is nearest to x / y, where y is above 0. A half goes away from zero.
+func nearest(x, y int64) int64 {
+	if rest := abs(x % y); rest >= y-rest {
+		return x/y + int64(cmp.Compare(x, 0))
 	}
-	return Number{coefficient: rounded, scale: digits}
+	return x / y
 }
 
 func appendNarrow(dst []byte, n Number) []byte {
-	for n.scale > 0 && n.coefficient%10 == 0 {
-		n.coefficient /= 10
-		n.scale--
+	digits := uint64(abs(n.coefficient))
+	scale := n.scale
+	for scale > 0 && digits%10 == 0 {
+		digits /= 10
+		scale--
+	}
+	// The text is written from its end.
+	var text [len("-0.") + 19]byte
+	i := len(text)
+	for ; digits > 0 || scale >= 0; scale-- {
+		i--
+		text[i] = '0' + byte(digits%10)
+		digits /= 10
+		if scale == 1 {
+			i--
+			text[i] = '.'
+		}
 	}
 	if n.coefficient < 0 {
 		dst = append(dst, '-')
 	}
-	for scale := n.scale; scale > 0 && abs(n.coefficient) < powersOfTen[scale]; scale-- {
-		dst = append(dst, '0')
-	}
-	dst = strconv.AppendInt(dst, abs(n.coefficient), 10)
-	if n.scale == 0 {
-		return dst
-	}
-	return slices.Insert(dst, len(dst)-n.scale, '.')
+	return append(dst, text[i:]...)
 }

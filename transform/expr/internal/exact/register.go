@@ -32,15 +32,20 @@ type room struct {
 	err     error
 }
 
-// load copies two operands, either of which may be the last result.
-func (r *Register) load(a, b Number) *room {
+func (r *Register) ready() *room {
 	if r.room == nil {
 		r.room = &room{context: apd.BaseContext}
 	}
 	r.room.err = nil
-	r.room.a.set(a)
-	r.room.b.set(b)
 	return r.room
+}
+
+// load copies two operands, either of which may be the last result.
+func (r *Register) load(a, b Number) *room {
+	m := r.ready()
+	m.a.set(a)
+	m.b.set(b)
+	return m
 }
 
 func (f *fraction) set(n Number) {
@@ -109,7 +114,7 @@ func (r *Register) Parse(text string) (Number, error) {
 	if n, ok := parseNarrow(text); ok {
 		return n, nil
 	}
-	m := r.load(Number{}, Number{})
+	m := r.ready()
 	_, _, m.err = m.result.top.SetString(text)
 	m.result.bottom.SetInt64(1)
 	return m.done()
@@ -153,8 +158,14 @@ func (r *Register) Divide(a, b Number) (Number, error) {
 	if b.Sign() == 0 {
 		return Nil, ErrDivisionByZero
 	}
-	if quotient, ok := divideNarrow(a, b); ok {
-		return quotient, nil
+	if x, y, ok := align(a, b); ok {
+		if quotient, ends := divideNarrow(x, y); ends {
+			return quotient, nil
+		}
+		result := &r.ready().result
+		result.top.SetInt64(x * int64(b.Sign()))
+		result.bottom.SetInt64(abs(y))
+		return Number{wide: result}, nil
 	}
 	m := r.load(a, b)
 	m.crossMultiply()
@@ -186,6 +197,9 @@ func (r *Register) Round(n Number, digits int) (Number, error) {
 	if n.wide == nil {
 		return roundNarrow(n, digits), nil
 	}
+	if rounded, ok := n.wide.roundShort(digits); ok {
+		return rounded, nil
+	}
 	m := r.load(n, Number{})
 	if m.a.isDecimal() && int(-m.a.top.Exponent) <= digits {
 		return n, nil
@@ -201,6 +215,16 @@ func (r *Register) Round(n Number, digits int) (Number, error) {
 	m.result.top.Negative = m.a.top.Negative
 	m.result.bottom.SetInt64(1)
 	return m.done()
+}
+
+// roundShort is a shortcut for a fraction of two whole numbers in 64 bits, as most quotients are.
+func (f *fraction) roundShort(digits int) (Number, bool) {
+	isShort := func(d *apd.Decimal) bool { return d.Exponent == 0 && d.Coeff.BitLen() < 64 }
+	if digits > maxScale || !isShort(&f.top) || !isShort(&f.bottom) {
+		return Number{}, false
+	}
+	x, ok := multiply(int64(f.top.Sign())*f.top.Coeff.Int64(), powersOfTen[digits])
+	return Number{coefficient: nearest(x, f.bottom.Coeff.Int64()), scale: digits}, ok
 }
 
 // Sign returns -1, 0 or +1.
