@@ -36,6 +36,15 @@ type LedgerTx interface {
 	WriteLedger(ctx context.Context, entries []LedgerEntry) error
 }
 
+// A LedgerPruner is a [Ledger] from which a job can remove the entries that it no longer needs.
+type LedgerPruner interface {
+	// ScanLedger returns up to limit of a table's entries whose keys start with prefix and are greater than after.
+	// Keys are compared and sorted byte by byte.
+	ScanLedger(ctx context.Context, table, prefix, after string, limit int) ([]LedgerEntry, error)
+	// RemoveLedger removes entries. It is called outside any load.
+	RemoveLedger(ctx context.Context, table string, keys []string) error
+}
+
 // An Execution is a job's execution record, as a [History] stores it.
 type Execution struct {
 	// ID is ASCII. Compared byte by byte, that of a later execution is greater.
@@ -53,12 +62,24 @@ type History interface {
 	Executions(ctx context.Context, before string, limit int) ([]Execution, error)
 }
 
+// A HistoryPruner is a [History] that can remove old records.
+type HistoryPruner interface {
+	// PruneExecutions removes the records whose ID is less than before.
+	PruneExecutions(ctx context.Context, before string) error
+}
+
 // A StateKeeper is a [Conn] that keeps small settings of its job, such as whether it is active.
 type StateKeeper interface {
 	// State returns the value of a key, or "" if it has none.
 	State(ctx context.Context, key string) (string, error)
-	// SetState stores a value under a key, which is text of at most 600 bytes.
+	// SetState stores a value under a key, which is text of at most 600 bytes. An empty value removes the key.
 	SetState(ctx context.Context, key, value string) error
+}
+
+// A StateLister is a [StateKeeper] that can list its keys, which a job needs to keep the notifications that it owes.
+type StateLister interface {
+	// ListState returns the values, by key, of all the keys that start with prefix.
+	ListState(ctx context.Context, prefix string) (map[string]string, error)
 }
 
 // A Restricter is a [Destination] that cannot do every load, and says so when a job is checked.

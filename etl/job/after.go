@@ -19,16 +19,30 @@ type mover struct {
 	job      *Job
 	ledger   *ledger.Ledger
 	recorder *recorder
-	// noted is the last task's feed and date to be noted as moved, so that many matches need one note.
+	// noted is the last task to be noted as moved, so that many matches of one feed and date need one note.
 	noted *plan.Task
+	// marks counts, for each marker, the files that are still there and need it.
+	marks map[string]int
 }
 
 // moveAll acts once on each file that the execution has hashed, and that every feed which has it is done with.
 func (m *mover) moveAll(ctx context.Context, outcomes []*outcome, found listing.Listing) {
+	if m.job.After.action == keep {
+		for _, o := range outcomes {
+			if o.done && o.content != nil && o.content.Gone() {
+				m.recorder.warn(ctx, "noting a file that its server removed failed", m.note(ctx, o.task))
+			}
+		}
+		return
+	}
 	feedsOf := make(map[string]int)
-	for _, files := range found {
+	m.marks = make(map[string]int)
+	for f, files := range found {
 		for _, file := range files {
 			feedsOf[file.Info.Name]++
+			for _, marker := range f.MarkersOf(file.Info.Name, file.Day) {
+				m.marks[marker]++
+			}
 		}
 	}
 	done := make(map[string][]*outcome)
@@ -38,27 +52,53 @@ func (m *mover) moveAll(ctx context.Context, outcomes []*outcome, found listing.
 			if len(done[name]) == feedsOf[name] {
 				movedTo, err := m.move(ctx, done[name])
 				m.report(ctx, done[name], movedTo, err)
+				delete(done, name)
 			}
 		}
 	}
 }
 
+// note records that a date has had a plain file.
+func (m *mover) note(ctx context.Context, task *plan.Task) error {
+	if task.CatchUp || task.NoEntry != nil || (m.noted != nil && m.noted.Feed == task.Feed && m.noted.Day.Equal(task.Day)) {
+		return nil
+	}
+	err := m.ledger.NoteMoved(ctx, task.Feed, task.Info.Name, task.Day)
+	if err == nil {
+		m.noted = task
+	}
+	return err
+}
+
 // move acts on one file, given what each of its feeds made of it.
 func (m *mover) move(ctx context.Context, outcomes []*outcome) (movedTo string, err error) {
 	for _, o := range outcomes {
-		task := o.task
-		if task.CatchUp || task.NoEntry != nil || (m.noted != nil && m.noted.Feed == task.Feed && m.noted.Day.Equal(task.Day)) {
-			continue
-		}
-		if err := m.ledger.NoteMoved(ctx, task.Feed, task.Info.Name, task.Day); err != nil {
+		if err := m.note(ctx, o.task); err != nil {
 			return "", err
 		}
-		m.noted = task
 	}
-	if err := outcomes[0].content.Unchanged(ctx); err != nil {
+	content := outcomes[0].content
+	err = content.Unchanged(ctx)
+	gone := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !gone {
 		return "", err
 	}
-	return m.act(ctx, outcomes[0].task.Info.Name)
+	// Markers go first. One that stayed behind would vouch for the next file of this name before that was complete.
+	for _, o := range outcomes {
+		for _, marker := range o.task.Feed.MarkersOf(o.task.Info.Name, o.task.Day) {
+			m.marks[marker]--
+			if m.marks[marker] > 0 {
+				continue
+			}
+			if _, err := m.act(ctx, marker); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return "", err
+			}
+		}
+	}
+	if gone {
+		return "", nil
+	}
+	return m.act(ctx, content.Info.Name)
 }
 
 func (m *mover) report(ctx context.Context, outcomes []*outcome, movedTo string, err error) {

@@ -91,6 +91,12 @@ func (j *Job) checkSettings() error {
 		return mistake("files", errors.New("a job needs at least one file"))
 	case j.Rejects.Keep < 0:
 		return mistake("rejects.keep", errNegative)
+	case j.KeepHistory < 0:
+		return mistake("history.keep", errNegative)
+	case source.IsReadOnly(j.Rejects.Location):
+		return mistake("rejects.location", errors.New("it can only be read"))
+	case source.IsReadOnly(j.Location) && j.After.action != keep:
+		return mistake("after", errors.New("the location can only be read, so its files must be kept"))
 	case j.Rejects.Layout > reject.PerStage:
 		return mistake("rejects.layout", errors.New("it must be single or per_stage"))
 	case j.After.action == move && (folder == "." || fsutil.CheckFolder(folder) != nil):
@@ -115,10 +121,12 @@ func (j *Job) checkTable(name string) (column, field string, err error) {
 	if table.MaxRows < 0 {
 		return "", "max_rows", errNegative
 	}
-	// A column's value may have placeholders, and is checked with each load.
+	// Values may have placeholders, and formulas may use a load's own columns, so both are checked with each load.
 	columns := slices.Clone(table.Columns)
 	for i, c := range table.Columns {
 		columns[i].Value = ""
+		columns[i].IfEmpty = etl.Null
+		columns[i].Formula = nil
 		parent, parentColumn := c.Parent()
 		if declared := j.Tables[parent].Columns; len(declared) > 0 && columnIndex(declared, parentColumn) < 0 {
 			return c.Name, "references", noColumn(parent, parentColumn, declared)
@@ -159,7 +167,7 @@ func (j *Job) checkLoad(load *spec.Load) error {
 			return loadMistake(load, column.Name, "", err)
 		}
 	}
-	p, err := j.pipeline(load, j.today())
+	p, err := j.pipeline(load, filling{j.Vars, j.today(), now()})
 	hasKey := len(p.Key) > 0 || slices.ContainsFunc(p.Columns, func(c etl.Column) bool { return c.Key })
 	switch {
 	case err != nil:
@@ -171,7 +179,11 @@ func (j *Job) checkLoad(load *spec.Load) error {
 	case declaration != "" && p.Mode.Keyed() && !hasKey:
 		return loadMistake(load, "", "mode", fmt.Errorf("%s needs a key, and the table %q is declared with none: give it one, or use APPEND or REPLACE", p.Mode, declaration))
 	}
-	if column, field, err := placeOf(p.Check()); err != nil {
+	check := p.CheckDeclared
+	if p.KeepUnlisted {
+		check = p.Check
+	}
+	if column, field, err := placeOf(check()); err != nil {
 		return loadMistake(load, column, field, err)
 	}
 	restricter, ok := etl.As[etl.Restricter](j.Destination)
@@ -195,6 +207,7 @@ func (j *Job) checkLoadColumn(declaration string, column etl.Column, before []et
 	switch {
 	case columnIndex(before, column.Name) >= 0:
 		return errors.New("it is listed twice")
+	case column.NotStored && columnIndex(declared, column.Name) < 0:
 	case len(declared) > 0 && columnIndex(declared, column.Name) < 0:
 		return noColumn(declaration, column.Name, declared)
 	case len(declared) > 0 && declares:
@@ -205,19 +218,19 @@ func (j *Job) checkLoadColumn(declaration string, column etl.Column, before []et
 
 // checkClearing refuses a load that would clear what another of the same execution wrote.
 func checkClearing(feeds []*spec.Feed) error {
-	cleared := make(map[[2]string]bool)
+	cleared := make(map[[3]string]bool)
 	for _, load := range spec.Loads(feeds) {
-		what := [2]string{strings.ToLower(load.Table.String())}
+		what := [3]string{strings.ToLower(load.Identity.String()), load.ScopeOn(time.Time{})}
 		if load.Mode == etl.ReplaceFile {
-			what[1] = load.Feed.Pattern()
+			what[2] = load.Feed.Pattern()
 		}
 		switch {
-		case !load.Mode.Clears():
+		case !load.Mode.Clears() && !load.Replaces():
 			continue
-		case load.Mode == etl.Replace && !load.Feed.Named():
-			return loadMistake(load, "", "mode", errors.New("with regex, REPLACE would keep only the last file's rows: use REPLACE_FILE"))
-		case load.Mode == etl.Replace && cleared[what]:
-			return loadMistake(load, "", "mode", fmt.Errorf("a second REPLACE of the table %q would clear the rows of the first: use REPLACE_FILE or APPEND", load.Table))
+		case load.Replaces() && !load.Feed.Named():
+			return loadMistake(load, "", "mode", fmt.Errorf("with regex or glob, %s would keep only the last file's rows: use REPLACE_FILE", load.Mode))
+		case load.Replaces() && cleared[what]:
+			return loadMistake(load, "", "mode", fmt.Errorf("a second %s of the table %q would remove the rows of the first: use REPLACE_FILE or APPEND, or give each its own scope", load.Mode, load.Table))
 		case cleared[what]:
 			return loadMistake(load, "", "mode", fmt.Errorf("a second REPLACE_FILE of this file in the table %q would clear the rows of the first: use APPEND for it", load.Table))
 		}

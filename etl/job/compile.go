@@ -2,7 +2,7 @@ package job
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -10,8 +10,6 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
 	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
-	"github.com/flatfeed/flatfeed/transform"
-	"github.com/flatfeed/flatfeed/validate"
 )
 
 func (j *Job) zone() *time.Location { return cmp.Or(j.Zone, time.UTC) }
@@ -36,7 +34,7 @@ func (j *Job) feeds() (feeds []*spec.Feed, err error) {
 			feeds = append(feeds, f)
 		}
 	}
-	spec.CountRepeats(feeds)
+	spec.Link(feeds)
 	return feeds, nil
 }
 
@@ -44,7 +42,7 @@ func (j *Job) feed(index int, values pattern.Values) (*spec.Feed, error) {
 	file := &j.Files[index]
 	f := &spec.Feed{
 		Index:      index,
-		Written:    spec.Names{Folder: file.Folder, Name: file.Name, Regex: file.Regex, Entry: file.Entry},
+		Written:    spec.Names{Folder: file.Folder, Name: file.Name, Regex: file.Regex, Glob: file.Glob, Entry: file.Entry, Marker: file.Marker, Checksum: file.Checksum},
 		Values:     values,
 		DateOffset: file.DateOffset,
 		Optional:   file.Optional,
@@ -59,15 +57,50 @@ func (j *Job) feed(index int, values pattern.Values) (*spec.Feed, error) {
 		if err != nil {
 			return nil, &CheckError{File: index, Load: i, Field: "table", Err: err}
 		}
+		scope := make(map[string]pattern.Template)
+		for column, value := range load.Scope {
+			if scope[column], err = values.Parse(value, pattern.Text); err != nil {
+				return nil, &CheckError{File: index, Load: i, Field: "scope", Err: err}
+			}
+		}
 		f.Loads = append(f.Loads, &spec.Load{
 			Feed:        f,
 			Index:       i,
 			Table:       table,
+			Identity:    table,
 			Mode:        load.Mode,
+			Scope:       scope,
 			KeepsSource: load.Mode == etl.ReplaceFile || slices.Contains(load.Provenance, etl.SourceFile),
 		})
 	}
 	return f, nil
+}
+
+// resolveTables gives the loads that spell one table in different ways the same identity, and checks them again.
+func resolveTables(ctx context.Context, conn etl.Conn, feeds []*spec.Feed, day time.Time) error {
+	loads := spec.Loads(feeds)
+	resolver, ok := etl.As[etl.TableResolver](conn)
+	if !ok || !slices.ContainsFunc(loads, func(l *spec.Load) bool { return l.TableOn(day) != loads[0].TableOn(day) }) {
+		return nil
+	}
+	first := make(map[string]*spec.Load)
+	for _, load := range loads {
+		id, err := resolver.TableID(ctx, load.TableOn(day))
+		if err != nil {
+			return &etl.Error{Phase: etl.Write, Err: fmt.Errorf("looking for the table %s: %w", load.TableOn(day), err)}
+		}
+		// Loads with different offsets share a table only on some days.
+		if other := first[id]; other != nil && (other.Feed.DateOffset == load.Feed.DateOffset || !other.Table.HasDate()) && other.Table.HasDate() == load.Table.HasDate() {
+			load.Identity = other.Table
+		} else {
+			first[id] = load
+		}
+	}
+	spec.Link(feeds)
+	if err := checkClearing(feeds); err != nil {
+		return unrecorded{err}
+	}
+	return nil
 }
 
 // written returns a load as the job has it.
@@ -81,86 +114,4 @@ func (j *Job) declaration(l *spec.Load, day time.Time) string {
 		}
 	}
 	return ""
-}
-
-// pipeline returns a load for a run date, without its source, its sink and its rejects.
-func (j *Job) pipeline(l *spec.Load, day time.Time) (etl.Pipeline, error) {
-	load := j.written(l)
-	table := j.Tables[j.declaration(l, day)]
-	p := etl.Pipeline{
-		Table:        l.TableOn(day),
-		Columns:      slices.Clone(table.Columns),
-		KeepUnlisted: len(table.Columns) == 0,
-		Key:          table.Key,
-		MaxRows:      table.MaxRows,
-		Mode:         load.Mode,
-		Provenance:   load.Provenance,
-		MaxRejects:   load.MaxRejects,
-		AllowEmpty:   load.AllowEmpty,
-		NullValues:   j.Files[l.Feed.Index].NullValues,
-		Zone:         j.zone(),
-		RunDate:      pattern.Noon(day, j.zone()),
-	}
-	for _, other := range l.Feed.Loads {
-		if name := other.TableOn(day); name != p.Table && !slices.Contains(p.OtherTables, name) {
-			p.OtherTables = append(p.OtherTables, name)
-		}
-	}
-	for _, column := range load.Columns {
-		if i := columnIndex(table.Columns, column.Name); i >= 0 {
-			overlay(&p.Columns[i], column)
-		} else {
-			p.Columns = append(p.Columns, column)
-		}
-	}
-	fill := filler{load: l, values: l.Feed.Values, day: day}
-	for i := range p.Columns {
-		column := &p.Columns[i]
-		column.Value = fill.in(column.Value, column.Name, "value")
-		column.References = fill.in(column.References, column.Name, "references")
-	}
-	return p, fill.err
-}
-
-// A filler fills in the placeholders of a load's values, and keeps the first mistake.
-type filler struct {
-	load   *spec.Load
-	values pattern.Values
-	day    time.Time
-	err    error
-}
-
-func (f *filler) in(text, column, field string) string {
-	template, err := f.values.Parse(text, pattern.Text)
-	filled := template.On(f.load.Feed.Shift(f.day))
-	if err == nil && text != "" && filled == "" {
-		err = errors.New("it is empty once it is filled in")
-	}
-	if err != nil && f.err == nil {
-		f.err = loadMistake(f.load, column, field, err)
-	}
-	return filled
-}
-
-func columnIndex(columns []etl.Column, name string) int {
-	return slices.IndexFunc(columns, func(c etl.Column) bool { return c.Name == name })
-}
-
-// overlay adds what a load says of a column to its declaration.
-func overlay(declared *etl.Column, load etl.Column) {
-	if load.From != "" || load.Value != "" {
-		declared.From = load.From
-		declared.Value = load.Value
-	}
-	declared.KeepIfEmpty = declared.KeepIfEmpty || load.KeepIfEmpty
-	if declared.Transform == nil {
-		declared.Transform = load.Transform
-	} else if load.Transform != nil {
-		declared.Transform = transform.Chain(declared.Transform, load.Transform)
-	}
-	if declared.Validate == nil {
-		declared.Validate = load.Validate
-	} else if load.Validate != nil {
-		declared.Validate = validate.All(declared.Validate, load.Validate)
-	}
 }

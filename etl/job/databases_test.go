@@ -112,8 +112,8 @@ func TestOddNamesInADatabase(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, d *database) {
 		r := d.rig(t, job.File{Regex: `(?s).*`, Loads: into(`it's "T"`, etl.Append)})
 		r.Name = `$1 'é"`
-		for _, name := range []string{"a\xff", "a\xfe", strings.Repeat("é", 2000), `a\u0000`, "it's\n"} {
-			r.put(name, "a,b\n1,2\n\x00\n")
+		for i, name := range []string{"a\xff", "a\xfe", strings.Repeat("é", 2000), `a\u0000`, "it's\n"} {
+			r.put(name, fmt.Sprintf("a,b\n1,%d\n\x00\n", i))
 		}
 		r.run(job.Warning)
 		r.run(job.Skipped)

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl/job/internal/fetch"
 	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
 	"github.com/flatfeed/flatfeed/etl/job/internal/plan"
+	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
 	"github.com/flatfeed/flatfeed/source"
 )
 
@@ -28,7 +30,9 @@ type dateRunner struct {
 	job      *Job
 	loader   *loader
 	recorder *recorder
-	today    time.Time
+	// transactor is nil unless the job is atomic.
+	transactor etl.Transactor
+	today      time.Time
 	// only is [plan.Request.Only].
 	only     map[string]source.FileInfo
 	contents map[string]*fetch.Content
@@ -52,9 +56,46 @@ func (r *dateRunner) run(ctx context.Context, dates []plan.Date) (outcomes []*ou
 		}
 	}()
 	for _, date := range dates {
-		complete := r.complete(ctx, date)
+		outcomes = append(outcomes, r.runDate(ctx, date)...)
+	}
+	return outcomes
+}
+
+func (r *dateRunner) runDate(ctx context.Context, date plan.Date) (outcomes []*outcome) {
+	complete := r.complete(ctx, date)
+	runTasks := func() error {
 		for _, task := range date.Tasks {
-			outcomes = append(outcomes, r.runTask(ctx, task, complete))
+			o := r.runTask(ctx, task, complete)
+			outcomes = append(outcomes, o)
+			if o.file.Status == Failed {
+				r.loader.halt(o.file.Name, o.file.Err)
+			}
+		}
+		return r.loader.applyRemovals(ctx)
+	}
+	var err error
+	if r.transactor == nil {
+		err = runTasks()
+	} else {
+		err = r.transactor.Atomically(ctx, runTasks)
+	}
+	r.loader.endDate(ctx, err == nil)
+	if err == nil {
+		return outcomes
+	}
+	cause := failure(ctx, during(etl.Write, err))
+	for _, task := range date.Tasks[len(outcomes):] {
+		// The transaction did not begin.
+		o := &outcome{task: task, file: newFileRecord(task), listed: true}
+		o.file.Status = Failed
+		o.file.Failure = cause
+		outcomes = append(outcomes, o)
+	}
+	for _, o := range outcomes {
+		o.file.undo(cause)
+		o.done = false
+		if o.file.Transient {
+			r.stalled = append(r.stalled, o.task)
 		}
 	}
 	return outcomes
@@ -64,9 +105,10 @@ func (r *dateRunner) content(task *plan.Task) *fetch.Content {
 	content := r.contents[task.Info.Name]
 	if content == nil {
 		content = fetch.New(r.job.Location, task.Info)
-		content.Checksum = !r.loader.ledger.Kept()
+		content.Weak = !r.loader.ledger.Kept()
 		r.contents[task.Info.Name] = content
 	}
+	content.MaxSize = max(content.MaxSize, spec.MaxSize(task.Feed.Settings))
 	return content
 }
 
@@ -81,13 +123,7 @@ func (r *dateRunner) complete(ctx context.Context, date plan.Date) bool {
 }
 
 func (r *dateRunner) runTask(ctx context.Context, task *plan.Task, complete bool) *outcome {
-	o := &outcome{task: task, file: FileRecord{
-		Name:     task.Info.Name,
-		Entry:    task.Feed.EntryOn(task.Day),
-		Optional: task.Feed.Optional,
-		Status:   Skipped,
-		Loads:    []LoadRecord{},
-	}}
+	o := &outcome{task: task, file: newFileRecord(task)}
 	if task.HasFile() {
 		o.content = r.content(task)
 	}
@@ -95,11 +131,12 @@ func (r *dateRunner) runTask(ctx context.Context, task *plan.Task, complete bool
 	held := !complete && task.Role != plan.Outdated && (!task.CatchUp || task.Turn.Equal(r.today))
 	switch first := r.waitsFor(task); {
 	case task.Role == plan.Absent || task.NoEntry != nil:
-		r.miss(o)
+		o.file.Optional = !task.Lacking()
+		o.file.miss(fmt.Errorf("%w, so nothing of %s was loaded: %w", ErrMissing, pattern.FormatDay(task.Turn), r.job.absence(task)))
 	case task.Role == plan.MovedAway:
 		o.file.skipAll(task)
 	case held:
-	case first != nil:
+	case first != nil && !r.loader.skipsUnread(ctx, task):
 		o.file.fail(ctx, fmt.Errorf("%s waits for %s, which must go in first and failed for a reason that may pass", task.Info.Name, first.Info.Name))
 	case task.Role == plan.Outdated:
 		r.review(ctx, o)
@@ -119,41 +156,46 @@ func (r *dateRunner) runTask(ctx context.Context, task *plan.Task, complete bool
 // waitsFor returns the stalled task that must go in before this one, if there is one.
 func (r *dateRunner) waitsFor(task *plan.Task) *plan.Task {
 	for _, stalled := range r.stalled {
-		follows := stalled.Feed == task.Feed && (task.Feed.Named() || task.CatchUp)
-		if task.Role != plan.Outdated && (follows || (!stalled.CatchUp && task.Turn.After(stalled.Turn))) {
+		if task.Role != plan.Outdated && (stalled.Feed == task.Feed || (!stalled.CatchUp && stalled.Feed.Dated() && task.Turn.After(stalled.Turn))) {
 			return stalled
 		}
 	}
 	return nil
 }
 
-func (r *dateRunner) miss(o *outcome) {
-	task := o.task
-	o.file.Status = Missing
-	o.file.Optional = !task.Lacking()
-	if o.file.Optional {
-		return
-	}
+// absence says why a task has no file.
+func (j *Job) absence(task *plan.Task) error {
 	where := "the location"
-	if named, ok := r.job.Location.(fmt.Stringer); ok {
+	if named, ok := j.Location.(fmt.Stringer); ok {
 		where = named.String()
 	}
-	cause := task.NoEntry
-	if cause == nil && task.Feed.Named() {
-		cause = fmt.Errorf("%s is not in %s", task.Info.Name, where)
-	} else if cause == nil {
-		cause = fmt.Errorf("no file of %s matches %s", where, task.Info.Name)
+	if task.Feed.Named() {
+		return cmp.Or(task.NoEntry, task.Why, fmt.Errorf("%s is not in %s", task.Info.Name, where))
 	}
-	o.file.Failure = warning(fmt.Errorf("%w, so nothing of %s was loaded: %w", ErrMissing, pattern.FormatDay(task.Turn), cause))
-	o.file.Stage = etl.Retrieve
+	return cmp.Or(task.NoEntry, task.Why, fmt.Errorf("no file of %s matches %s", where, task.Info.Name))
 }
 
 func (r *dateRunner) load(ctx context.Context, o *outcome) {
+	started := false
 	for _, load := range o.task.Feed.Loads {
-		o.file.add(r.loader.load(ctx, o.task, load, o.content))
+		a := &attempt{task: o.task, load: load, content: o.content}
+		verdict, err := r.loader.decide(ctx, a)
+		record := skippedLoad(load.TableOn(o.task.Day), load.Mode)
+		if err != nil || verdict.Action != plan.Skip {
+			if !started {
+				started = true
+				r.recorder.announce(ctx)
+				ctx = r.recorder.startFile(ctx, o.file.Name)
+			}
+			record = r.loader.load(ctx, a, err)
+		}
+		o.file.add(record)
 		o.content.Forgo(1)
 	}
-	if o.file.Transient && (o.task.Feed.Dated() || o.task.Feed.CatchUp) {
+	if started {
+		r.recorder.endFile(ctx, o.file)
+	}
+	if o.file.Transient {
 		r.stalled = append(r.stalled, o.task)
 	}
 }
@@ -164,7 +206,7 @@ func (r *dateRunner) review(ctx context.Context, o *outcome) {
 		r.loader.findEntry(ctx, o.task, o.content)
 	}
 	for _, load := range o.task.Feed.Loads {
-		verdict, _, err := r.loader.decide(ctx, o.task, load, o.content)
+		verdict, err := r.loader.decide(ctx, &attempt{task: o.task, load: load, content: o.content})
 		if err != nil {
 			o.file.fail(ctx, err)
 			return

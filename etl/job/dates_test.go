@@ -36,7 +36,8 @@ func TestMissedDaysAreMadeUpInOrder(t *testing.T) {
 			r.put(of(4), head+"1,day 4,1\n")
 			record = r.feed(of(6), head+"3,day 6,1\n", job.Warning, day(6))
 			assert.Equal(t, []string{of(4) + " WARNING", of(6) + " SUCCESS"}, statuses(record))
-			assert.Regexp(t, "--date 2024-01-04.*remove", record.Files[0].Error)
+			assert.Regexp(t, "date 2024-01-04.*remove", record.Files[0].Error)
+			assert.Equal(t, []string{"date", "2024-01-04"}, []string{record.Files[0].Setting, record.Files[0].Date})
 
 			r.run(job.Warning, job.Options{Scheduled: day(4).Date, Date: day(4).Date})
 			assert.Equal(t, "1,day 5,1", r.rows("people")[0], "only a person's date lets it load")

@@ -12,7 +12,7 @@ import (
 var (
 	// ErrInactive is the error of a job that has been deactivated.
 	ErrInactive = errors.New("the job is deactivated: activate it to run it")
-	// ErrAlreadyRun is the error of a scheduled time that has had its run.
+	// ErrAlreadyRun is the error of a scheduled time or a deadline that has been dealt with.
 	ErrAlreadyRun = errors.New("this scheduled time has had its run")
 	// ErrBusy is the error of a run with [Options.NoWait] while another is under way.
 	ErrBusy = etl.ErrBusy
@@ -74,3 +74,11 @@ type reworded struct {
 
 func (e reworded) Error() string { return e.text }
 func (e reworded) Unwrap() error { return e.err }
+
+// during gives an error a phase, unless it has one.
+func during(phase etl.Phase, err error) error {
+	if _, has := errors.AsType[*etl.Error](err); has || err == nil {
+		return err
+	}
+	return &etl.Error{Phase: phase, Err: err}
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job/internal/ledger"
+	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
 	"github.com/flatfeed/flatfeed/etl/job/internal/rejects"
 	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
 )
@@ -19,6 +20,8 @@ type execution struct {
 	options Options
 	feeds   []*spec.Feed
 	today   time.Time
+	// deadline is set if the execution only checks that deadline.
+	deadline time.Time
 
 	// These are set once the destination is open.
 	conn     etl.Conn
@@ -28,16 +31,28 @@ type execution struct {
 }
 
 // An unrecorded error ends an execution without a record.
-type unrecorded struct{ error }
+type unrecorded struct{ err error }
+
+func (e unrecorded) Error() string { return e.err.Error() }
+func (e unrecorded) Unwrap() error { return e.err }
 
 // run calls work while the destination is open, and returns what [Job.Run] does.
 // An error of work fails the execution, unless it is [unrecorded].
 func (x *execution) run(ctx context.Context, access etl.Access, work func(context.Context) error) (Record, error) {
-	conn, err := x.job.Destination.Open(ctx, x.job.Name, access)
-	if errors.Is(err, ErrBusy) {
+	scope := spec.SharedScope(x.feeds)
+	conn, err := x.job.open(ctx, scope, access)
+	if errors.Is(err, ErrBusy) || (err != nil && !x.deadline.IsZero()) {
 		return Record{}, err
 	}
-	x.recorder = newRecorder(x.job, x.options, x.today)
+	x.recorder = newRecorder(x.job, Record{
+		Scope:       scope,
+		Date:        pattern.FormatDay(x.today),
+		DryRun:      x.options.DryRun,
+		ScheduledAt: x.options.Scheduled.UTC(),
+		Deadline:    x.deadline.UTC(),
+	})
+	ctx = x.recorder.startTrace(ctx)
+	defer x.recorder.endTrace(ctx)
 	if err != nil {
 		x.recorder.finish(ctx, &etl.Error{Phase: etl.Write, Err: fmt.Errorf("opening the destination: %w", err)})
 	} else if err := x.runOn(ctx, conn, work); err != nil {
@@ -46,14 +61,30 @@ func (x *execution) run(ctx context.Context, access etl.Access, work func(contex
 	return x.recorder.conclude(ctx)
 }
 
+// open takes the lock of one scope, if there is a scope and the destination has such locks.
+func (j *Job) open(ctx context.Context, scope string, access etl.Access) (etl.Conn, error) {
+	// A wrapper's own Open is not passed over, since it may do more than what it wraps.
+	if opener, ok := j.Destination.(etl.ScopeOpener); ok && scope != "" {
+		return opener.OpenScope(ctx, j.Name, scope, access)
+	}
+	return j.Destination.Open(ctx, j.Name, access)
+}
+
+func (j *Job) newLedger(conn etl.Conn) *ledger.Ledger {
+	l := ledger.New(j.Name, conn)
+	l.AdHoc = j.AdHoc
+	return l
+}
+
 func (x *execution) runOn(ctx context.Context, conn etl.Conn, work func(context.Context) error) error {
 	defer func() { x.recorder.warn(ctx, "closing the destination failed", conn.Close()) }()
 	x.conn = conn
-	x.ledger = ledger.New(x.job.Name, conn)
+	x.ledger = x.job.newLedger(conn)
 	x.rejects = &rejects.Folder{
 		Location: x.job.Rejects.location(),
 		Job:      x.job.Name,
 		Layout:   x.job.Rejects.Layout,
+		Format:   x.job.Rejects.Format,
 		Keep:     x.job.Rejects.Keep,
 		DryRun:   x.options.DryRun,
 	}
@@ -62,24 +93,25 @@ func (x *execution) runOn(ctx context.Context, conn etl.Conn, work func(context.
 		err = work(ctx)
 	}
 	if refusal, ok := errors.AsType[unrecorded](err); ok {
-		return refusal.error
+		return refusal.err
 	}
 	x.recorder.finish(ctx, err)
 	x.recorder.store(ctx, conn)
 	return nil
 }
 
-// admit refuses to run a deactivated job, or a scheduled time twice.
+// admit refuses to run a deactivated job, or a scheduled time or a deadline twice.
 func (x *execution) admit(ctx context.Context) error {
 	inactive, err := readState(ctx, x.conn, inactiveKey)
 	if inactive != "" {
 		return unrecorded{ErrInactive}
 	}
-	if err != nil || x.options.Scheduled.IsZero() {
+	key, at := x.recorder.occasion()
+	if err != nil || key == "" {
 		return err
 	}
-	last, err := readTime(ctx, x.conn, scheduledKey)
-	if err == nil && !last.Before(x.options.Scheduled) {
+	last, err := readTime(ctx, x.conn, key)
+	if err == nil && !last.Before(at) {
 		return unrecorded{ErrAlreadyRun}
 	}
 	history, ok := etl.As[etl.History](x.conn)
@@ -88,8 +120,8 @@ func (x *execution) admit(ctx context.Context) error {
 	}
 	// A process may have been killed between storing its record and noting its time.
 	newest, err := readHistory(ctx, history, "", 1)
-	if len(newest) > 0 && newest[0].ScheduledAt.Equal(x.options.Scheduled) && newest[0].Status != Failed {
-		return cmp.Or[error](writeTime(ctx, x.conn, scheduledKey, x.options.Scheduled), unrecorded{ErrAlreadyRun})
+	if len(newest) > 0 && (newest[0].Deadline.Equal(x.deadline) && newest[0].ScheduledAt.Equal(x.options.Scheduled)) && (newest[0].Status != Failed || key == deadlineKey) {
+		return cmp.Or[error](writeTime(ctx, x.conn, key, at), unrecorded{ErrAlreadyRun})
 	}
 	return err
 }

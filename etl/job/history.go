@@ -26,14 +26,10 @@ func (j Job) History(ctx context.Context, before string, limit int) ([]Record, e
 	if limit <= 0 {
 		limit = math.MaxInt32
 	}
-	return j.history(ctx, before, limit)
-}
-
-func (j *Job) history(ctx context.Context, before string, limit int) ([]Record, error) {
 	if j.isUnmade() {
 		return []Record{}, j.checkIdentity()
 	}
-	return shared(ctx, j, func(h etl.History) ([]Record, error) { return readHistory(ctx, h, before, limit) })
+	return shared(ctx, &j, func(h etl.History) ([]Record, error) { return readHistory(ctx, h, before, limit) })
 }
 
 func readHistory(ctx context.Context, h etl.History, before string, limit int) ([]Record, error) {
@@ -52,16 +48,71 @@ func readHistory(ctx context.Context, h etl.History, before string, limit int) (
 
 // Execution returns the record with this ID, or [ErrNotFound].
 func (j Job) Execution(ctx context.Context, id string) (Record, error) {
-	notFound := fmt.Errorf("the execution is %w", ErrNotFound)
-	if uuid.Validate(id) != nil {
-		return Record{}, notFound
+	if uuid.Validate(id) != nil || j.isUnmade() {
+		return Record{}, errNoExecution
 	}
+	return shared(ctx, &j, func(h etl.History) (Record, error) { return readExecution(ctx, h, id) })
+}
+
+var errNoExecution = fmt.Errorf("the execution is %w", ErrNotFound)
+
+func readExecution(ctx context.Context, h etl.History, id string) (Record, error) {
 	// All IDs have one length, so none lies between id and this.
-	records, err := j.history(ctx, id+"0", 1)
+	records, err := readHistory(ctx, h, id+"0", 1)
 	if len(records) == 0 || records[0].ID != id {
-		return Record{}, cmp.Or(err, notFound)
+		return Record{}, cmp.Or(err, errNoExecution)
 	}
 	return records[0], nil
+}
+
+// LastLoaded returns the newest record in which a load committed, even if the history
+// no longer has it. It is [ErrNotFound] if there is none.
+func (j Job) LastLoaded(ctx context.Context) (Record, error) {
+	record, err := peek(ctx, &j, func(conn etl.Conn) (Record, error) { return lastLoaded(ctx, conn, false) })
+	if err == nil && record.ID == "" {
+		err = errNoExecution
+	}
+	return record, err
+}
+
+// A loadedNote spares the reading of records that have been read before.
+type loadedNote struct {
+	// Record is the newest that had loaded when the one with the ID Through was the newest of all.
+	Record  Record `json:"record"`
+	Through string `json:"through"`
+}
+
+// lastLoaded returns a record with no ID if none has loaded. It notes its answer if that was slow to find, or if told to.
+func lastLoaded(ctx context.Context, conn etl.Conn, note bool) (Record, error) {
+	const pageSize = 20
+	history, ok := etl.As[etl.History](conn)
+	var known loadedNote
+	if err := readJSON(ctx, conn, loadedKey, &known); err != nil || !ok {
+		return Record{}, err
+	}
+	found := known
+	for before := ""; ; note = true {
+		page, err := readHistory(ctx, history, before, pageSize)
+		if err != nil {
+			return Record{}, err
+		}
+		page = slices.DeleteFunc(page, func(r Record) bool { return r.ID <= known.Through })
+		if len(page) > 0 {
+			found.Through = max(found.Through, page[0].ID)
+			before = page[len(page)-1].ID
+		}
+		i := slices.IndexFunc(page, Record.hasLoaded)
+		if i >= 0 {
+			found.Record = page[i]
+		}
+		if i >= 0 || len(page) < pageSize {
+			break
+		}
+	}
+	if note && found.Through != known.Through {
+		return found.Record, writeState(ctx, conn, loadedKey, asJSON(found))
+	}
+	return found.Record, nil
 }
 
 // OpenRejects opens one of the reject files that a record lists. It returns

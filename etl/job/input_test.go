@@ -63,7 +63,7 @@ func TestAnInputClearsOnlyWhenForced(t *testing.T) {
 	for _, said := range []string{"2", "t.csv", "people"} {
 		options := given("fix.csv", head+"3,Cy,5\n")
 		options.Input.For = said
-		assert.Contains(t, r.run(job.Failed, options).Error, "--force")
+		assert.Equal(t, "force", r.run(job.Failed, options).Setting)
 	}
 	options := given("t.csv", head+"3,Cy,5\n")
 	options.Force = true

@@ -41,6 +41,16 @@ type Job struct {
 	Vars map[string]string
 	// Zone is the zone of the run date and of times with no offset. The default is UTC, never the machine's.
 	Zone *time.Location
+	// Atomic makes all the loads of one date one transaction: if one fails, all do. What
+	// an [etl.Sync] removes then waits for the end, and goes in reverse order, children first.
+	// The destination's connections must be an [etl.Transactor].
+	Atomic bool
+	// KeepHistory is how long records and idempotency keys are kept. The default is for ever.
+	KeepHistory time.Duration
+	// AdHoc says that the job stands for whichever file and mode its caller names this time. A file is
+	// then held to the table's last one whatever its name, loads again under
+	// another keyed mode, and may clear the table although it is an [Input].
+	AdHoc bool
 
 	// Logger is told of each execution and load. It is never given a cell's value.
 	Logger *slog.Logger
@@ -51,6 +61,25 @@ type Job struct {
 	// called for pushed rows too, but not for a dry run, nor for a quiet run that
 	// finds nothing. The execution waits for it, and its context is never cancelled.
 	Observe func(ctx context.Context, record Record)
+	// Recipients names those who must be told of a final record. Each name is stored
+	// with the record, and is in [Job.Owed] until [Job.Delivered] is called, so it must hold no secret.
+	Recipients func(Record) []string
+	// Tracer follows executions, their files and their loads.
+	Tracer Tracer
+}
+
+// A Tracer follows a job. Each Start method returns the context for the work inside it, which
+// the End method is then given. Package telemetry has one for OpenTelemetry.
+type Tracer interface {
+	etl.Tracer
+	// StartExecution is called for runs, pushes and deadlines.
+	StartExecution(ctx context.Context, record Record) context.Context
+	// EndExecution is given the final record. An execution that leaves no record ends as [Skipped], with no files.
+	EndExecution(ctx context.Context, record Record)
+	// StartFile is called for a file that is not skipped, before its first load.
+	StartFile(ctx context.Context, name string) context.Context
+	// EndFile is called after its last. In an atomic job, the loads may yet be undone.
+	EndFile(ctx context.Context, file FileRecord)
 }
 
 // A Table declares a table, which is made if it is not there.
@@ -64,20 +93,28 @@ type Table struct {
 
 // A File names files of the location, and says where their rows go.
 //
-// In Folder, Name and Entry, a $ starts a run of yyyy yy MM dd HH mm ss: date
-// parts are those of the run date, and time parts match any digits. There, and in
-// a load's Table and its columns' Value, {{var:X}}, {X}, {{foreach:item}} and
+// In Folder, Name, Glob, Entry, Marker, Checksum and the option [source.Sheet], a $ starts a run of
+// yyyy yy MM dd HH mm ss: date parts are those of the run date, and time parts match any digits.
+// There, and in a load's Table and its values, {{var:X}}, {X}, {{foreach:item}} and
 // {{ctx:year}} (or month, day, date) are filled in.
 type File struct {
-	// Name is the file's name. Exactly one of Name and Regex is needed.
+	// Name is the file's name. Exactly one of Name, Regex and Glob is needed.
 	Name string
 	// Regex matches whole names in the folder, which load in name order. Only the
 	// forms with double braces are filled in, as literal text.
 	Regex string
+	// Glob is Regex with the wildcards of a shell. With a / or ** it reaches into folders,
+	// though not into hidden ones, that of After, or that of the reject files.
+	Glob string
 	// Folder is inside the location. The default is its root.
 	Folder string
-	// Entry names the file to read inside a zip archive.
+	// Entry names the file to read inside an archive.
 	Entry string
+	// Marker makes a file count as there only once its marker is. One that starts with a dot, such
+	// as .done, is added to the file's name. Any other is a name in the file's folder, such as _SUCCESS.
+	Marker string
+	// Checksum is a Marker that holds the file's digest, as sha256sum or md5sum writes it.
+	Checksum string
 	// ForEach repeats the file for each item.
 	ForEach []string
 	// DateOffset is added to the run date, in days.
@@ -100,14 +137,31 @@ type Load struct {
 	// Table is looked up in the job's Tables as written, and then as filled in.
 	Table string
 	Mode  etl.Mode
-	// Columns lists those that need more than a match by name. For a declared
-	// table they add From, Value, KeepIfEmpty, Transform and Validate to the
-	// declaration; their steps and rules run after those declared.
+	// Columns lists those that need more than a match by name. For a declared table they
+	// say where values come from and when they are written, and their steps and rules run after
+	// those declared. Only a column that is NotStored may have a type, or be one that is not declared.
+	//
+	// Placeholders are filled in Value, IfEmpty and the table of a Lookup. There, and in
+	// the values of Mark, {{ctx:now}} is the start of the execution.
 	Columns []etl.Column
-	// MaxRejects, AllowEmpty and Provenance are those of [etl.Pipeline].
+	// Scope gives every row these values, by column, and keeps the load to the stored rows that have them.
+	// Placeholders are filled in. The ledger goes by scope, and so does the job's lock if all its loads have the same values.
+	Scope map[string]string
+
+	// The other fields are those of [etl.Pipeline].
 	MaxRejects etl.Limit
+	MaxRemoved etl.Limit
 	AllowEmpty bool
 	Provenance []etl.Provenance
+	OnlyListed bool
+	MustExist  bool
+	Skip       func(etl.Row) bool
+	SkipIf     etl.Formula
+	Checks     []etl.Check
+	Operation  etl.Operations
+	Newer      string
+	Repeats    etl.Repeats
+	Mark       *etl.Marking
 }
 
 // An After is what becomes of a file whose loads have all committed or been
@@ -145,6 +199,8 @@ type Rejects struct {
 	// Location defaults to the folder "rejects" in the current one.
 	Location source.Location
 	Layout   reject.Layout
+	// Format is that of [reject.Files], such as xlsx.Rejects(). The default is text.
+	Format reject.Format
 	// Keep is how long the job's reject files stay. The default is for ever.
 	Keep time.Duration
 }
@@ -169,12 +225,13 @@ type Options struct {
 	Date time.Time
 	// Vars are laid over the job's.
 	Vars map[string]string
-	// DryRun does everything and then undoes it, and leaves no trace.
+	// DryRun does everything and then undoes it, and leaves no trace. It is
+	// refused unless the destination's [etl.Capabilities] say that it can undo.
 	DryRun bool
 	// Force loads the files of the run date even if the ledger has them, and any
-	// file that would otherwise fail for fear of doubling or clearing rows.
+	// file that would otherwise fail for fear that it is cut, or would double or remove rows.
 	Force bool
-	// AcceptHeader loads a file in which a column seems to have been renamed.
+	// AcceptHeader loads a file in which a column seems to have been renamed, or is gone and would be emptied.
 	AcceptHeader bool
 	// CatchUp takes only the numbered catch-up files, and misses none as required.
 	CatchUp bool
@@ -199,6 +256,7 @@ type Options struct {
 
 // An Input is a file from outside the job's location. It is never moved. A
 // clearing load takes it only with [Options.Force], unless it is a reject file.
+// A reject file loads with the run date and the variables of the load that wrote it.
 type Input struct {
 	// Path is a local file. With Content it is only a name, which gives the
 	// format; with no name, that is the format of the job's file.
@@ -206,7 +264,7 @@ type Input struct {
 	// Content, if set, is read in place of Path, once.
 	Content io.Reader
 	// For says which of the job's files it stands for, if there are several: by
-	// its position from 1, its Name or Regex as written, or a table that only it
+	// its position from 1, its Name, Regex or Glob as written, or a table that only it
 	// feeds. The default is the one whose name fits, or whose rejects the input holds.
 	For string
 }

@@ -2,6 +2,7 @@ package job_test
 
 import (
 	"archive/zip"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/internal/archive"
 	"github.com/flatfeed/flatfeed/source"
 )
 
@@ -41,8 +43,8 @@ func TestFindingFiles(t *testing.T) {
 			test.file.Loads = into("t", etl.Append)
 			r := newRig(t, test.file)
 			r.Vars = map[string]string{"V": "$dd.x"}
-			for _, name := range append(test.leave, test.take...) {
-				r.put(name, "a,b\n1,2\n")
+			for i, name := range append(test.leave, test.take...) {
+				r.put(name, fmt.Sprintf("a,b\n1,%d\n", i))
 			}
 			var taken []string
 			for _, file := range r.run(job.Success, day(5)).Files {

@@ -1,6 +1,7 @@
 package job_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -104,8 +105,8 @@ func TestOneFileMayFeedATableTwice(t *testing.T) {
 func TestOddNamesHaveTheirOwnEntries(t *testing.T) {
 	r := newRig(t, job.File{Regex: `(?s).*`, Loads: into("t", etl.Append)})
 	long := strings.Repeat("é", 400)
-	for _, name := range []string{"a\xff", "a\xfe", long + "1", long + "2", "a|b", `a\|b`, "it's\n"} {
-		r.put(name, "a,b\n1,2\n")
+	for i, name := range []string{"a\xff", "a\xfe", long + "1", long + "2", "a|b", `a\|b`, "it's\n"} {
+		r.put(name, fmt.Sprintf("a,b\n1,%d\n", i))
 	}
 	r.run(job.Success)
 	r.run(job.Skipped)
@@ -130,7 +131,8 @@ func TestARenamedHeader(t *testing.T) {
 			r.Files[0].Loads[0].Columns = test.columns
 			second := test.second + "\n2" + strings.Repeat(",5", strings.Count(test.second, ",")) + "\n"
 			if record := r.feed("t.csv", second, test.want); test.want == job.Failed {
-				assert.Regexp(t, `"age".*"years".*--accept-header`, record.Error)
+				assert.Regexp(t, `"age".*"years"`, record.Error)
+				assert.Equal(t, "accept_header", record.Setting)
 				assert.ErrorIs(t, record.Err, etl.ErrHeader)
 				r.run(job.Success, job.Options{AcceptHeader: true})
 				r.feed("t.csv", second+"3,6,6\n", job.Success)

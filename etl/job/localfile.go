@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/fsutil"
 )
 
 // A localFile is a destination that is one file of this machine, as a SQLite database is.
@@ -40,4 +41,24 @@ func (j *Job) isDestination(name string) bool {
 	ours, err := os.Stat(filepath.Dir(file.LocalFile()))
 	theirs, theirErr := os.Stat(filepath.Join(location.String(), path.Dir(name)))
 	return err == nil && theirErr == nil && os.SameFile(ours, theirs)
+}
+
+// rejectFolders returns the folder of the reject files, as a name in the job's location, if it lies in there.
+func (j *Job) rejectFolders() []string {
+	location, named := j.Location.(fmt.Stringer)
+	store, alsoNamed := j.Rejects.location().(fmt.Stringer)
+	if !named || !alsoNamed {
+		return nil
+	}
+	// A URL is made absolute in the same way as the other, which leaves their relation as it was.
+	outer, _ := filepath.Abs(location.String())
+	inner, _ := filepath.Abs(store.String())
+	folder, err := filepath.Rel(outer, inner)
+	switch {
+	case err != nil || !filepath.IsLocal(folder):
+		return nil
+	case folder == ".":
+		return []string{fsutil.DistinctName(j.Name)}
+	}
+	return []string{filepath.ToSlash(folder)}
 }

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/etl/job/internal/ledger"
-	"github.com/flatfeed/flatfeed/etl/job/internal/listing"
 	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
 	"github.com/flatfeed/flatfeed/etl/job/internal/plan"
 	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
@@ -46,14 +44,18 @@ func (j Job) Look(ctx context.Context) ([]Delivery, error) {
 		return nil, err
 	}
 	planner := &plan.Planner{Feeds: feeds, Options: j.rules(Options{}), Today: j.today()}
-	lister := &listing.Lister{Location: j.Location, Today: planner.Today, Ahead: true, Ignore: j.isDestination}
+	lister := j.newLister(planner.Today)
+	lister.Ahead = true
 	if !slices.ContainsFunc(feeds, func(f *spec.Feed) bool { return f.Probed().HasDate() }) {
 		if planner.Found, err = lister.List(ctx, feeds); len(planner.Found) == 0 {
 			return nil, err
 		}
 	}
 	found, err := shared(ctx, &j, func(conn etl.Conn) ([]plan.Delivery, error) {
-		planner.Ledger = ledger.New(j.Name, conn)
+		planner.Ledger = j.newLedger(conn)
+		if err := resolveTables(ctx, conn, feeds, planner.Today); err != nil {
+			return nil, err
+		}
 		if err := planner.List(ctx, lister); err != nil {
 			return nil, err
 		}

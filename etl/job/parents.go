@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -24,6 +25,7 @@ type parentMaker struct {
 func (m *parentMaker) make(ctx context.Context, child *etl.Pipeline) error {
 	for _, column := range child.Columns {
 		name, _ := column.Parent()
+		name = cmp.Or(column.Lookup.Table, name)
 		if name == "" || name == child.Table || m.present[name] {
 			continue
 		}
@@ -58,7 +60,8 @@ func (m *parentMaker) emptyLoad(name string) etl.Pipeline {
 	p := etl.Pipeline{Table: name, Key: declared.Key, Mode: etl.Append, Sink: m.conn.Table(name)}
 	for _, load := range spec.Loads(m.feeds) {
 		// A mistake in a load is for that load to report.
-		if own, _ := m.job.pipeline(load, m.today); own.Table == name {
+		if own, _ := m.job.pipeline(load, filling{m.job.Vars, m.today, now()}); own.Table == name {
+			p.MustExist = p.MustExist || own.MustExist
 			p.Provenance = append(p.Provenance, own.Provenance...)
 			if own.Mode == etl.ReplaceFile {
 				p.Provenance = etl.Provenances()
@@ -71,6 +74,9 @@ func (m *parentMaker) emptyLoad(name string) etl.Pipeline {
 	}
 	var header []string
 	for _, c := range declared.Columns {
+		if c.NotStored {
+			continue
+		}
 		header = append(header, c.Name)
 		p.Columns = append(p.Columns, etl.Column{
 			Name: c.Name, Type: c.Type, Key: c.Key, Required: c.Required, Unique: c.Unique,

@@ -19,8 +19,12 @@ import (
 	"github.com/flatfeed/flatfeed/source"
 )
 
-// pushName is what pushed rows are called in a record and in __source__.
-const pushName = "(pushed)"
+const (
+	// pushName is what pushed rows are called in a record and in __source__.
+	pushName = "(pushed)"
+	// pushKind starts the ledger's key for an idempotency key.
+	pushKind = "push"
+)
 
 // A pushEntry is the ledger's entry for an idempotency key.
 type pushEntry struct {
@@ -52,7 +56,7 @@ func (j Job) PushFrom(ctx context.Context, table string, rows *io.SectionReader,
 	if first < 0 {
 		return Record{}, fmt.Errorf("a load of the table %.200q is %w in the job", table, ErrNotFound)
 	}
-	pipeline, err := j.pipeline(loads[first], x.today)
+	pipeline, err := j.pipeline(loads[first], filling{j.Vars, x.today, now()})
 	if err != nil {
 		return Record{}, err
 	}
@@ -60,7 +64,7 @@ func (j Job) PushFrom(ctx context.Context, table string, rows *io.SectionReader,
 	if key == "" {
 		return x.run(ctx, etl.Shared, p.push)
 	}
-	p.key = ledger.Key("push", j.Name, key)
+	p.key = ledger.ScopedKey(p.load.ScopeOn(time.Time{}), pushKind, j.Name, key)
 	return x.run(ctx, etl.Shared, p.pushOnce)
 }
 
@@ -81,6 +85,7 @@ func (p *pusher) push(ctx context.Context) error {
 	output := x.rejects.Output("pushed", p.pipeline.Table, func() string { return rejects.ID(x.recorder.id()) })
 	// No earlier attempt can have left files under this ID, so the store is given no way to look for them.
 	output.Files.Store = struct{ reject.Store }{output.Files.Store}
+	p.pipeline.Origin = rejects.NewOrigin(p.load.Feed, x.today, x.recorder.id())
 	result, err := p.run(ctx, output, x.conn.Table(p.pipeline.Table))
 	x.recorder.add(p.fileRecord(ctx, result, err))
 	return nil
@@ -104,6 +109,7 @@ func (p *pusher) pushOnce(ctx context.Context) error {
 		return ledger.Update{ledger.NewEntry(p.key, entry)}.Write(ctx, tx)
 	}
 	output := x.rejects.Output("pushed", table, func() string { return rejects.ID(table, p.key, digest) })
+	p.pipeline.Origin = rejects.NewOrigin(p.load.Feed, x.today, p.key, digest)
 	result, err := p.run(ctx, output, claimingSink{x.conn.Table(table), p.key})
 	if err != nil {
 		// Whatever stopped this attempt, an earlier one may have committed, or this one before the link broke.
@@ -137,6 +143,7 @@ func (p *pusher) run(ctx context.Context, output *rejects.Output, sink etl.Sink)
 	if keep := x.job.Rejects.Keep; len(result.RejectFiles) > 0 && keep > 0 && isDue(ctx, x.conn, prunedKey, min(keep, time.Hour)) {
 		x.recorder.warn(ctx, "removing old reject files failed", x.rejects.Prune(ctx))
 	}
+	x.tidyUp(ctx, nil)
 	return result, err
 }
 

@@ -1,6 +1,8 @@
 package job
 
 import (
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -13,7 +15,7 @@ type Status string
 // The statuses.
 const (
 	Success Status = "SUCCESS"
-	Warning Status = "WARNING" // rejects, a file left behind, or a failed [After]
+	Warning Status = "WARNING" // rejects, warnings, a file left behind, or a failed [After]
 	Failed  Status = "FAILED"
 	Skipped Status = "SKIPPED" // nothing new, or a stage not reached
 	Missing Status = "MISSING" // only of a file
@@ -28,23 +30,35 @@ type Record struct {
 	Job string `json:"job"`
 	// Status is the worst of the files'. A missing required file counts as [Failed].
 	Status Status `json:"status"`
+	// Scope has the values of the loads' scope, if they all have the same.
+	Scope string `json:"scope,omitempty"`
 	// Date is the run date, as yyyy-MM-dd.
 	Date        string    `json:"date"`
 	DryRun      bool      `json:"dry_run,omitempty"`
 	ScheduledAt time.Time `json:"scheduled_at,omitzero"`
-	StartedAt   time.Time `json:"started_at"`
-	FinishedAt  time.Time `json:"finished_at,omitzero"`
+	// Deadline is set in the record of a deadline that was missed.
+	Deadline   time.Time `json:"deadline,omitzero"`
+	StartedAt  time.Time `json:"started_at"`
+	FinishedAt time.Time `json:"finished_at,omitzero"`
 	// Failure is that of the execution itself, or else of its first failed file.
 	Failure
 	Files []FileRecord `json:"files"`
 	// UnlistedSkipped counts the skipped files that the history leaves out of Files: those past the first 100.
 	UnlistedSkipped int `json:"unlisted_skipped,omitempty"`
+	// UnlistedLoaded counts the files that succeeded and that the history leaves out: those past the first 1,000.
+	UnlistedLoaded int `json:"unlisted_loaded,omitempty"`
 }
+
+// Duration returns how long the execution took, or 0 if it has not finished.
+func (r Record) Duration() time.Duration { return max(r.FinishedAt.Sub(r.StartedAt), 0) }
 
 // A Failure says what went wrong. Its zero value is that nothing did.
 type Failure struct {
 	Error string    `json:"error,omitempty"`
 	Stage etl.Phase `json:"stage,omitempty"`
+	// Setting names what would mend it, if one thing would: a setting as a definition spells it,
+	// or force, accept_header or date for one of the [Options]. That date is the file's Date.
+	Setting string `json:"setting,omitempty"`
 	// Transient says that the fault is not in the file's content, as with a lost
 	// connection, so that trying again may succeed.
 	Transient bool `json:"transient,omitempty"`
@@ -70,6 +84,10 @@ type FileRecord struct {
 	Entry    string `json:"entry,omitempty"`
 	Status   Status `json:"status"`
 	Optional bool   `json:"optional,omitempty"`
+	// Date is the run date that the file is of, as yyyy-MM-dd.
+	Date string `json:"date,omitempty"`
+	// Seconds is how long its loads took.
+	Seconds float64 `json:"seconds,omitempty"`
 	// MovedTo is the file's new name, if [After] gave it one.
 	MovedTo string `json:"moved_to,omitempty"`
 	// Failure is that of the file itself, or else of its first failed load. It also gives the reason for a warning other than rejects.
@@ -90,6 +108,14 @@ type LoadRecord struct {
 	// Written is what [etl.Counters.Written] returns.
 	Written int64 `json:"written"`
 
+	// Seconds is how long the load took.
+	Seconds float64 `json:"seconds"`
+	// TableCreated says that the table was not there, and the load made it.
+	TableCreated bool `json:"table_created,omitempty"`
+
+	// The fields from here to IgnoredColumns are those of [etl.Result].
+	SkippedLines      int64            `json:"skipped_lines"`
+	IgnoredSheets     []string         `json:"ignored_sheets"`
 	HeaderLine        int64            `json:"header_line"`
 	TransformFailures map[string]int64 `json:"transform_failures"`
 	MissingColumns    []string         `json:"missing_columns"`
@@ -102,7 +128,18 @@ type LoadRecord struct {
 	RejectExamples []reject.Reject `json:"-"`
 	// RejectFiles are paths within the reject location.
 	RejectFiles []string `json:"reject_files"`
+	// WarningCounts and WarningSamples are the same for the rows that loaded with a warning.
+	WarningCounts  []RejectCount  `json:"warning_counts"`
+	WarningSamples []RejectSample `json:"warning_samples"`
 }
+
+// String gives the table, the mode, the status and the counters, and any error.
+func (l LoadRecord) String() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s, %s; %s", l.Table, l.Mode, l.Status, l.counters, l.Error), "; ")
+}
+
+// Shrank returns how many rows fewer the table has than before the load, counting marked rows as gone. It is 0 if it has no fewer.
+func (l LoadRecord) Shrank() int64 { return max(l.Cleared+l.Removed+l.Deleted-l.Created, 0) }
 
 // Counters returns the load's counters as a pipeline has them.
 func (l LoadRecord) Counters() etl.Counters { return l.counters }

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
 	"github.com/flatfeed/flatfeed/etl/job/internal/redact"
 )
 
@@ -28,22 +28,67 @@ type recorder struct {
 	// announced says that the start has been told. A quiet execution that never tells it leaves no trace.
 	announced bool
 	// replayed says that the record is that of an earlier push.
-	replayed bool
+	replayed     bool
+	notedRunning bool
 }
 
 // newRecorder begins a record. Since that is done under the lock, IDs are in the order of the executions.
-func newRecorder(j *Job, options Options, today time.Time) *recorder {
-	begun := Record{
-		ID:          uuid.Must(uuid.NewV7()).String(),
-		Job:         j.Name,
-		Status:      Running,
-		Date:        pattern.FormatDay(today),
-		DryRun:      options.DryRun,
-		ScheduledAt: options.Scheduled.UTC(),
-		StartedAt:   now(),
-		Files:       []FileRecord{},
-	}
+func newRecorder(j *Job, begun Record) *recorder {
+	begun.ID = uuid.Must(uuid.NewV7()).String()
+	begun.Job = j.Name
+	begun.Status = Running
+	begun.StartedAt = now()
+	begun.Files = []FileRecord{}
 	return &recorder{job: j, record: begun, begun: begun}
+}
+
+// occasion returns the scheduled time or the deadline that the execution is for, and the key under which it is noted. The key is "" if there is neither.
+func (r *recorder) occasion() (key string, at time.Time) {
+	switch {
+	case !r.begun.Deadline.IsZero():
+		return deadlineKey, r.begun.Deadline
+	case !r.begun.ScheduledAt.IsZero():
+		return scheduledKey, r.begun.ScheduledAt
+	}
+	return "", at
+}
+
+func (r *recorder) startTrace(ctx context.Context) context.Context {
+	if r.job.Tracer == nil {
+		return ctx
+	}
+	return r.job.Tracer.StartExecution(ctx, r.begun)
+}
+
+func (r *recorder) endTrace(ctx context.Context) {
+	record := r.record
+	if !r.announced {
+		record = r.begun
+		record.finish()
+	}
+	if r.job.Tracer != nil {
+		r.job.Tracer.EndExecution(ctx, record)
+	}
+}
+
+// startFile returns the context for a file's loads.
+func (r *recorder) startFile(ctx context.Context, name string) context.Context {
+	if r.job.Tracer == nil {
+		return ctx
+	}
+	return r.job.Tracer.StartFile(ctx, name)
+}
+
+func (r *recorder) endFile(ctx context.Context, file FileRecord) {
+	if r.job.Tracer != nil {
+		r.job.Tracer.EndFile(ctx, file)
+	}
+}
+
+// noteRunning leaves word that the execution is about to load, so that its recipients hear of it even if the process is killed.
+func (r *recorder) noteRunning(ctx context.Context, conn etl.Conn) error {
+	r.notedRunning = true
+	return writeState(ctx, conn, runningKey(r.begun.Scope), asJSON(r.begun))
 }
 
 func (r *recorder) id() string { return r.record.ID }
@@ -70,10 +115,19 @@ func (r *recorder) add(file FileRecord) {
 	r.record.Files = append(r.record.Files, file)
 }
 
+func (r *recorder) addListed(outcomes []*outcome) {
+	r.record.Files = slices.Grow(r.record.Files, len(outcomes))
+	for _, o := range outcomes {
+		if o.listed {
+			r.add(o.file)
+		}
+	}
+}
+
 // loadRecord logs a load that has run, and returns its record.
 func (r *recorder) loadRecord(ctx context.Context, file, table string, mode etl.Mode, result etl.Result, err error) LoadRecord {
 	load := newLoadRecord(ctx, table, mode, result, err)
-	r.log(ctx, slog.LevelDebug, "load finished", load.Error, "file", file, "table", table, "status", load.Status, "rows", load.counters)
+	r.log(ctx, slog.LevelDebug, "load finished", load.Error, "file", file, "table", table, "status", load.Status, "rows", load.counters, "seconds", load.Seconds)
 	return load
 }
 
@@ -122,11 +176,14 @@ func (r *recorder) store(ctx context.Context, conn etl.Conn) {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(storeTimeout, cancel) })()
 	var err error
 	// A replayed record is stored too, in case its push died before it could.
-	if history, ok := etl.As[etl.History](conn); ok && (r.announced || r.replayed) {
-		err = history.AddExecution(lasting, etl.Execution{ID: r.record.ID, Record: r.record.stored()})
+	if r.announced || (r.replayed && !isStored(lasting, conn, r.record.ID)) {
+		err = r.job.storeRecord(lasting, conn, r.record)
 	}
-	if err == nil && !r.record.ScheduledAt.IsZero() && !cancelled {
-		err = writeTime(lasting, conn, scheduledKey, r.record.ScheduledAt)
+	if key, at := r.occasion(); err == nil && key != "" && !cancelled {
+		err = writeTime(lasting, conn, key, at)
+	}
+	if err == nil && r.notedRunning {
+		err = writeState(lasting, conn, runningKey(r.record.Scope), "")
 	}
 	r.warn(ctx, "storing the record failed", err)
 	if err != nil && r.record.Status != Failed && !r.replayed {
@@ -141,7 +198,7 @@ func (r *recorder) conclude(ctx context.Context) (Record, error) {
 	record := r.record
 	if r.announced {
 		level := map[Status]slog.Level{Warning: slog.LevelWarn, Failed: slog.LevelError}[record.Status]
-		r.log(ctx, level, "execution finished", record.Error, "status", record.Status, "files", len(record.Files))
+		r.log(ctx, level, "execution finished", record.Error, "status", record.Status, "files", len(record.Files), "seconds", record.Duration().Seconds())
 		r.observe(ctx, record)
 	}
 	if record.Status != Failed {

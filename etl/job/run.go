@@ -2,6 +2,8 @@ package job
 
 import (
 	"context"
+	"errors"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -24,27 +26,39 @@ import (
 //
 // When ctx ends, the load under way rolls back, and the record is still stored.
 func (j Job) Run(ctx context.Context, options Options) (Record, error) {
+	if options.DryRun && j.Destination != nil && !etl.CapabilitiesOf(j.Destination).Undo {
+		return Record{}, mistake("destination", errors.New("it does not say that it can undo a load, which a dry run needs"))
+	}
+	if options.Input != nil {
+		return j.runInput(ctx, options)
+	}
 	j.Vars = laidOver(j.Vars, options.Vars)
 	feeds, err := j.check()
 	if err != nil {
 		return Record{}, err
 	}
-	x := &execution{job: &j, options: options, feeds: feeds, today: options.runDate(j.zone())}
-	if options.Input == nil && j.Location == nil {
+	if j.Location == nil {
 		return Record{}, mistake("location", errNoLocation)
 	}
-	if options.Input == nil {
-		return x.run(ctx, options.access(), x.loadLocation)
+	x := &execution{job: &j, options: options, feeds: feeds, today: options.runDate(j.zone())}
+	return x.run(ctx, options.access(), x.loadLocation)
+}
+
+// RunDates makes one execution for each date from first to last, as their own zones have them, and
+// gives what [Job.Run] returns for each. It stops after the first error.
+func (j Job) RunDates(ctx context.Context, options Options, first, last time.Time) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		options := options
+		if options.Input != nil || pattern.DayOf(last).Before(pattern.DayOf(first)) {
+			yield(Record{}, mistake("date", errors.New("a range of dates starts with the earlier one, and is for the job's own files")))
+			return
+		}
+		for options.Date = pattern.DayOf(first); !options.Date.After(pattern.DayOf(last)); options.Date = options.Date.AddDate(0, 0, 1) {
+			if record, err := j.Run(ctx, options); !yield(record, err) || err != nil {
+				return
+			}
+		}
 	}
-	task, content, err := takeInput(ctx, options.Input, feeds, x.today)
-	if err != nil {
-		return Record{}, err
-	}
-	defer content.Close()
-	return x.run(ctx, options.access(), func(ctx context.Context) error {
-		x.loadDates(ctx, []plan.Date{{Day: x.today, Tasks: []*plan.Task{task}}}, map[string]*fetch.Content{task.Info.Name: content}, nil)
-		return nil
-	})
 }
 
 // laidOver returns a new map with the entries of both.
@@ -88,49 +102,72 @@ func (o *Options) request() plan.Request {
 
 // rules returns the settings that bear on whether a file loads.
 func (j *Job) rules(options Options) plan.Options {
-	return plan.Options{Job: j.Name, Force: options.Force, AcceptHeader: options.AcceptHeader, Moves: j.After.action != keep}
+	return plan.Options{Job: j.Name, Force: options.Force, AcceptHeader: options.AcceptHeader, AdHoc: j.AdHoc, Moves: j.After.action != keep}
 }
 
 // loadLocation finds the job's files, and loads those that are new.
 func (x *execution) loadLocation(ctx context.Context) error {
+	planner, lister, err := x.newPlanner(ctx)
+	if err != nil {
+		return err
+	}
 	if !x.options.Quiet {
 		x.recorder.announce(ctx)
 	}
-	planner := &plan.Planner{Feeds: x.feeds, Ledger: x.ledger, Options: x.job.rules(x.options), Today: x.today}
-	if err := x.list(ctx, planner); err != nil {
+	err = planner.List(ctx, lister)
+	// A required file will be reported as missing. Without one, nothing else would tell of a location that is not there.
+	requires := !x.options.CatchUp && slices.ContainsFunc(x.feeds, func(f *spec.Feed) bool { return !f.Optional })
+	if err == nil && len(planner.Found) == 0 && !requires {
+		err = lister.CheckRoot(ctx)
+	}
+	if err != nil {
 		return err
 	}
 	dates, err := planner.Plan(ctx, x.options.request())
-	if err == nil {
-		x.loadDates(ctx, dates, map[string]*fetch.Content{}, planner.Found)
-	}
-	return err
-}
-
-func (x *execution) list(ctx context.Context, planner *plan.Planner) error {
-	lister := &listing.Lister{Location: x.job.Location, Today: x.today, Ignore: x.job.isDestination}
-	if err := planner.List(ctx, lister); err != nil || len(planner.Found) > 0 {
+	if err != nil {
 		return err
 	}
-	// A required file will be reported as missing. Without one, nothing else would tell of a location that is not there.
-	if x.options.CatchUp || !slices.ContainsFunc(x.feeds, func(f *spec.Feed) bool { return !f.Optional }) {
-		return lister.CheckRoot(ctx)
+	return x.loadDates(ctx, dates, map[string]*fetch.Content{}, planner.Found)
+}
+
+func (x *execution) newPlanner(ctx context.Context) (*plan.Planner, *listing.Lister, error) {
+	planner := &plan.Planner{Feeds: x.feeds, Ledger: x.ledger, Options: x.job.rules(x.options), Today: x.today}
+	return planner, x.job.newLister(x.today), resolveTables(ctx, x.conn, x.feeds, x.today)
+}
+
+func (j *Job) newLister(today time.Time) *listing.Lister {
+	lister := &listing.Lister{Location: j.Location, Today: today, Ignore: j.isDestination, Closed: j.rejectFolders()}
+	if j.After.action == move {
+		lister.Closed = append(lister.Closed, spec.CleanFolder(j.After.folder))
 	}
-	return nil
+	return lister
 }
 
 // loadDates carries out a plan, acts on the files that are done with, and puts them in the record.
-func (x *execution) loadDates(ctx context.Context, dates []plan.Date, contents map[string]*fetch.Content, found listing.Listing) {
+// Found is nil for a file from outside the location.
+func (x *execution) loadDates(ctx context.Context, dates []plan.Date, contents map[string]*fetch.Content, found listing.Listing) error {
 	runner := &dateRunner{job: x.job, loader: x.newLoader(), recorder: x.recorder, today: x.today, only: x.options.request().Only, contents: contents}
+	if x.job.Atomic {
+		var ok bool
+		if runner.transactor, ok = etl.As[etl.Transactor](x.conn); !ok {
+			return unrecorded{mistake("atomic", errors.New("the destination cannot commit several loads as one"))}
+		}
+	}
+	if x.job.Recipients != nil && !x.options.DryRun {
+		if err := x.job.finishKilled(ctx, x.conn, x.feeds, spec.SharedScope(x.feeds)); err != nil {
+			return &etl.Error{Phase: etl.Write, Err: err}
+		}
+		if err := x.recorder.noteRunning(ctx, x.conn); err != nil {
+			return &etl.Error{Phase: etl.Write, Err: err}
+		}
+	}
 	outcomes := runner.run(ctx, dates)
-	if x.job.After.action != keep && x.options.Input == nil && !x.options.DryRun && ctx.Err() == nil {
+	if found != nil && !x.options.DryRun && ctx.Err() == nil {
 		mover := &mover{job: x.job, ledger: x.ledger, recorder: x.recorder}
 		mover.moveAll(ctx, outcomes, found)
 	}
-	for _, o := range outcomes {
-		if o.listed {
-			x.recorder.add(o.file)
-		}
-	}
+	x.recorder.addListed(outcomes)
 	x.recorder.warn(ctx, "removing old reject files failed", x.rejects.Prune(ctx))
+	x.tidyUp(ctx, found)
+	return nil
 }

@@ -51,15 +51,18 @@ func TestTheRecord(t *testing.T) {
 	seen := r.observed()
 	record := r.feed("t.csv", "id,Age,x\n1,36,\n2,old,\n", job.Warning, day(1))
 	load := loads(record)[0]
+	assert.Positive(t, load.Seconds)
+	assert.Equal(t, load.Seconds, record.Files[0].Seconds)
 	assert.JSONEq(t, fmt.Sprintf(`{"id": %q, "job": "crm", "status": "WARNING", "date": "2024-01-01", "started_at": %s, "finished_at": %s, "files": [
-		{"name": "t.csv", "status": "WARNING", "loads": [{"table": "people", "mode": "CREATE_OR_UPDATE", "status": "WARNING",
+		{"name": "t.csv", "status": "WARNING", "date": "2024-01-01", "seconds": %[6]s, "loads": [{"seconds": %[6]s, "table_created": true,
+			"skipped_lines": 0, "ignored_sheets": [], "warning_counts": [], "warning_samples": [], "table": "people", "mode": "CREATE_OR_UPDATE", "status": "WARNING",
 			"stages": {"retrieve": "SUCCESS", "validation": "WARNING", "write": "SUCCESS"},
 			"read": 2, "created": 1, "updated": 0, "deleted": 0, "unchanged": 0, "skipped": 0, "rejected": 1, "written": 1, "cleared": 0, "removed": 0, "warned": 0, "header_line": 1,
 			"transform_failures": {}, "missing_columns": ["name"], "ignored_columns": ["x"],
 			"reject_counts": [{"column": "Age", "reason": "INVALID_FIELD_VALUE", "count": 1}],
-			"reject_samples": [{"line": 3, "column": "Age", "reason": "INVALID_FIELD_VALUE", "detail": %q}], "reject_files": [%q]}]},
-		{"name": "more.csv", "status": "MISSING", "optional": true, "loads": []}]}`,
-		record.ID, asJSON(t, record.StartedAt), asJSON(t, record.FinishedAt), load.RejectSamples[0].Detail, r.rejects.Names()[0]), asJSON(t, record))
+			"reject_samples": [{"line": 3, "column": "Age", "reason": "INVALID_FIELD_VALUE", "detail": %[4]q}], "reject_files": [%[5]q]}]},
+		{"name": "more.csv", "status": "MISSING", "optional": true, "date": "2024-01-01", "loads": []}]}`,
+		record.ID, asJSON(t, record.StartedAt), asJSON(t, record.FinishedAt), load.RejectSamples[0].Detail, r.rejects.Names()[0], asJSON(t, load.Seconds)), asJSON(t, record))
 	assert.Equal(t, "old", load.RejectSamples[0].Value)
 	assert.Equal(t, asJSON(t, record), asJSON(t, r.history()[0]))
 	assert.Equal(t, []job.Status{job.Running, job.Warning}, *seen)
@@ -134,6 +137,9 @@ func TestADryRunIsTrueAndLeavesNothing(t *testing.T) {
 
 	want := loads(r.run(job.Warning))
 	want[1].RejectFiles = []string{}
+	for i, load := range loads(dry) {
+		want[i].Seconds = load.Seconds
+	}
 	assert.Equal(t, want, loads(dry))
 }
 
@@ -224,7 +230,7 @@ func TestAQuietRunLeavesARecordOnlyIfItDidSomething(t *testing.T) {
 func TestTheHistoryIsPagedAndDoesNotGrowWithTheInbox(t *testing.T) {
 	r := newRig(t, job.File{Regex: ".*", Loads: into("t", etl.Append)})
 	for i := range 130 {
-		r.put(fmt.Sprint(i), "a,b\n1,2\n")
+		r.put(fmt.Sprint(i), fmt.Sprintf("a,b\n1,%d\n", i))
 	}
 	first, second, third := r.run(job.Success), r.run(job.Skipped), r.run(job.Skipped)
 	page, err := r.History(t.Context(), third.ID, 1)

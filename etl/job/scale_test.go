@@ -20,7 +20,7 @@ func manyFiles(b *testing.B, d *database, name string, mode etl.Mode, files int)
 	dir := b.TempDir()
 	for i := range files {
 		at := noon.Add(time.Duration(i) * time.Second)
-		require.NoError(b, os.Chtimes(writeFile(b, dir, fmt.Sprintf("%s_%05d.csv", name, i), head+strings.Repeat("1,Ada,36\n", 10)), at, at))
+		require.NoError(b, os.Chtimes(writeFile(b, dir, fmt.Sprintf("%s_%05d.csv", name, i), head+strings.Repeat(fmt.Sprintf("%d,Ada,36\n", i), 10)), at, at))
 	}
 	return job.Job{
 		Name: name, Location: source.Dir(dir), Destination: d, Rejects: job.Rejects{Location: source.Dir(b.TempDir())},

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -13,7 +14,15 @@ import (
 const (
 	inactiveKey  = "inactive"
 	scheduledKey = "scheduled"
-	prunedKey    = "pruned"
+	deadlineKey  = "deadline"
+	loadedKey    = "loaded"
+	// prunedKey has the time at which a push last removed old reject files.
+	prunedKey = "pruned"
+	// These start keys of several parts.
+	prunedHistoryKind = "pruned.history"
+	varsKind          = "vars"
+	owedKind          = "owed"
+	runningKind       = "running"
 )
 
 // shared calls use with the connection as a C, without the job's lock. It returns
@@ -32,6 +41,23 @@ func shared[C, T any](ctx context.Context, j *Job, use func(C) (T, error)) (none
 		return none, fmt.Errorf("the job's destination does not keep this: %w", errors.ErrUnsupported)
 	}
 	return use(able)
+}
+
+// peek is shared for a question that has no answer before the job's first run. It makes no database.
+func peek[T any](ctx context.Context, j *Job, use func(etl.Conn) (T, error)) (none T, err error) {
+	if j.isUnmade() {
+		return none, j.checkIdentity()
+	}
+	return shared(ctx, j, use)
+}
+
+// readJSON sets value from a key of the state, and leaves it alone if there is none.
+func readJSON(ctx context.Context, conn etl.Conn, key string, value any) error {
+	stored, err := readState(ctx, conn, key)
+	if stored == "" {
+		return err
+	}
+	return json.Unmarshal([]byte(stored), value)
 }
 
 // readState returns "" if the destination keeps no state.
@@ -80,7 +106,7 @@ func (j *Job) setState(ctx context.Context, key, value string) error {
 
 // Active reports whether the job may run. It may until it is deactivated.
 func (j Job) Active(ctx context.Context) (bool, error) {
-	inactive, err := shared(ctx, &j, func(conn etl.Conn) (string, error) { return readState(ctx, conn, inactiveKey) })
+	inactive, err := peek(ctx, &j, func(conn etl.Conn) (string, error) { return readState(ctx, conn, inactiveKey) })
 	return inactive == "" && err == nil, err
 }
 
@@ -96,7 +122,7 @@ func (j Job) SetActive(ctx context.Context, active bool) error {
 
 // LastScheduled returns the latest scheduled time that has been dealt with, or the zero time.
 func (j Job) LastScheduled(ctx context.Context) (time.Time, error) {
-	return shared(ctx, &j, func(conn etl.Conn) (time.Time, error) { return readTime(ctx, conn, scheduledKey) })
+	return peek(ctx, &j, func(conn etl.Conn) (time.Time, error) { return readTime(ctx, conn, scheduledKey) })
 }
 
 // SetLastScheduled marks the times up to this one as dealt with, as when a

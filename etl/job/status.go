@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
 	"github.com/flatfeed/flatfeed/etl/job/internal/plan"
 	"github.com/flatfeed/flatfeed/etl/job/internal/redact"
 	"github.com/flatfeed/flatfeed/reject"
@@ -14,27 +16,43 @@ import (
 
 // This file works out the statuses and failures of a record from what happened.
 
-// listedSkipped is how many skipped files a stored record lists, so that the history does not grow with the inbox.
-const listedSkipped = 100
+// A stored record lists only so many files that were skipped or succeeded, so that the history does not grow with the inbox.
+const (
+	listedSkipped = 100
+	listedLoaded  = 1000
+)
 
-// stored returns the record's JSON as the history keeps it.
-func (r Record) stored() string {
+// shortened returns the record as the history keeps it.
+func (r Record) shortened() Record {
 	files := r.Files
 	r.Files = []FileRecord{}
-	skipped := 0
+	seen := make(map[Status]int)
 	for _, file := range files {
-		if file.Status == Skipped && file.MovedTo == "" {
-			skipped++
-			if skipped > listedSkipped {
-				r.UnlistedSkipped++
-				continue
-			}
+		seen[file.Status]++
+		switch {
+		case file.Status == Skipped && seen[Skipped] > listedSkipped:
+			r.UnlistedSkipped++
+		case file.Status == Success && seen[Success] > listedLoaded:
+			r.UnlistedLoaded++
+		default:
+			r.Files = append(r.Files, file)
 		}
-		r.Files = append(r.Files, file)
 	}
-	text, _ := json.Marshal(r) // it holds nothing that JSON cannot write
+	return r
+}
+
+// asJSON is for the values that a job stores, none of which has anything that JSON cannot write.
+func asJSON(value any) string {
+	text, _ := json.Marshal(value)
 	return string(text)
 }
+
+// hasLoaded reports whether any load of the execution committed.
+func (r Record) hasLoaded() bool {
+	return slices.ContainsFunc(r.loads(), (*LoadRecord).committed)
+}
+
+func (l *LoadRecord) committed() bool { return l.Status == Success || l.Status == Warning }
 
 func (r *Record) loads() (all []*LoadRecord) {
 	for _, file := range r.Files {
@@ -69,7 +87,13 @@ func worse(a, b Status) Status {
 }
 
 // warning describes an error that is of no stage.
-func warning(err error) Failure { return Failure{Error: redact.Error(err), Err: err} }
+func warning(err error) Failure {
+	f := Failure{Error: redact.Error(err), Err: err}
+	if mendable, ok := errors.AsType[*etl.SettingError](err); ok {
+		f.Setting = mendable.Setting
+	}
+	return f
+}
 
 func failure(ctx context.Context, err error) Failure {
 	f := warning(err)
@@ -77,9 +101,35 @@ func failure(ctx context.Context, err error) Failure {
 	if phased, ok := errors.AsType[*etl.Error](err); ok {
 		f.Stage = phased.Phase
 	}
-	lasting := errors.Is(err, etl.ErrTooManyRejects) || errors.Is(err, etl.ErrInvalid) || errors.Is(err, etl.ErrContradiction)
-	f.Transient = ctx.Err() != nil || etl.IsFatal(err) || (f.Stage != etl.Validation && !lasting)
+	lasting := slices.ContainsFunc(lastingErrors, func(target error) bool { return errors.Is(err, target) })
+	// A reader touches no file but a temporary one, whose faults are not the content's.
+	_, ofDisk := errors.AsType[*fs.PathError](err)
+	f.Transient = ctx.Err() != nil || etl.IsFatal(err) || ofDisk || (f.Stage != etl.Validation && !lasting)
 	return f
+}
+
+// lastingErrors come again with the same file, in whichever stage they are found.
+var lastingErrors = []error{etl.ErrTooManyRejects, etl.ErrTooManyRemoved, etl.ErrInvalid, etl.ErrContradiction}
+
+// newFileRecord returns the record of a file of which nothing has come yet.
+func newFileRecord(task *plan.Task) FileRecord {
+	return FileRecord{
+		Name:     task.Info.Name,
+		Entry:    task.Feed.EntryOn(task.Day),
+		Date:     pattern.FormatDay(task.Day),
+		Optional: task.Feed.Optional,
+		Status:   Skipped,
+		Loads:    []LoadRecord{},
+	}
+}
+
+// miss marks a file as missing, which is an error unless it is optional.
+func (f *FileRecord) miss(err error) {
+	f.Status = Missing
+	if !f.Optional {
+		f.Failure = warning(err)
+		f.Stage = etl.Retrieve
+	}
 }
 
 func (f *FileRecord) fail(ctx context.Context, err error) {
@@ -88,12 +138,34 @@ func (f *FileRecord) fail(ctx context.Context, err error) {
 }
 
 func (f *FileRecord) add(load LoadRecord) {
-	if load.Status == Failed && f.Status != Failed {
+	if (load.Status == Failed && f.Status != Failed) || f.Err == nil {
 		f.Failure = load.Failure
 	}
 	f.Transient = f.Transient || load.Transient
 	f.Status = worse(f.Status, load.Status)
+	f.Seconds += load.Seconds
 	f.Loads = append(f.Loads, load)
+}
+
+// undo fails the loads that had committed within a transaction that was then rolled back.
+func (f *FileRecord) undo(cause Failure) {
+	if !slices.ContainsFunc(f.Loads, func(load LoadRecord) bool { return load.committed() }) {
+		return
+	}
+	for i := range f.Loads {
+		if load := &f.Loads[i]; load.committed() {
+			load.Status = Failed
+			load.Stages.Write = Failed
+			load.Failure = cause
+			load.counters = etl.Counters{Read: load.Read, Unchanged: load.Unchanged, Skipped: load.Skipped, Rejected: load.Rejected, Warned: load.Warned}
+			load.Written = 0
+			load.TableCreated = false
+		}
+	}
+	if f.Status != Failed {
+		f.Status = Failed
+		f.Failure = cause
+	}
 }
 
 // skipAll lists as skipped the task's loads that the file's record lacks.
@@ -115,6 +187,9 @@ func skippedLoad(table string, mode etl.Mode) LoadRecord {
 		RejectCounts:      []RejectCount{},
 		RejectSamples:     []RejectSample{},
 		RejectFiles:       []string{},
+		IgnoredSheets:     []string{},
+		WarningCounts:     []RejectCount{},
+		WarningSamples:    []RejectSample{},
 	}
 }
 
@@ -122,8 +197,8 @@ func newLoadRecord(ctx context.Context, table string, mode etl.Mode, result etl.
 	l := LoadRecord{
 		Table:             table,
 		Mode:              mode,
-		Status:            warnIf(result.Rejected),
-		Stages:            Stages{Success, warnIf(result.Invalid), warnIf(result.Rejected - result.Invalid)},
+		Status:            warnIf(result.Rejected + result.Warned),
+		Stages:            Stages{Success, warnIf(result.Invalid + result.Warned), warnIf(result.Rejected - result.Invalid)},
 		counters:          result.Counters,
 		Written:           result.Written(),
 		HeaderLine:        result.HeaderLine,
@@ -134,6 +209,17 @@ func newLoadRecord(ctx context.Context, table string, mode etl.Mode, result etl.
 		RejectSamples:     samplesOf(result.Samples),
 		RejectExamples:    result.Examples,
 		RejectFiles:       append([]string{}, result.RejectFiles...),
+		Seconds:           result.Duration.Seconds(),
+		TableCreated:      result.TableCreated,
+		SkippedLines:      result.SkippedLines,
+		IgnoredSheets:     append([]string{}, result.IgnoredSheets...),
+		WarningCounts:     countsOf(result.WarningCounts),
+		WarningSamples:    samplesOf(result.WarningSamples),
+	}
+	if result.NotRemoved != "" {
+		l.Status = Warning
+		l.Stages.Write = Warning
+		l.Failure = warning(errors.New(result.NotRemoved))
 	}
 	if err != nil {
 		l.fail(failure(ctx, err))

@@ -67,7 +67,7 @@ func TestImportsPointOneWay(t *testing.T) {
 }
 
 func TestCorePackagesBringInNothingHeavy(t *testing.T) {
-	light := []string{"github.com/flatfeed/flatfeed", "github.com/klauspost/compress", "github.com/biter777/countries", "golang.org/x/text", "golang.org/x/sys", "github.com/gofrs/flock", "github.com/google/uuid"}
+	light := []string{"github.com/flatfeed/flatfeed", "github.com/klauspost/compress", "github.com/biter777/countries", "golang.org/x/text", "golang.org/x/sys", "github.com/gofrs/flock", "github.com/google/uuid", "github.com/bmatcuk/doublestar/v4"}
 	deps := goCommand(t, "list", "-deps", "-f", "{{.ImportPath}} {{with .Module}}{{.Path}}{{end}}", "./reject", "./etl", "./transform", "./validate", "./source", "./sink", "./etl/job")
 	for line := range strings.Lines(deps) {
 		if name, from, _ := strings.Cut(strings.TrimSpace(line), " "); from != "" {

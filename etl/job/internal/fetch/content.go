@@ -28,9 +28,11 @@ type Content struct {
 	Info source.FileInfo
 	// Readings counts those that may still come.
 	Readings int
-	// Checksum takes CRC-32 for the digest, in place of SHA-256. It is much faster, and will do
+	// MaxSize bounds a file that is longer than its location has said.
+	MaxSize int64
+	// Weak takes CRC-32 for the digest, in place of SHA-256. It is much faster, and will do
 	// where there is no ledger: the digest then only names reject files and tells files of one name and size apart.
-	Checksum bool
+	Weak bool
 
 	location source.Location
 	// name is the file's name in that location.
@@ -43,6 +45,8 @@ type Content struct {
 	spooled bool
 	// steady says that the file did not change before it had all been fetched.
 	steady bool
+	// gone says that its server removed the file once it had been read.
+	gone bool
 
 	mu     sync.Mutex
 	hash   hash.Hash
@@ -61,6 +65,20 @@ func New(location source.Location, info source.FileInfo) *Content {
 // Digest returns what [Content.Sum] has found, or "".
 func (c *Content) Digest() string { return c.digest }
 
+// Gone reports whether the file's server removed it once it had been read, as a mailbox does.
+func (c *Content) Gone() bool { return c.gone }
+
+// Misstated reports whether the content, once summed, has another size than its location said.
+func (c *Content) Misstated() bool { return c.hashed != c.Info.Size }
+
+// size is the content's, once it is held.
+func (c *Content) size() int64 {
+	if c.spooled {
+		return c.spool.Size()
+	}
+	return c.Info.Size
+}
+
 func (c *Content) fail(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = fmt.Errorf("%w: it is no longer there", source.ErrChanged)
@@ -74,7 +92,7 @@ func (c *Content) fail(err error) error {
 }
 
 func (c *Content) open(ctx context.Context) error {
-	if c.hash == nil && c.Checksum {
+	if c.hash == nil && c.Weak {
 		c.hash = crc32.NewIEEE()
 	} else if c.hash == nil {
 		c.hash = sha256.New()
@@ -90,7 +108,9 @@ func (c *Content) open(ctx context.Context) error {
 	}
 	c.stream = stream
 	c.abort = abort
-	c.at, _ = stream.(io.ReaderAt)
+	if c.Info.Size > 0 {
+		c.at, _ = stream.(io.ReaderAt)
+	}
 	return nil
 }
 
@@ -103,11 +123,14 @@ func (c *Content) Hold(ctx context.Context) (*io.SectionReader, error) {
 		c.Release()
 		c.verify(ctx)
 	}
-	return io.NewSectionReader(c, 0, c.Info.Size), c.fault
+	return io.NewSectionReader(c, 0, c.size()), c.fault
 }
 
 func (c *Content) copyFrom(stream io.Reader) error {
-	if _, err := io.Copy(&c.spool, stream); err != nil {
+	if _, err := io.Copy(&c.spool, stream); errors.Is(err, source.ErrLimit) {
+		c.fault = err
+		return err
+	} else if err != nil {
 		return c.fail(err)
 	}
 	spooled, err := c.spool.Reader()
@@ -132,7 +155,9 @@ func (c *Content) readStream(p []byte) (int, error) {
 	c.hashed += int64(n)
 	c.ended = err == io.EOF // an error that wraps io.EOF is a cut transfer
 	switch {
-	case c.hashed > c.Info.Size, c.ended && c.hashed < c.Info.Size:
+	case c.hashed > max(c.MaxSize, c.Info.Size):
+		return 0, tooLarge(c.Info.Name, c.hashed, c.MaxSize)
+	case c.ended && c.hashed < c.Info.Size:
 		return 0, c.fail(fmt.Errorf("%w, or its transfer was cut: %d bytes came of %d", source.ErrChanged, c.hashed, c.Info.Size))
 	case err != nil && !c.ended:
 		return n, c.fail(err)
@@ -167,8 +192,26 @@ func (c *Content) Source(ctx context.Context, options []source.Option) etl.Sourc
 		if err != nil {
 			return nil, err
 		}
-		return source.Content(c.Info, whole, options...).Open(load)
+		return source.Content(c.sized(whole), whole, options...).Open(load)
 	})
+}
+
+// sized returns Info with the size of the held content.
+func (c *Content) sized(whole *io.SectionReader) source.FileInfo {
+	info := c.Info
+	info.Size = whole.Size()
+	return info
+}
+
+// Again allows one more reading than was foreseen. A stream that has been begun is fetched anew.
+func (c *Content) Again() {
+	c.Readings++
+	if c.at == nil {
+		c.Release()
+		c.hash = nil
+		c.hashed = 0
+		c.ended = false
+	}
 }
 
 type opener func(context.Context) (etl.Reader, error)
@@ -194,12 +237,17 @@ func (c *Content) Sum(ctx context.Context) error {
 	if c.digest == "" && c.open(ctx) == nil {
 		rest := io.Reader(readerFunc(c.readStream))
 		if c.at != nil {
-			rest = io.NewSectionReader(c, c.hashed, c.Info.Size-c.hashed)
+			rest = io.NewSectionReader(c, c.hashed, c.size()-c.hashed)
 		}
 		if _, err := io.Copy(io.Discard, rest); err != nil {
 			return err
 		}
 		c.digest = hex.EncodeToString(c.hash.Sum(nil))
+		if c.at != nil {
+			if n, _ := c.at.ReadAt(make([]byte, 1), c.size()); n > 0 {
+				return c.fail(source.ErrChanged)
+			}
+		}
 	}
 	c.verify(ctx)
 	return c.fault
@@ -210,16 +258,19 @@ func (c *Content) verify(ctx context.Context) {
 	if c.fault != nil || c.steady {
 		return
 	}
-	if err := c.Unchanged(ctx); err != nil {
+	err := c.Unchanged(ctx)
+	// A stream that ran past its size may have been an upload, which has since been renamed.
+	c.gone = errors.Is(err, fs.ErrNotExist) && c.ended && (!c.Misstated() || c.Info.Size <= 0)
+	if err != nil && !c.gone {
 		_ = c.fail(err)
 	}
-	c.steady = c.spooled
+	c.steady = c.spooled || c.gone
 }
 
 // Unchanged fails unless the location has the file as it was found.
 func (c *Content) Unchanged(ctx context.Context) error {
 	now, err := c.location.Stat(ctx, c.name)
-	if err == nil && (now.Size != c.Info.Size || !now.ModTime.Equal(c.Info.ModTime)) {
+	if err == nil && (now.Size != c.Info.Size || !now.ModTime.Equal(c.Info.ModTime) || now.Version != c.Info.Version) {
 		return source.ErrChanged
 	}
 	return err
@@ -257,6 +308,9 @@ func (c *Content) Close() {
 	_ = c.spool.Close() // only a temporary copy is at stake
 	c.at = nil
 	c.spooled = false
+	if c.digest != "" {
+		c.hash = nil
+	}
 }
 
 // Forgo counts readings as past, and closes the content after the last.

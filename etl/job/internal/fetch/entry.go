@@ -1,16 +1,14 @@
 package fetch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"math"
 	"path"
 	"slices"
 	"time"
 
+	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
 	"github.com/flatfeed/flatfeed/internal/archive"
 	"github.com/flatfeed/flatfeed/internal/limits"
@@ -18,7 +16,7 @@ import (
 )
 
 // FindEntry looks inside an archive for a feed's entry of a run date, and returns its name, or why it is not there.
-// Any other fault is left for the load to find.
+// Any other fault is left for the load to find. The name is "" if the file is no archive.
 func (c *Content) FindEntry(ctx context.Context, f *spec.Feed, day time.Time) (name string, absent error) {
 	name = f.EntryOn(day)
 	whole, err := c.Hold(ctx)
@@ -26,12 +24,23 @@ func (c *Content) FindEntry(ctx context.Context, f *spec.Feed, day time.Time) (n
 		return name, nil //nolint:nilerr // the content keeps its fault
 	}
 	defer c.Release()
-	if fitting := fittingEntries(whole, f, day); len(fitting) > 1 {
-		return name, fmt.Errorf("%s: entry must fit one file, and fits %s", c.Info.Name, archive.Some(fitting))
-	} else if len(fitting) == 1 {
-		return fitting[0], nil
+	entries, err := source.Entries(ctx, c.sized(whole), whole, f.Options...)
+	if err == nil && entries == nil {
+		return "", nil
 	}
-	reader, err := source.Content(c.Info, whole, append(slices.Clip(f.Options), source.Entry(name))...).Open(ctx)
+	fits := func(name string) bool {
+		stamp, ok := f.Entry.Match(name)
+		return ok && stamp.Fits(f.Shift(day))
+	}
+	fitting := slices.DeleteFunc(entries, func(name string) bool { return !fits(name) && !fits(path.Base(name)) })
+	switch {
+	case len(fitting) == 1:
+		return fitting[0], nil
+	case len(fitting) > 1 && f.Entry.HasTime():
+		return name, fmt.Errorf("%s: entry must fit one file, and fits %s", c.Info.Name, archive.Some(fitting))
+	}
+	// The reader has the last say on which names are alike, and words the error.
+	reader, err := source.Content(c.sized(whole), whole, f.OptionsOn(day, name)...).Open(ctx)
 	if errors.Is(err, source.ErrNoEntry) {
 		return name, err
 	}
@@ -41,23 +50,15 @@ func (c *Content) FindEntry(ctx context.Context, f *spec.Feed, day time.Time) (n
 	return name, nil
 }
 
-// fittingEntries returns the entries that fit a name with a time in it.
-func fittingEntries(whole *io.SectionReader, f *spec.Feed, day time.Time) []string {
-	if !f.Entry.HasTime() {
-		return nil
-	}
-	zip, err := archive.OpenZip(whole, cmp.Or(f.Settings.Limits.Entries, limits.DefaultEntries), limits.Growth{Size: math.MaxInt64, Expansion: 1})
-	if err != nil {
-		return nil
-	}
-	fits := func(name string) bool {
-		stamp, ok := f.Entry.Match(name)
-		return ok && stamp.Fits(f.Shift(day))
-	}
-	return slices.DeleteFunc(slices.Clone(zip.Names()), func(name string) bool { return !fits(name) && !fits(path.Base(name)) })
+// CheckSize refuses a file that is past its feed's limit, before any of it is fetched.
+func CheckSize(info source.FileInfo, f *spec.Feed) error {
+	return tooLarge(info.Name, info.Size, spec.MaxSize(f.Settings))
 }
 
-// CheckSize refuses a file that is past its limit, before any of it is fetched.
-func CheckSize(info source.FileInfo, f *spec.Feed) error {
-	return limits.Growth{Size: f.MaxSize(), Expansion: 1}.Check(info.Size, info.Size)
+// tooLarge returns nil for a size within the limit.
+func tooLarge(name string, size, limit int64) error {
+	if err := (limits.Growth{Size: limit, Expansion: 1}).Check(size, size); err != nil {
+		return &etl.Error{Phase: etl.Validation, Err: fmt.Errorf("%s: %w", name, err)}
+	}
+	return nil
 }

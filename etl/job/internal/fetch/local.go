@@ -38,3 +38,14 @@ func Local(ctx context.Context, path string, stream io.Reader, maxSize int64) *C
 	c.Info = source.FileInfo{Name: c.name, Size: c.spool.Size(), ModTime: time.Now()}
 	return c
 }
+
+// Peek returns a local content as a source that leaves it as it was.
+func (c *Content) Peek(options ...source.Option) etl.Source {
+	return opener(func(ctx context.Context) (etl.Reader, error) {
+		whole, err := c.Hold(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return source.Content(c.Info, whole, options...).Open(ctx)
+	})
+}

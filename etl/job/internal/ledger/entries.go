@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"path"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
 	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
 	"github.com/flatfeed/flatfeed/source"
@@ -33,13 +33,42 @@ type Entries struct {
 	LastCleared string
 	// Owners are the jobs that have rows in the table with this file's name as their source.
 	Owners []string
+	// LineEnd says that the load's last file was text whose last line had a line end.
+	LineEnd bool
+	// Clearing is the job's last replacing of the table. It is read only for a load that adds a part.
+	Clearing Clearing
+	// Forgotten is a date, or "". The entries of files before it may have been pruned.
+	Forgotten string
 }
+
+// A Clearing is a load that replaced the rows of a table.
+type Clearing struct {
+	Execution string `json:"execution"`
+	Date      string `json:"date"`
+}
+
+// An OriginEntry is what is known of the rejects of one load.
+type OriginEntry struct {
+	// Source is the name of the file that had them.
+	Source string `json:"source,omitempty"`
+	// Corrected has the ids of those that have been appended since.
+	Corrected map[string]bool `json:"corrected,omitempty"`
+}
+
+// Has implements [etl.Corrections].
+func (e *OriginEntry) Has(id string) bool { return e.Corrected[id] }
+
+// Add implements [etl.Corrections].
+func (e *OriginEntry) Add(id string) { e.Corrected[id] = true }
 
 // A FileEntry is the last load of a name.
 type FileEntry struct {
 	Version
-	Date      string `json:"date"`
-	Execution string `json:"execution"`
+	Date      string   `json:"date"`
+	Execution string   `json:"execution"`
+	Mode      etl.Mode `json:"mode,omitempty"`
+	// After is the clearing to which the file was added as a part.
+	After Clearing `json:"after,omitzero"`
 	// Added says that the file was one that never clears.
 	Added bool `json:"added,omitempty"`
 	// Delivered is what the location last gave under the name, if the last load was of a file from outside it.
@@ -63,20 +92,24 @@ type Version struct {
 	Size    int64     `json:"size"`
 	ModTime time.Time `json:"mtime"`
 	Digest  string    `json:"sha256"`
+	// Tag is [source.FileInfo.Version].
+	Tag string `json:"tag,omitempty"`
+	// Misstated says that Size is what the location said, and not the content's.
+	Misstated bool `json:"misstated,omitempty"`
 }
 
 // NewVersion describes a file. It leaves out a time that JSON cannot write.
 func NewVersion(info source.FileInfo, digest string) Version {
-	v := Version{Size: info.Size, Digest: digest}
+	v := Version{Size: info.Size, Digest: digest, Tag: info.Version}
 	if t := info.ModTime.UTC(); t.Year() >= 1 && t.Year() <= 9999 {
 		v.ModTime = t
 	}
 	return v
 }
 
-// LooksLike reports whether a file has the version's size and time.
+// LooksLike reports whether a file has the version's size and time, and its tag if the version has one.
 func (v Version) LooksLike(info source.FileInfo) bool {
-	return v.Size == info.Size && v.ModTime.Equal(info.ModTime)
+	return v.Size == info.Size && v.ModTime.Equal(info.ModTime) && (v.Tag == "" || v.Tag == info.Version)
 }
 
 // A Span is the first and the last run date of the plain files that were loaded, as yyyy-MM-dd.
@@ -130,30 +163,64 @@ type Subject struct {
 	Day time.Time
 }
 
-func (s Subject) table() string { return s.Load.TableOn(s.Day) }
+func (s Subject) table() string { return s.Load.Identity.On(s.Load.Feed.Shift(s.Day)) }
 
-const clearedKey = "cleared"
+// ScopedKey is [Key] with a scope as its last part, if there is one.
+func ScopedKey(scope, kind string, parts ...string) string {
+	if scope != "" {
+		parts = append(parts, scope)
+	}
+	return Key(kind, parts...)
+}
+
+// key is for what is known of the rows that the load writes on the subject's day.
+func (s Subject) key(kind string, parts ...string) string {
+	return ScopedKey(s.Load.ScopeOn(s.Day), kind, parts...)
+}
+
+// seriesKey is for what is known of all the load's files, whatever their date.
+func (s Subject) seriesKey(kind string, parts ...string) string {
+	return ScopedKey(s.Load.ScopeOn(time.Time{}), kind, append(parts, strconv.Itoa(s.Load.Repeat))...)
+}
 
 func (s Subject) fileKey(job string) string {
-	return Key("file", job, s.Name, s.Load.Feed.PartOn(s.Day), strconv.Itoa(s.Load.Repeat))
+	return s.key("file", job, s.Name, s.Load.Feed.PartOn(s.Day), strconv.Itoa(s.Load.Repeat))
 }
 
-func (s Subject) loadKey(job string) string {
-	return Key("load", job, s.Load.Feed.Pattern(), s.Load.Feed.PartOn(time.Time{}), strconv.Itoa(s.Load.Repeat))
+func (s Subject) loadKey(job string) string { return s.patternKey("load", job) }
+
+func (s Subject) patternKey(kind, job string) string {
+	return s.seriesKey(kind, job, s.Load.Feed.Pattern(), s.Load.Feed.PartOn(time.Time{}))
 }
 
-// headerKey goes by the load as it is written, so that this period's file is held to the last one's.
-func (s Subject) headerKey(job string) string {
+// shapeKey goes by the load as it is written, so that this period's file is held to the last one's.
+func (l *Ledger) shapeKey(kind string, s Subject) string {
 	f := s.Load.Feed
-	return Key("header", job, path.Join(f.Written.Folder, cmp.Or(f.Written.Name, f.Written.Regex)), f.Values.Item, f.PartAsWritten(), strconv.Itoa(s.Load.Repeat))
+	if l.AdHoc {
+		return s.seriesKey(kind, l.job)
+	}
+	return s.seriesKey(kind, l.job, f.Written.Path(), f.Values.Item, f.PartAsWritten())
 }
 
-func (s Subject) sourceKey() string { return Key("source", s.Name) }
+func (s Subject) clearedKey() string { return s.key("cleared") }
+
+func (s Subject) sourceKey() string { return s.key("source", s.Name) }
+
+func (s Subject) contentKey(job, digest string) string {
+	return s.key("content", job, digest, s.Load.Feed.Written.Path(), s.Load.Feed.Values.Item, s.Load.Feed.PartOn(s.Day), strconv.Itoa(s.Load.Repeat))
+}
+
+// originKey goes by the file's name for a reject file that does not say which load wrote it.
+func (s Subject) originKey(job, origin string) string {
+	return s.key("origin", job, cmp.Or(origin, s.Name), strconv.Itoa(s.Load.Repeat))
+}
 
 // addedKey is a key of the job's state, which stands in for the file's entry where there is no ledger.
-func (s Subject) addedKey() string { return Key("added", s.table(), s.Name, s.Load.Feed.PartOn(s.Day)) }
+func (s Subject) addedKey() string {
+	return s.key("added", s.table(), s.Name, s.Load.Feed.PartOn(s.Day))
+}
 
 // movedKey is a key of the job's state.
 func movedKey(f *spec.Feed, day time.Time) string {
-	return Key("moved", pattern.FormatDay(day), f.PathOn(day), f.PartOn(day))
+	return Subject{Load: f.Loads[0], Day: day}.key("moved", pattern.FormatDay(day), f.PathOn(day), f.PartOn(day))
 }

@@ -21,9 +21,13 @@ import (
 // A read that fails gives no entry, and keeps its error for [Ledger.Err]. Callers
 // ask for that before they act on what they have read.
 type Ledger struct {
+	// AdHoc holds a file to the table's last one, whatever its name.
+	AdHoc bool
+
 	job string
-	// stored and state are nil if the destination keeps none.
+	// stored, pruner and state are nil if the destination has none.
 	stored etl.Ledger
+	pruner etl.LedgerPruner
 	state  etl.StateKeeper
 	err    error
 
@@ -34,20 +38,25 @@ type Ledger struct {
 	newest map[*spec.Load]time.Time
 	// replaced has the run date for which this execution last replaced each table.
 	replaced map[string]time.Time
+	// forgotten has each load's [Entries.Forgotten].
+	forgotten map[*spec.Load]string
 }
 
 // New returns the ledger of a job.
 func New(job string, conn etl.Conn) *Ledger {
 	stored, _ := etl.As[etl.Ledger](conn)
 	state, _ := etl.As[etl.StateKeeper](conn)
+	pruner, _ := etl.As[etl.LedgerPruner](conn)
 	return &Ledger{
-		job:      job,
-		stored:   stored,
-		state:    state,
-		cache:    map[[2]string]string{},
-		wanted:   map[string][]string{},
-		newest:   map[*spec.Load]time.Time{},
-		replaced: map[string]time.Time{},
+		pruner:    pruner,
+		job:       job,
+		stored:    stored,
+		state:     state,
+		cache:     map[[2]string]string{},
+		wanted:    map[string][]string{},
+		newest:    map[*spec.Load]time.Time{},
+		replaced:  map[string]time.Time{},
+		forgotten: map[*spec.Load]string{},
 	}
 }
 
@@ -75,7 +84,7 @@ func (l *Ledger) Want(found listing.Listing) {
 				s := Subject{load, file.Info.Name, file.Day}
 				keys := []string{s.fileKey(l.job)}
 				if i == 0 {
-					keys = append(keys, s.loadKey(l.job), s.headerKey(l.job), clearedKey)
+					keys = append(keys, s.loadKey(l.job), l.shapeKey("header", s), l.shapeKey("ending", s), s.clearedKey())
 				}
 				if load.KeepsSource {
 					keys = append(keys, s.sourceKey())
@@ -140,12 +149,22 @@ func (l *Ledger) Entries(ctx context.Context, s Subject) Entries {
 		return l.file(ctx, Subject{other, s.Name, s.Day}) != nil
 	})
 	l.Read(ctx, table, s.loadKey(l.job), &known.Load)
-	l.Read(ctx, table, s.headerKey(l.job), &known.Header)
-	l.Read(ctx, table, clearedKey, &known.LastCleared)
+	l.Read(ctx, table, l.shapeKey("header", s), &known.Header)
+	l.Read(ctx, table, l.shapeKey("ending", s), &known.LineEnd)
+	l.Read(ctx, table, s.clearedKey(), &known.LastCleared)
+	if s.Load.ClearedBy != nil {
+		l.Read(ctx, table, s.key("clearing", l.job), &known.Clearing)
+	}
+	if _, asked := l.forgotten[s.Load]; !asked && known.File == nil && pattern.FormatDay(s.Day) < known.Load.Last {
+		if date := l.note(ctx, s.forgottenKey(l.job)); l.err == nil {
+			l.forgotten[s.Load] = date
+		}
+	}
+	known.Forgotten = l.forgotten[s.Load]
 	if s.Load.KeepsSource {
 		l.Read(ctx, table, s.sourceKey(), &known.Owners)
 	}
-	if _, seen := l.newest[s.Load]; !seen {
+	if _, seen := l.newest[s.Load]; !seen && l.err == nil {
 		l.newest[s.Load] = known.Load.Newest
 	}
 	known.Newest = l.newest[s.Load]
@@ -156,6 +175,27 @@ func (l *Ledger) file(ctx context.Context, s Subject) (entry *FileEntry) {
 	l.Read(ctx, s.table(), s.fileKey(l.job), &entry)
 	return entry
 }
+
+// NameOf returns the name under which a keyless append has had a content, or "".
+func (l *Ledger) NameOf(ctx context.Context, s Subject, digest string) (name string) {
+	l.Read(ctx, s.table(), s.contentKey(l.job, digest), &name)
+	return name
+}
+
+// Origin returns what is known of the rejects in a reject file.
+func (l *Ledger) Origin(ctx context.Context, s Subject, origin string) *OriginEntry {
+	entry := &OriginEntry{Corrected: map[string]bool{}}
+	l.Read(ctx, s.table(), s.originKey(l.job, origin), entry)
+	return entry
+}
+
+// LastOutcome sets value from what [Loaded.Outcome] last was for a load.
+func (l *Ledger) LastOutcome(ctx context.Context, s Subject, value any) {
+	l.Read(ctx, s.table(), s.patternKey("outcome", l.job), value)
+}
+
+// Reset has every entry read again, after a transaction of several loads was rolled back.
+func (l *Ledger) Reset() { clear(l.cache) }
 
 // Had reports whether each of a feed's loads has had a file of this name.
 func (l *Ledger) Had(ctx context.Context, f *spec.Feed, name string, day time.Time) bool {
@@ -190,9 +230,10 @@ func (l *Ledger) NoteMoved(ctx context.Context, f *spec.Feed, name string, day t
 }
 
 // MovedAway returns the name of a file that the job has loaded for a date and then moved, or "".
-func (l *Ledger) MovedAway(ctx context.Context, f *spec.Feed, day time.Time) string {
+// Unless the job moves its files, that is only one which its server removed once it had been read.
+func (l *Ledger) MovedAway(ctx context.Context, f *spec.Feed, day time.Time, moves bool) string {
 	noted := l.note(ctx, movedKey(f, day))
-	if l.state != nil && (noted == "" || !l.Kept()) {
+	if (l.state == nil && !moves) || (l.state != nil && (noted == "" || !l.Kept())) {
 		return noted
 	}
 	// The ledger decides: a table that was dropped has not had the file.

@@ -40,7 +40,13 @@ type Loaded struct {
 	Known Entries
 	File  FileEntry
 	// Load is what the sink was told.
-	Load *etl.Load
+	Load   *etl.Load
+	Result *etl.Result
+	// Origin is the word that the load's rejects are stored with, and Corrections what is now known of those in a reject file.
+	Origin      string
+	Corrections *OriginEntry
+	// Outcome, unless nil, is kept as the load's last, for a process that dies before it stores its record.
+	Outcome any
 	// Turn is the date with whose files it is loaded.
 	Turn time.Time
 	// Input says that the file is from outside the location, and CatchUp that it is a numbered one.
@@ -64,33 +70,70 @@ func (l *Ledger) Update(loaded Loaded) Update {
 		known.Load.Span = known.Load.With(Span{turn, turn})
 	}
 	update := Update{NewEntry(known.Key, loaded.File), NewEntry(s.loadKey(l.job), known.Load)}
-	if header, has := HeaderOf(loaded.Load); has && !reflect.DeepEqual(header, known.Header) {
-		update = append(update, NewEntry(s.headerKey(l.job), header))
+	if loaded.Outcome != nil {
+		update = append(update, NewEntry(s.patternKey("outcome", l.job), loaded.Outcome))
 	}
-	switch {
-	case loaded.Load.Mode == etl.Replace:
-		update = append(update, NewEntry(clearedKey, known.Key))
-	case loaded.Load.Mode == etl.ReplaceFile:
-		owners := NewEntry(s.sourceKey(), []string{l.job})
-		// This catches another job that loads the same name at this very moment.
-		owners.Once = known.Owners == nil && !loaded.Forced
-		return append(update, owners)
+	return slices.Concat(update, l.shapeEntries(loaded), l.rowEntries(loaded))
+}
+
+// shapeEntries keep what the next file is held to, where it has changed.
+func (l *Ledger) shapeEntries(loaded Loaded) (update Update) {
+	if header, has := HeaderOf(loaded.Load, loaded.Result); has && !reflect.DeepEqual(header, loaded.Known.Header) {
+		update = append(update, NewEntry(l.shapeKey("header", loaded.Subject), header))
 	}
-	if s.Load.KeepsSource && !slices.Contains(known.Owners, l.job) {
-		update = append(update, NewEntry(s.sourceKey(), append(known.Owners, l.job)))
+	lineEnd := !loaded.Result.Unterminated && loaded.Load.Header.Sheet == ""
+	if !loaded.Input && !loaded.File.Added && lineEnd != loaded.Known.LineEnd {
+		update = append(update, NewEntry(l.shapeKey("ending", loaded.Subject), lineEnd))
 	}
 	return update
 }
 
-// HeaderOf returns a file's header, and whether the file names its columns in a way that the next can be held to.
-func HeaderOf(load *etl.Load) (HeaderEntry, bool) {
-	header := HeaderEntry{Names: load.Header.Names, Filled: map[string]string{}}
+// rowEntries keep where the table's rows have come from.
+func (l *Ledger) rowEntries(loaded Loaded) (update Update) {
+	s := loaded.Subject
+	known := loaded.Known
+	if loaded.replaces() {
+		clearing := Clearing{loaded.File.Execution, pattern.FormatDay(loaded.Turn)}
+		update = append(update, NewEntry(s.clearedKey(), known.Key), NewEntry(s.key("clearing", l.job), clearing))
+	}
+	if loaded.Load.Clear == etl.ClearFile {
+		owners := NewEntry(s.sourceKey(), []string{l.job})
+		// This catches another job that loads the same name at this very moment.
+		owners.Once = known.Owners == nil && !loaded.Forced
+		update = append(update, owners)
+	} else if s.Load.KeepsSource && !slices.Contains(known.Owners, l.job) {
+		update = append(update, NewEntry(s.sourceKey(), append(known.Owners, l.job)))
+	}
+	switch {
+	case loaded.Corrections != nil:
+		update = append(update, NewEntry(s.originKey(l.job, loaded.Origin), loaded.Corrections))
+	case s.Load.KeepsSource && loaded.Result.Rejected > 0:
+		update = append(update, NewEntry(s.originKey(l.job, loaded.Origin), OriginEntry{Source: ValidText(s.Name)}))
+	}
+	if s.Load.Mode == etl.Append && len(loaded.Load.Key) == 0 && !s.Load.Feed.Named() && loaded.Result.Created > 0 {
+		update = append(update, NewEntry(s.contentKey(l.job, loaded.File.Digest), ValidText(s.Name)))
+	}
+	return update
+}
+
+func (l Loaded) replaces() bool { return l.Load.Clear == etl.ClearTable || l.Load.Sync }
+
+// HeaderOf returns a file's header, and whether the file names its columns in a way that another can be held to.
+// Objects have no header, so the columns that they fill are known only with the result.
+func HeaderOf(load *etl.Load, result *etl.Result) (HeaderEntry, bool) {
+	if load.RejectFile || load.Header.Positional || load.Mode == etl.Delete || (load.Header.JSON && (result == nil || result.Read == 0)) {
+		return HeaderEntry{}, false
+	}
+	header := HeaderEntry{Filled: map[string]string{}}
+	if !load.Header.JSON {
+		header.Names = load.Header.Names
+	}
 	for _, column := range load.Columns {
-		if column.From != "" {
+		if column.From != "" && (!load.Header.JSON || !slices.Contains(result.MissingColumns, column.Name)) {
 			header.Filled[column.Name] = ValidText(column.From)
 		}
 	}
-	return header, !load.RejectFile && !load.Header.Positional && !load.Header.JSON
+	return header, true
 }
 
 // Committed takes note of entries that now last.
@@ -112,7 +155,7 @@ func (l *Ledger) Forget(s Subject, update Update) {
 // between the commit and the note adds the rows once more.
 func (l *Ledger) NoteAdded(ctx context.Context, loaded Loaded, dryRun bool) error {
 	s := loaded.Subject
-	if loaded.Load.Mode == etl.Replace {
+	if loaded.replaces() {
 		l.replaced[s.table()] = loaded.Turn
 	}
 	if l.Kept() || l.state == nil || dryRun {

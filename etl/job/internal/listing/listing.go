@@ -7,9 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
+	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
 	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
@@ -49,34 +53,101 @@ type Lister struct {
 	// Ignore reports whether a file is no feed's, whatever its name.
 	Ignore func(name string) bool
 
+	// Closed are the folders into which no glob reaches.
+	Closed []string
+	// Unmarked is set by List. It has the files that are left out since a marker of theirs is not there.
+	Unmarked Listing
+
 	folders map[string][]source.FileInfo
+	// present has the names of the files in those folders, once a marker has been looked for there.
+	present map[string]map[string]bool
 }
 
 // List finds the files of the feeds.
 func (l *Lister) List(ctx context.Context, feeds []*spec.Feed) (Listing, error) {
 	l.folders = make(map[string][]source.FileInfo)
+	l.present = make(map[string]map[string]bool)
+	l.Unmarked = make(Listing)
 	found := make(Listing)
 	for _, f := range feeds {
-		taken := make(map[string]bool)
-		for _, day := range l.probeDays(f) {
-			infos, err := l.candidates(ctx, f, day)
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return nil, fmt.Errorf("looking for %s: %w", f.PathOn(day), err)
+		files, err := l.matches(ctx, f)
+		if errors.Is(err, errors.ErrUnsupported) && f.Named() && !f.Name.HasTime() && !f.CatchUp {
+			f.Unlisted = true
+			files, err = l.matches(ctx, f)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			if !f.Named() && isMarker(feeds, path.Base(file.Info.Name)) {
+				continue
 			}
-			matcher := NewMatcher(f, day, l.Today)
-			for _, info := range infos {
-				file := matcher.Match(info)
-				if file != nil && !taken[info.Name] && (l.Ahead || !file.Day.After(l.Today)) && !l.Ignore(info.Name) {
-					found[f] = append(found[f], file)
-					taken[info.Name] = true
-				}
+			if file.MissingMarker, err = l.missingMarker(ctx, file); err != nil {
+				return nil, fmt.Errorf("looking for the marker of %s: %w", file.Info.Name, err)
+			} else if file.MissingMarker != "" {
+				l.Unmarked[f] = append(l.Unmarked[f], file)
+			} else {
+				found[f] = append(found[f], file)
 			}
 		}
-		slices.SortFunc(found[f], func(a, b *File) int {
-			return cmp.Or(a.Day.Compare(b.Day), a.number-b.number, strings.Compare(a.Info.Name, b.Info.Name))
-		})
 	}
 	return found, nil
+}
+
+// matches returns, in order, the files whose names are a feed's.
+func (l *Lister) matches(ctx context.Context, f *spec.Feed) (files []*File, err error) {
+	taken := make(map[string]bool)
+	for _, day := range l.probeDays(f) {
+		infos, err := l.candidates(ctx, f, day)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("looking for %s: %w", f.PathOn(day), err)
+		}
+		matcher := NewMatcher(f, day, l.Today)
+		for _, info := range infos {
+			file := matcher.Match(info)
+			if file != nil && !taken[info.Name] && (l.Ahead || !file.Day.After(l.Today)) && !l.Ignore(info.Name) {
+				files = append(files, file)
+				taken[info.Name] = true
+			}
+		}
+	}
+	slices.SortFunc(files, func(a, b *File) int {
+		return cmp.Or(a.Day.Compare(b.Day), a.number-b.number, strings.Compare(a.Info.Name, b.Info.Name))
+	})
+	return files, nil
+}
+
+func isMarker(feeds []*spec.Feed, name string) bool {
+	return slices.ContainsFunc(feeds, func(f *spec.Feed) bool { return f.Marker.Matches(name) || f.Checksum.Matches(name) })
+}
+
+// missingMarker returns the name of a marker that a file needs and that is not there, or "".
+func (l *Lister) missingMarker(ctx context.Context, file *File) (string, error) {
+	for _, marker := range file.Feed.MarkersOf(file.Info.Name, file.Day) {
+		if there, err := l.has(ctx, marker); !there {
+			return marker, err
+		}
+	}
+	return "", nil
+}
+
+func (l *Lister) has(ctx context.Context, name string) (bool, error) {
+	folder := path.Dir(name)
+	infos, listed := l.folders[folder]
+	if !listed {
+		_, err := l.Location.Stat(ctx, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return false, nil
+		}
+		return err == nil, err
+	}
+	if l.present[folder] == nil {
+		l.present[folder] = make(map[string]bool, len(infos))
+		for _, info := range infos {
+			l.present[folder][info.Name] = true
+		}
+	}
+	return l.present[folder][name], nil
 }
 
 // probeDays returns a run date for each folder and expression by which a feed may have files, latest first.
@@ -108,20 +179,69 @@ func (l *Lister) probeDays(f *spec.Feed) (days []time.Time) {
 }
 
 // candidates returns the files that may be a feed's.
-func (l *Lister) candidates(ctx context.Context, f *spec.Feed, day time.Time) (infos []source.FileInfo, err error) {
+func (l *Lister) candidates(ctx context.Context, f *spec.Feed, day time.Time) ([]source.FileInfo, error) {
 	folder := f.FolderOn(day)
-	if infos, listed := l.folders[folder]; listed {
-		return infos, nil
+	if f.Written.Glob != "" {
+		start, rest := doublestar.SplitPattern(f.Name.On(f.Shift(day)))
+		depth := strings.Count(rest, "/")
+		if strings.Contains(rest, "**") {
+			depth = math.MaxInt
+		}
+		return l.walk(ctx, path.Join(folder, start), depth)
 	}
-	if !f.Fixed() || f.CatchUp {
-		l.folders[folder], err = l.Location.List(ctx, folder)
-		return l.folders[folder], err
+	if _, listed := l.folders[folder]; listed || f.CatchUp || (!f.Fixed() && !f.Unlisted) {
+		return l.list(ctx, folder)
 	}
 	info, err := l.Location.Stat(ctx, f.PathOn(day))
 	if err != nil {
 		return nil, err
 	}
 	return []source.FileInfo{info}, nil
+}
+
+func (l *Lister) list(ctx context.Context, folder string) ([]source.FileInfo, error) {
+	if infos, listed := l.folders[folder]; listed {
+		return infos, nil
+	}
+	infos, err := l.Location.List(ctx, folder)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		l.folders[folder] = infos
+	}
+	return infos, err
+}
+
+// walk returns the files in a folder, and in those up to so many levels below it.
+func (l *Lister) walk(ctx context.Context, folder string, depth int) ([]source.FileInfo, error) {
+	if slices.ContainsFunc(l.Closed, func(closed string) bool { return strings.HasPrefix(folder+"/", closed+"/") }) {
+		return nil, nil
+	}
+	infos, err := l.list(ctx, folder)
+	if err != nil || depth == 0 {
+		return infos, err
+	}
+	inner, err := subfolders(ctx, l.Location, folder)
+	infos = slices.Clone(infos)
+	for _, name := range inner {
+		if strings.HasPrefix(path.Base(name), ".") {
+			continue
+		}
+		more, err := l.walk(ctx, name, depth-1)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		infos = append(infos, more...)
+	}
+	return infos, err
+}
+
+func subfolders(ctx context.Context, location source.Location, folder string) ([]string, error) {
+	switch l := location.(type) {
+	case source.FolderLister:
+		return l.Folders(ctx, folder)
+	case interface{ Unwrap() source.Location }:
+		return subfolders(ctx, l.Unwrap(), folder)
+	}
+	return nil, fmt.Errorf("a glob that reaches into folders needs a location that can list them: %w", errors.ErrUnsupported)
 }
 
 // CheckRoot tells a location that has no files from one that is not there, as after a slip in its path or a lost mount.

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
 	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
 	"github.com/flatfeed/flatfeed/reject"
@@ -19,6 +21,8 @@ type File struct {
 	Feed *spec.Feed
 	// Day is the run date that the file is of, or if it fits several the latest up to today.
 	Day time.Time
+	// MissingMarker is set in the files of [Lister.Unmarked].
+	MissingMarker string
 
 	stamp pattern.Stamp
 	// number counts the catch-up files of a date from 1. A plain file has 0.
@@ -37,13 +41,17 @@ type Matcher struct {
 	today time.Time
 	// probed is what the folder or the expression says of the date.
 	probed pattern.Stamp
+	folder string
 	regex  *regexp.Regexp
+	glob   string
 }
 
 // NewMatcher returns the matcher for the folder and the expression that a feed has on a day.
 func NewMatcher(f *spec.Feed, day, today time.Time) *Matcher {
-	m := &Matcher{feed: f, today: today, probed: f.Probed().StampOn(f.Shift(day))}
-	if !f.Named() {
+	m := &Matcher{feed: f, today: today, probed: f.Probed().StampOn(f.Shift(day)), folder: f.FolderOn(day)}
+	if f.Written.Glob != "" {
+		m.glob = f.Name.On(f.Shift(day))
+	} else if !f.Named() {
 		// The expression has compiled with another date's digits. If it does not with these, nothing matches.
 		m.regex, _ = regexp.Compile(`\A(?:` + f.Name.On(f.Shift(day)) + `)\z`)
 	}
@@ -53,9 +61,10 @@ func NewMatcher(f *spec.Feed, day, today time.Time) *Matcher {
 // Match returns nil for a file that is not the feed's.
 func (m *Matcher) Match(info source.FileInfo) *File {
 	number := 0
-	stamp, ok := m.matchPlain(path.Base(info.Name))
+	name := strings.TrimPrefix(info.Name, m.folder+"/")
+	stamp, ok := m.matchPlain(name)
 	if !ok && m.feed.CatchUp {
-		if parts := catchUpName.FindStringSubmatch(path.Base(info.Name)); parts != nil {
+		if parts := catchUpName.FindStringSubmatch(name); parts != nil {
 			number, _ = strconv.Atoi(parts[2])
 			number++
 			stamp, ok = m.matchPlain(parts[1] + parts[3])
@@ -73,17 +82,22 @@ func (m *Matcher) Match(info source.FileInfo) *File {
 }
 
 func (m *Matcher) matchPlain(name string) (pattern.Stamp, bool) {
-	if m.feed.Named() {
+	switch {
+	case m.feed.Named():
 		return m.feed.Name.Match(name)
+	case isOffLimits(path.Base(name)):
+		return nil, false
+	case m.glob != "":
+		return nil, doublestar.MatchUnvalidated(m.glob, name)
 	}
-	return nil, m.regex != nil && m.regex.MatchString(name) && !isOffLimits(name)
+	return nil, m.regex != nil && m.regex.MatchString(name)
 }
 
 // Renamed returns the name that a job gives a file which it has dealt with at some time.
 func Renamed(name string, at time.Time) string { return name + ".ok" + at.Format("20060102150405") }
 
 var (
-	catchUpName = regexp.MustCompile(`(?s)^(.*)-(\d\d)(\.[^-]*)?$`)
+	catchUpName = regexp.MustCompile(`(?s)^(.*)-(\d\d)(\.[^-/]*)?$`)
 	notData     = regexp.MustCompile(`(?i)^\.(part|tmp|filepart|ok\d{14})$`)
 )
 

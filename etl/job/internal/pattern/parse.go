@@ -7,6 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/flatfeed/flatfeed/etl"
 )
 
 // A Syntax says which placeholders a setting has.
@@ -17,6 +20,7 @@ const (
 	Text  Syntax = iota // variables, in single or double braces
 	Path                // those, and runs of date parts after a $
 	Regex               // variables in double braces, as literal text
+	Glob                // as Path, but that a variable is literal text, and other braces are the glob's own
 )
 
 // Values are what placeholders stand for.
@@ -25,6 +29,8 @@ type Values struct {
 	// Item is that of a foreach list, if HasItem is set.
 	Item    string
 	HasItem bool
+	// Now is {{ctx:now}}. It is zero for a setting that cannot have that.
+	Now time.Time
 }
 
 // Parse fills in all the placeholders of a text but those of the date.
@@ -53,19 +59,22 @@ func (v Values) next(text string, syntax Syntax) (pieces []piece, rest string, e
 		pieces, err = v.fill(strings.TrimSpace(name[2:]), syntax)
 		return pieces, rest, err
 	}
-	if name, rest, closed := strings.Cut(text, "}"); closed && syntax != Regex && text[0] == '{' && v.isVariable(name[1:]) {
+	if name, rest, closed := strings.Cut(text, "}"); closed && text[0] == '{' && v.isVariable(name[1:], syntax) {
 		pieces, err = v.fill("var:"+name[1:], syntax)
 		return pieces, rest, err
 	}
-	if text[0] == '$' && syntax == Path {
-		return dateRun(text)
+	if text[0] == '$' && (syntax == Path || syntax == Glob) {
+		return dateRun(text, syntax)
 	}
 	return []piece{{text: text[:1]}}, text[1:], nil
 }
 
 // isVariable tells {X} from braces that are text, as those of JSON are.
-func (v Values) isVariable(name string) bool {
+func (v Values) isVariable(name string, syntax Syntax) bool {
 	_, set := v.Vars[name]
+	if syntax == Regex || syntax == Glob {
+		return set && syntax == Glob
+	}
 	return set || (name != "" && !strings.ContainsAny(name, "{\"':, \t\n") && (name[0] < '0' || name[0] > '9'))
 }
 
@@ -84,34 +93,53 @@ func (v Values) fill(name string, syntax Syntax) ([]piece, error) {
 		return dateNames[name], nil
 	case isVariable && isSet:
 		return literal(value, syntax), nil
-	case isVariable && len(v.Vars) == 0:
-		return nil, fmt.Errorf("the variable %q has no value: set it under vars", variable)
 	case isVariable:
-		return nil, fmt.Errorf("the variable %q has no value: set it under vars; the job has %s", variable, strings.Join(slices.Sorted(maps.Keys(v.Vars)), ", "))
+		return nil, v.unset(variable)
+	case name == "ctx:now" && v.Now.IsZero():
+		return nil, errors.New("{{ctx:now}} is only for the value of a column or of a mark")
+	case name == "ctx:now":
+		return literal(v.Now.UTC().Format(time.RFC3339Nano), syntax), nil
 	case name == "foreach:item" && v.HasItem:
 		return literal(v.Item, syntax), nil
 	case name == "foreach:item":
 		return nil, errors.New("{{foreach:item}} needs a foreach list on its file")
 	}
-	return nil, fmt.Errorf("{{%s}} is none of {{var:NAME}}, {{foreach:item}}, {{ctx:year}}, {{ctx:month}}, {{ctx:day}} and {{ctx:date}}", name)
+	return nil, fmt.Errorf("{{%s}} is none of {{var:NAME}}, {{foreach:item}}, {{ctx:year}}, {{ctx:month}}, {{ctx:day}}, {{ctx:date}} and {{ctx:now}}", name)
 }
 
+func (v Values) unset(variable string) error {
+	message := fmt.Sprintf("the variable %q has no value: set it under vars, or give it to the run", variable)
+	if len(v.Vars) > 0 {
+		message += "; the job has " + strings.Join(slices.Sorted(maps.Keys(v.Vars)), ", ")
+	}
+	return &etl.SettingError{Setting: "vars", Err: errors.New(message)}
+}
+
+var wildcards = regexp.MustCompile(`[*?\[\]{},\\]`)
+
 func literal(text string, syntax Syntax) []piece {
-	if syntax == Regex {
+	switch syntax {
+	case Regex:
 		text = regexp.QuoteMeta(text)
+	case Glob:
+		text = wildcards.ReplaceAllString(text, `\$0`)
 	}
 	return []piece{{text: text}}
 }
 
 // dateRun reads the units after a $. With none, the $ is text.
-func dateRun(text string) (pieces []piece, rest string, err error) {
+func dateRun(text string, syntax Syntax) (pieces []piece, rest string, err error) {
 	units := []unit{year, shortYear, month, monthDay, "HH", "mm", "ss"}
 	for rest = text[1:]; ; {
 		i := slices.IndexFunc(units, func(u unit) bool { return strings.HasPrefix(rest, string(u)) })
 		if i < 0 {
 			break
 		}
-		pieces = append(pieces, piece{unit: units[i]})
+		next := piece{unit: units[i]}
+		if syntax == Glob && !next.unit.isDate() {
+			next = piece{text: "[0-9][0-9]"}
+		}
+		pieces = append(pieces, next)
 		rest = rest[len(units[i]):]
 	}
 	run := text[:len(text)-len(rest)]

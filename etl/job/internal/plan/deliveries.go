@@ -23,7 +23,11 @@ func (p *Planner) Deliveries(ctx context.Context) ([]Delivery, error) {
 	var all []Delivery
 	taken := make(map[string]bool)
 	add := func(file *listing.File, day time.Time) {
-		if taken[file.Info.Name] || !p.waiting(ctx, file) {
+		// A part goes with the file that is about to clear its rows.
+		isPart := !file.CatchUp() && slices.ContainsFunc(file.Feed.Loads, func(load *spec.Load) bool {
+			return load.ClearedBy != nil && slices.ContainsFunc(p.Found.PlainOn(load.ClearedBy.Feed, day), func(whole *listing.File) bool { return taken[whole.Info.Name] })
+		})
+		if taken[file.Info.Name] || (!isPart && !p.waiting(ctx, file)) {
 			return
 		}
 		taken[file.Info.Name] = true
@@ -84,10 +88,15 @@ func (p *Planner) lateFiles(ctx context.Context) []*listing.File {
 	return late
 }
 
-// waiting reports whether a run may have something to do with a file, judging by its size and time.
+// waiting reports whether a run may have something to do with a file.
 func (p *Planner) waiting(ctx context.Context, file *listing.File) bool {
+	return p.Options.Moves || p.isNew(ctx, file)
+}
+
+// isNew reports whether any load may have to take a file, judging by its size and time.
+func (p *Planner) isNew(ctx context.Context, file *listing.File) bool {
 	task := newTask(file, Overdue)
-	return p.Options.Moves || slices.ContainsFunc(file.Feed.Loads, func(load *spec.Load) bool {
+	return slices.ContainsFunc(file.Feed.Loads, func(load *spec.Load) bool {
 		return Decide(File{Task: task}, load, p.Ledger.Entries(ctx, task.Subject(load)), Options{Glance: true}).Action != Skip
 	})
 }

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -39,6 +40,10 @@ type Task struct {
 	Superseded bool
 	// Input says that the file is not of the location, and Stray that the feed's name does not fit it.
 	Input, Stray bool
+	// RejectFile says that an input is known to be a reject file.
+	RejectFile bool
+	// Why says why an absent file does not count as there, if there is more to say than that it is not.
+	Why error
 	// Entry is the file inside the archive, and NoEntry why it is not there. The execution sets them.
 	Entry   string
 	NoEntry error
@@ -79,11 +84,12 @@ type Request struct {
 
 // A Planner puts the files of a listing in order.
 type Planner struct {
-	Feeds   []*spec.Feed
-	Found   listing.Listing
-	Ledger  *ledger.Ledger
-	Options Options
-	Today   time.Time
+	Feeds []*spec.Feed
+	// Found has the files that are there, and Unmarked those that wait for a marker.
+	Found, Unmarked listing.Listing
+	Ledger          *ledger.Ledger
+	Options         Options
+	Today           time.Time
 	// First and Last are the first and the last loaded date, or zero.
 	First, Last time.Time
 }
@@ -156,14 +162,41 @@ func (p *Planner) complete(ctx context.Context, day time.Time) bool {
 // gap returns the task of a feed that has no plain file for a date.
 func (p *Planner) gap(ctx context.Context, f *spec.Feed, day time.Time) *Task {
 	task := &Task{Feed: f, Info: source.FileInfo{Name: f.PathOn(day)}, Role: Absent, Day: day, Turn: day}
-	if !p.Options.Moves {
+	if waiting := p.Unmarked.PlainOn(f, day); len(waiting) > 0 {
+		task.Why = fmt.Errorf("%s is there, but its marker %s is not", waiting[0].Info.Name, waiting[0].MissingMarker)
+	}
+	name := p.Ledger.MovedAway(ctx, f, day, p.Options.Moves)
+	if name == "" {
 		return task
 	}
-	if name := p.Ledger.MovedAway(ctx, f, day); name != "" {
-		task.Info.Name = name
-		task.Role = MovedAway
+	for _, load := range f.Loads {
+		if load.ClearedBy != nil && slices.ContainsFunc(p.Found.PlainOn(load.ClearedBy.Feed, day), func(file *listing.File) bool { return p.isNew(ctx, file) }) {
+			task.Why = fmt.Errorf("%s has been moved away, and must come again with %s, which replaces its rows", name, load.ClearedBy.Feed.PathOn(day))
+			return task
+		}
 	}
+	task.Info.Name = name
+	task.Role = MovedAway
 	return task
+}
+
+// Unloaded returns the tasks of the feeds, among those given, that have loaded no file for a date.
+func (p *Planner) Unloaded(ctx context.Context, feeds []*spec.Feed, day time.Time) (tasks []*Task) {
+	for _, f := range feeds {
+		files := p.Found.PlainOn(f, day)
+		task := p.gap(ctx, f, day)
+		had := func(file *listing.File) bool { return p.Ledger.Had(ctx, f, file.Info.Name, file.Day) }
+		if f.Dated() && (task.Role == MovedAway || slices.ContainsFunc(files, had) || p.Ledger.Had(ctx, f, task.Info.Name, day)) {
+			continue
+		}
+		if len(files) > 0 && p.isNew(ctx, files[0]) {
+			task.Why = fmt.Errorf("%s is there, but has not loaded", files[0].Info.Name)
+		} else if len(files) > 0 {
+			task.Why = fmt.Errorf("%s is still the file that was loaded before", files[0].Info.Name)
+		}
+		tasks = append(tasks, task)
+	}
+	return tasks
 }
 
 // place returns a file's task, with its role and its turn, or nil if the execution has nothing to do with it.
@@ -176,6 +209,8 @@ func (p *Planner) place(file *listing.File, request Request, days []time.Time, l
 	_, picked := request.Only[file.Info.Name]
 	past := p.isPast(file) && (!due || !request.DateNamed)
 	switch {
+	case task.CatchUp && past && !onlyAdd(file.Feed.Loads):
+		return newTask(file, Outdated)
 	case task.CatchUp:
 		return task
 	case request.CatchUp:
@@ -215,7 +250,7 @@ func restrict(tasks []*Task, only map[string]source.FileInfo) []*Task {
 	}
 	waits := slices.ContainsFunc(tasks, func(t *Task) bool {
 		settled, listed := only[t.Info.Name]
-		return t.Lacking() || (listed && (settled.Size != t.Info.Size || !settled.ModTime.Equal(t.Info.ModTime)))
+		return t.Lacking() || (listed && !ledger.NewVersion(settled, "").LooksLike(t.Info))
 	})
 	return slices.DeleteFunc(tasks, func(t *Task) bool {
 		_, listed := only[t.Info.Name]
@@ -232,6 +267,7 @@ func (p *Planner) List(ctx context.Context, lister *listing.Lister) error {
 		lister.Last = p.Last
 		p.Found, err = lister.List(ctx, p.Feeds)
 	}
+	p.Unmarked = lister.Unmarked
 	p.Ledger.Want(p.Found)
 	return err
 }

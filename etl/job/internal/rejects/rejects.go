@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,12 +22,13 @@ type Folder struct {
 	Location source.Location
 	Job      string
 	Layout   reject.Layout
+	Format   reject.Format
 	// Keep is how long the files stay. Zero is for ever.
 	Keep time.Duration
 	// DryRun stores nothing.
 	DryRun bool
 
-	written []string
+	written map[string]bool
 }
 
 // ID returns the digest that tells a load's reject files from others.
@@ -42,6 +42,7 @@ func (f *Folder) Output(file, table string, id func() string) *Output {
 	return &Output{folder: f, Files: reject.Files{
 		Store:  store{f.Location},
 		Layout: f.Layout,
+		Format: f.Format,
 		ID:     id,
 		Name:   fsutil.DistinctName(f.Job) + "/" + fsutil.SafeName(stem) + "." + fsutil.SafeName(table),
 	}}
@@ -88,7 +89,12 @@ func (o *Output) Commit(ctx context.Context) (names []string, err error) {
 		return nil, err
 	}
 	names, err = o.writer.Commit(ctx)
-	o.folder.written = append(o.folder.written, names...)
+	if o.folder.written == nil {
+		o.folder.written = make(map[string]bool)
+	}
+	for _, name := range names {
+		o.folder.written[name] = true
+	}
 	return names, err
 }
 
@@ -114,10 +120,13 @@ func (s store) Remove(ctx context.Context, name string) error {
 	return err
 }
 
+// Wrote reports whether the execution has stored any reject file.
+func (f *Folder) Wrote() bool { return len(f.written) > 0 }
+
 // Remove removes files, but none that this execution wrote.
 func (f *Folder) Remove(ctx context.Context, names []string) (failed error) {
 	for _, name := range names {
-		if f.DryRun || slices.Contains(f.written, name) {
+		if f.DryRun || f.written[name] {
 			continue
 		}
 		if err := f.Location.Remove(ctx, name); !errors.Is(err, fs.ErrNotExist) {
@@ -130,7 +139,7 @@ func (f *Folder) Remove(ctx context.Context, names []string) (failed error) {
 // Prune removes the job's files that are past their time, and those that a killed process left unfinished.
 func (f *Folder) Prune(ctx context.Context) error {
 	// A job that has no rejects is spared a listing, and maybe a connection.
-	if (f.Keep == 0 && len(f.written) == 0) || f.DryRun || ctx.Err() != nil {
+	if (f.Keep == 0 && !f.Wrote()) || f.DryRun || ctx.Err() != nil {
 		return nil
 	}
 	files, err := f.Location.List(ctx, fsutil.DistinctName(f.Job))

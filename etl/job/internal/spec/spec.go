@@ -6,13 +6,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/flatfeed/flatfeed/etl"
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
 	"github.com/flatfeed/flatfeed/internal/fsutil"
 	"github.com/flatfeed/flatfeed/internal/limits"
@@ -20,7 +22,10 @@ import (
 )
 
 // Names are the settings that name a file, as the job writes them.
-type Names struct{ Folder, Name, Regex, Entry string }
+type Names struct{ Folder, Name, Regex, Glob, Entry, Marker, Checksum string }
+
+// Path returns the folder, with the name or the expression.
+func (n Names) Path() string { return path.Join(n.Folder, cmp.Or(n.Name, n.Regex, n.Glob)) }
 
 // A Feed is one of a job's files, for one item of its foreach list.
 type Feed struct {
@@ -34,40 +39,127 @@ type Feed struct {
 	Options    []source.Option
 	Loads      []*Load
 
-	// Parse sets the rest. Name is a regular expression if the feed has one.
-	Folder, Name, Entry pattern.Template
-	Settings            source.Settings
+	// Parse sets the next fields. Name is the regex or the glob, if the feed has one.
+	Folder, Name, Entry, Sheet pattern.Template
+	Marker, Checksum           Marker
+	Settings                   source.Settings
+
+	// Unlisted says that the location cannot list its files, so that each date's name has to be tried.
+	Unlisted bool
+}
+
+// A Marker names the file whose presence says that another is complete. It is empty if there is none.
+type Marker pattern.Template
+
+// isEnding reports whether the marker is added to the name of its file.
+func (m Marker) isEnding() bool { return strings.HasPrefix(pattern.Template(m).String(), ".") }
+
+// Matches reports whether a name, without its folder, is that of such a marker on any date.
+func (m Marker) Matches(name string) bool {
+	for start := 0; start < len(name) && len(m) > 0 && (start == 0 || m.isEnding()); start++ {
+		if _, ok := pattern.Template(m).Match(name[start:]); ok {
+			return true
+		}
+	}
+	return false
+}
+
+// MarkerOf returns the name of a file's marker for a run date, or "".
+func (f *Feed) MarkerOf(m Marker, file string, day time.Time) string {
+	name := pattern.Template(m).On(f.Shift(day))
+	switch {
+	case name == "":
+		return ""
+	case m.isEnding():
+		return file + name
+	}
+	return path.Join(path.Dir(file), name)
+}
+
+// MarkersOf returns the names of the marker and the checksum that a file needs.
+func (f *Feed) MarkersOf(file string, day time.Time) (names []string) {
+	for _, m := range []Marker{f.Marker, f.Checksum} {
+		if name := f.MarkerOf(m, file, day); name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// SettingsOf returns what options add up to. It passes over one that is nil.
+func SettingsOf(options []source.Option) (settings source.Settings) {
+	for _, option := range options {
+		if option != nil {
+			option(&settings)
+		}
+	}
+	return settings
 }
 
 // Parse fills in the feed's names. With an error, it returns the setting at fault.
 func (f *Feed) Parse() (setting string, err error) {
-	for _, option := range f.Options {
-		if option == nil {
-			return "", errors.New("an option is nil")
-		}
-		option(&f.Settings)
+	w := &f.Written
+	if slices.ContainsFunc(f.Options, func(option source.Option) bool { return option == nil }) {
+		return "", errors.New("an option is nil")
 	}
-	f.Written.Entry = cmp.Or(f.Written.Entry, f.Settings.Entry)
-	if (f.Written.Name == "") == (f.Written.Regex == "") {
-		return "name", errors.New("a file needs either name or regex")
+	f.Settings = SettingsOf(f.Options)
+	w.Entry = cmp.Or(w.Entry, f.Settings.Entry)
+	if one := cmp.Or(w.Name, w.Regex, w.Glob); one == "" || one != w.Name+w.Regex+w.Glob {
+		return "name", errors.New("a file needs exactly one of name, regex and glob")
 	}
-	if f.Entry, err = f.Values.Parse(f.Written.Entry, pattern.Path); err != nil {
+	if f.Entry, err = f.Values.Parse(w.Entry, pattern.Path); err != nil {
 		return "entry", err
 	}
-	f.Folder, err = f.Values.Parse(f.Written.Folder, pattern.Path)
+	if f.Sheet, err = f.Values.Parse(f.Settings.Sheet, pattern.Path); err != nil {
+		return "xlsx.sheet", err
+	}
+	if f.Marker, err = f.parseMarker(w.Marker); err != nil {
+		return "marker", err
+	}
+	if f.Checksum, err = f.parseMarker(w.Checksum); err != nil {
+		return "checksum", err
+	}
+	f.Folder, err = f.Values.Parse(w.Folder, pattern.Path)
 	if err := cmp.Or(err, f.checkFolder()); err != nil {
 		return "folder", err
 	}
-	if f.Named() {
+	switch {
+	case w.Glob != "":
+		return "glob", f.parseGlob()
+	case w.Name != "":
 		return "name", f.parseName()
 	}
-	if f.Name, err = f.Values.Parse(f.Written.Regex, pattern.Regex); err == nil {
+	if f.Name, err = f.Values.Parse(w.Regex, pattern.Regex); err == nil {
 		_, err = regexp.Compile(f.Name.On(time.Now()))
 	}
 	return "regex", err
 }
 
+func (f *Feed) parseMarker(text string) (Marker, error) {
+	template, err := f.Values.Parse(text, pattern.Path)
+	if name := template.String(); text != "" && err == nil && (template.HasTime() || strings.ContainsAny(name, "/*") || fsutil.CheckNames(name) != nil) {
+		err = fmt.Errorf("%q must be an ending such as .done, or a name with no folder, time or * in it", name)
+	}
+	return Marker(template), err
+}
+
+func (f *Feed) parseGlob() (err error) {
+	f.Name, err = f.Values.Parse(strings.TrimPrefix(f.Written.Glob, "./"), pattern.Glob)
+	glob := f.Name.On(time.Now())
+	switch {
+	case err != nil:
+	case !doublestar.ValidatePattern(glob):
+		return fmt.Errorf("%q has a [ or a { that is not closed", f.Written.Glob)
+	case !fs.ValidPath(glob):
+		return fmt.Errorf("%q is not a path inside the location", f.Written.Glob)
+	}
+	return err
+}
+
 func (f *Feed) parseName() error {
+	if strings.Contains(f.Written.Name, "*") {
+		return errors.New("a name is taken as it is: for a pattern with *, write glob in place of name")
+	}
 	name, err := f.Values.Parse(f.Written.Name, pattern.Path)
 	if err != nil {
 		return err
@@ -128,63 +220,29 @@ func (f *Feed) Fixed() bool { return f.Named() && !f.Dated() && !f.Name.HasTime(
 
 // Probed returns the part of the path whose date cannot be read from a listing, and has to be tried.
 func (f *Feed) Probed() pattern.Template {
-	if f.Named() {
+	if f.Named() && !f.Unlisted {
 		return f.Folder
 	}
 	return slices.Concat(f.Folder, f.Name)
 }
 
 // PartOn tells what the feed reads of a file from what another may: its entry, its sheet and its JSON path.
-func (f *Feed) PartOn(day time.Time) string { return f.part(f.EntryOn(day)) }
+func (f *Feed) PartOn(day time.Time) string { return f.part(f.EntryOn(day), f.Sheet.On(f.Shift(day))) }
 
 // PartAsWritten is PartOn with no placeholder filled in.
-func (f *Feed) PartAsWritten() string { return f.part(f.Written.Entry) }
+func (f *Feed) PartAsWritten() string { return f.part(f.Written.Entry, f.Settings.Sheet) }
 
-func (f *Feed) part(entry string) string {
-	if f.Settings.Sheet == "" && f.Settings.JSONPath == "" {
+func (f *Feed) part(entry, sheet string) string {
+	if sheet == "" && f.Settings.JSONPath == "" {
 		return entry
 	}
-	return entry + "#" + f.Settings.Sheet + "#" + f.Settings.JSONPath
+	return entry + "#" + sheet + "#" + f.Settings.JSONPath
 }
 
-// MaxSize returns the most bytes that a file may have.
-func (f *Feed) MaxSize() int64 { return cmp.Or(f.Settings.Limits.Size, limits.DefaultSize) }
-
-// A Load is one of a feed's loads.
-type Load struct {
-	Feed *Feed
-	// Index is the position in the file's loads.
-	Index int
-	Table pattern.Template
-	Mode  etl.Mode
-	// KeepsSource says that rows are stored with the name of their file.
-	KeepsSource bool
-	// Repeat counts the earlier loads of the same part of the same file into the same table.
-	Repeat int
+// OptionsOn returns how a file of a run date is read, given the name of its entry.
+func (f *Feed) OptionsOn(day time.Time, entry string) []source.Option {
+	return append(slices.Clip(f.Options), source.Entry(entry), source.Sheet(f.Sheet.On(f.Shift(day))))
 }
 
-// TableOn returns the table's name for a run date.
-func (l *Load) TableOn(day time.Time) string { return l.Table.On(l.Feed.Shift(day)) }
-
-// OnlyAdds reports whether the load never changes what another file wrote, so that an old file cannot undo a newer one.
-func (l *Load) OnlyAdds() bool {
-	return l.Mode == etl.Append || l.Mode == etl.CreateOnly || l.Mode == etl.ReplaceFile
-}
-
-// Loads returns the loads of all feeds, in order.
-func Loads(feeds []*Feed) (all []*Load) {
-	for _, f := range feeds {
-		all = append(all, f.Loads...)
-	}
-	return all
-}
-
-// CountRepeats sets each load's Repeat.
-func CountRepeats(feeds []*Feed) {
-	counts := make(map[[3]string]int)
-	for _, l := range Loads(feeds) {
-		same := [3]string{l.Feed.Pattern(), l.Feed.PartOn(time.Time{}), l.Table.String()}
-		l.Repeat = counts[same]
-		counts[same]++
-	}
-}
+// MaxSize returns the most bytes that a file may have under some settings.
+func MaxSize(settings source.Settings) int64 { return cmp.Or(settings.Limits.Size, limits.DefaultSize) }
