@@ -36,7 +36,7 @@ func (a *all) Prepare(env etl.Env) (etl.Validator, error) {
 	if len(prepared) == 1 {
 		return prepared[0], nil
 	}
-	return &all{prepared, make([]*faults, len(prepared))}, checkBounds(prepared, env)
+	return &all{prepared, make([]*faults, len(prepared))}, checkBounds(prepared)
 }
 
 func (a *all) Validate(c *etl.Cell) error {

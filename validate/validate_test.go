@@ -46,6 +46,8 @@ func TestRules(t *testing.T) {
 		{validate.Min("1e-3"), etl.Float, "0.001|1e30|2", "0.0009|1e-30|-1|-1e30", "min"},
 		{validate.Min("2024-01-01"), etl.Date, "2024-01-01|2025-01-01", "2023-12-31", "min"},
 		{validate.Max("2024-01-01 12:00"), etl.DateTime, "2024-01-01T13:00:00+01:00", "2024-01-01 12:00:00.000001", "max"},
+		{validate.Max("130"), "", "99|0130|-1e3", "1000|1,000|0 years", "max"},
+		{validate.Min("2024-01-01"), "", "2024-01-01|2024-01-01T10:00", "31/12/2023|2023-12-31", "min"},
 		{validate.Min("b"), "", "b|ba", "a|B", "min"},
 		{validate.All(nil, validate.All(validate.Min("1"), validate.Max("3"))), etl.Integer, "1|3", "0|4", "expected at"},
 		{validate.Func(func(v etl.Value) error {
@@ -80,10 +82,10 @@ func TestAllGivesEachRowItsOwnFaults(t *testing.T) {
 	})
 }
 
-func TestBoundsOfAnUnknownTypeAreRefusedOnlyIfEveryTypeWould(t *testing.T) {
+func TestBoundsOfAnUnknownTypeCompareByTheirLooks(t *testing.T) {
 	assert.NoError(t, stagetest.Pipeline(etl.Column{Validate: validate.All(validate.Min("9"), validate.Max("10"))}, nil).Check())
 	assert.NoError(t, stagetest.Pipeline(etl.Column{Validate: validate.All(validate.Min("5"), validate.Max("5"))}, nil).Check())
-	stagetest.Refuses(t, etl.Column{Validate: validate.All(validate.Min("5"), validate.Max("1"))}, "above max")
+	stagetest.Refuses(t, etl.Column{Validate: validate.All(validate.Min("10"), validate.Max("9"))}, "above max")
 }
 
 func TestAWarningLoadsTheRowAndHidesNoFault(t *testing.T) {
