@@ -75,7 +75,7 @@ func (d *database) count(table string) (rows int) {
 
 func (d *database) rig(t *testing.T, files ...job.File) *rig {
 	r := newRig(t, files...)
-	r.Destination = d
+	r.Destination = d.Destination
 	return r
 }
 

@@ -66,7 +66,7 @@ func (r *rig) run(want job.Status, options ...job.Options) job.Record {
 	require.Equal(r.t, want == job.Failed, err != nil, err)
 	for _, l := range loads(record) {
 		if l.Status != job.Failed {
-			require.Equal(r.t, l.Read, l.Written+l.Unchanged+l.Rejected)
+			require.Equal(r.t, l.Read, l.Created+l.Updated+l.Deleted+l.Unchanged+l.Skipped+l.Rejected)
 		}
 	}
 	return record

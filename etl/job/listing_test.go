@@ -12,7 +12,6 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
-	"github.com/flatfeed/flatfeed/internal/archive"
 	"github.com/flatfeed/flatfeed/source"
 )
 

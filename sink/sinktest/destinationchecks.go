@@ -140,7 +140,7 @@ func awkwardKeys() []string { return []string{"A_1", "a%", "a_/2", "a_B", "a_a",
 
 func ledgerPruned(p *probe) {
 	conn := p.open("job", etl.Exclusive)
-	pruner := optional[ledgerPruner](p, conn)
+	pruner := optional[etl.LedgerPruner](p, conn)
 	var entries []etl.LedgerEntry
 	for _, key := range slices.Backward(awkwardKeys()) {
 		entries = append(entries, etl.LedgerEntry{Key: key, Value: "1"})
@@ -190,7 +190,7 @@ func history(p *probe) {
 func historyPruned(p *probe) {
 	conn := p.open("job", etl.Exclusive)
 	other := p.open("other", etl.Exclusive)
-	pruner := optional[historyPruner](p, conn)
+	pruner := optional[etl.HistoryPruner](p, conn)
 	p.addExecutions(conn, "2", "10", "3")
 	p.addExecutions(other, "1")
 	p.must("pruning the history", pruner.PruneExecutions(p.ctx, "2"))
@@ -223,7 +223,7 @@ func state(p *probe) {
 
 func stateListed(p *probe) {
 	conn := p.open("job", etl.Shared)
-	lister := optional[stateLister](p, conn)
+	lister := optional[etl.StateLister](p, conn)
 	keeper := optional[etl.StateKeeper](p, conn)
 	for _, key := range awkwardKeys() {
 		p.must("setting the state", keeper.SetState(p.ctx, key, "1"))
