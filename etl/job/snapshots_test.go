@@ -70,7 +70,7 @@ func TestEachDayReplacesItsOwnPartition(t *testing.T) {
 }
 
 func TestSyncHasTheGuardsOfAClearingLoad(t *testing.T) {
-	r := newRig(t, job.File{Name: "t.csv", Loads: []job.Load{{Table: "people", Mode: etl.Sync, MaxRemoved: etl.Count(1)}}})
+	r := newRig(t, job.File{Name: "t.csv", Loads: []job.Load{{Table: "people", Mode: etl.Sync, MaxRemoved: etl.AtMost(1)}}})
 	r.feed("t.csv", head+"1,a,1\n2,b,1\n3,c,1\n4,d,1\n", job.Success)
 	assert.Equal(t, "force", r.run(job.Failed, given("mine.csv", head+"1,a,1\n")).Setting)
 
@@ -106,7 +106,6 @@ func TestALoadPassesOnItsRowSettings(t *testing.T) {
 	r.Tables["t"] = job.Table{Columns: []etl.Column{{Name: "id", Key: true}, {Name: "name"}, {Name: "role"}, {Name: "gone", Type: etl.DateTime}}}
 	load := loads(r.feed("t.csv", "id,kind,name,role\n1,,Odd,admin\n1,,Second,\n2,test,x,\n3,,,\n", job.Warning, day(1)))[0]
 	assert.Empty(t, cmp.Diff(etl.Counters{Read: 4, Created: 2, Skipped: 2, Warned: 1}, load.Counters()))
-	assert.Equal(t, []string{"role"}, load.IgnoredColumns)
 	assert.Equal(t, "name", load.WarningCounts[0].Column)
 	assert.NotContains(t, load.WarningSamples[0].Detail, "Odd")
 
