@@ -3,16 +3,21 @@ package transform_test
 import (
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/xuri/excelize/v2"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/test/stagetest"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/sink"
+	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/xlsx"
 	"github.com/flatfeed/flatfeed/transform"
 	"github.com/flatfeed/flatfeed/transform/steptest"
 )
@@ -131,6 +136,22 @@ func TestAFailedStepRejectsAColumnThatIsNotText(t *testing.T) {
 	date := transform.Date("dd/MM/yyyy")
 	assert.Equal(t, stagetest.Outcome{Value: "2024-03-15", Failures: 1}, load(etl.Date, date, "2024-03-15"))
 	assert.Equal(t, stagetest.Outcome{Value: "2024-03-15 14:30:00", Failures: 1}, load(etl.DateTime, date, "2024-03-15 14:30:00"))
+}
+
+func TestNumberLeavesAStoredNumberAlone(t *testing.T) {
+	book := excelize.NewFile()
+	for i, row := range [][]any{{"id", "v"}, {1, 1.234}, {2, "1.234"}} {
+		require.NoError(t, book.SetSheetRow("Sheet1", "A"+strconv.Itoa(i+1), &row))
+	}
+	content, err := book.WriteToBuffer()
+	require.NoError(t, err)
+
+	table := new(sink.Memory)
+	p := stagetest.Pipeline(etl.Column{Type: etl.Decimal, Transform: transform.Chain(transform.RemoveChars("€"), transform.Number(",", "."))}, table)
+	p.Source = source.Reader("in.xlsx", content, source.Formats(xlsx.Format))
+	_, err = p.Run(t.Context())
+	require.NoError(t, err)
+	assert.Empty(t, cmp.Diff([][]etl.Value{{"1", "1.234"}, {"2", "1234"}}, table.Rows()))
 }
 
 func TestChainGoesOnAfterAFailedStep(t *testing.T) {

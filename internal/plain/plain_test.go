@@ -172,3 +172,11 @@ func FuzzDateTime(f *testing.F) {
 		}
 	})
 }
+
+func TestIsText(t *testing.T) {
+	for _, start := range []string{"", strings.Repeat("a", 30)} {
+		for text, want := range map[string]bool{"": true, "\x01\x7f": true, "é": true, "a\x00b": false, "a\x80": false, "\xff": false} {
+			assert.Equal(t, want, IsText(start+text), "%q", start+text)
+		}
+	}
+}
