@@ -25,16 +25,19 @@ type part struct {
 	loads    []*part
 }
 
-// lineOf returns the line of a setting, such as rejects.keep, or of as much of it as is there.
-func (p *part) lineOf(column, field string) int {
+// lineOf returns the line of the setting at fault, such as rejects.keep, or of as much of it as is there.
+func (p *part) lineOf(wrong *job.CheckError) int {
 	v := p.value
-	if own, ok := p.columns[column]; ok {
+	if own, ok := p.columns[wrong.Column]; ok {
 		v = own
 	}
-	for key := range strings.SplitSeq(field, ".") {
+	for key := range strings.SplitSeq(wrong.Field, ".") {
 		if inner := v.find(key); inner.given() {
 			v = inner
 		}
+	}
+	if setting, ok := errors.AsType[*etl.SettingError](wrong.Err); ok && v.key == "checks" && setting.Index < len(v.items()) {
+		return v.items()[setting.Index].find("rule").line
 	}
 	return v.line
 }
@@ -53,7 +56,8 @@ func (r *reader) checkJob() {
 	j.Destination = cmp.Or[etl.Destination](j.Destination, &sink.MemoryDestination{})
 	loads := 0
 	for i, file := range j.Files {
-		if loads += len(file.Loads) * max(len(file.ForEach), 1); loads > maxLoads {
+		loads += len(file.Loads) * max(len(file.ForEach), 1)
+		if loads > maxLoads {
 			files[i].fail("the job is past the limit of %d loads, with foreach counted: use regex, or several jobs", maxLoads)
 			return
 		}
@@ -120,7 +124,7 @@ func (r *reader) report(wrong *job.CheckError, at *part) {
 	if wrong.Column != "" && !strings.Contains(message, strconv.Quote(wrong.Column)) {
 		message = fmt.Sprintf("column %q: %s", wrong.Column, message)
 	}
-	r.add(at.lineOf(wrong.Column, wrong.Field), message)
+	r.add(at.lineOf(wrong), message)
 }
 
 // plainly leaves out that a mistake is an [etl.ErrInvalid], as all of them are.
@@ -133,6 +137,9 @@ func (r *reader) findUnused() {
 	for _, file := range r.Job.Files {
 		for _, load := range file.Loads {
 			used = append(used, load.Table)
+			for _, column := range load.Columns {
+				used = append(used, column.Lookup.Table)
+			}
 		}
 	}
 	for _, table := range r.Job.Tables {

@@ -25,6 +25,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl/notify"
 	"github.com/flatfeed/flatfeed/etl/schedule"
 	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/source"
 )
 
@@ -40,7 +41,7 @@ type Definition struct {
 }
 
 // Options are what the host gives a definition. With the zero value, a definition
-// can use local folders, csv: and jsonl:, every format but xlsx, and every step but phone.
+// can use local folders, csv: and jsonl:, every format but xlsx and Parquet, and every step but phone.
 type Options struct {
 	// Dir is what local paths are relative to. The default is the current folder,
 	// and for [Load] the definition's own.
@@ -58,6 +59,10 @@ type Options struct {
 	Destinations map[string]func(address string) (etl.Destination, error)
 	// Formats are those with dependencies of their own, such as xlsx.Format.
 	Formats []source.Format
+	// FileSettings read the keys of a file that belong to a format or a wrapper, such as xlsx or pgp. Each of those keys holds a map.
+	FileSettings map[string]func(*Settings) (source.Option, error)
+	// RejectFormats are those that rejects.format may name beside csv, such as xlsx.
+	RejectFormats map[string]reject.Format
 	// Phone makes the phone step. The column is that of country_from, and either argument may be empty.
 	Phone func(column, country string) etl.Transformer
 	// Steps are the host's own, which a definition names under transform. They go before the standard ones.
@@ -70,7 +75,7 @@ type Options struct {
 	// Restricted is for a definition from someone who must not reach all that the
 	// process can: it may name only what is in Registry, has no ${NAME}, and raises no limit.
 	Restricted bool
-	// HistoryOnly reads the name and the destination and passes over the rest, with
+	// HistoryOnly reads the name, the destination, the zone and the plan, and passes over the rest, with
 	// the variables and secrets that it would need. The job can then not run.
 	HistoryOnly bool
 }
@@ -119,6 +124,8 @@ type reader struct {
 	root   part
 	tables map[string]*part
 	files  []*part
+	// formulaBytes is the length of the expressions so far.
+	formulaBytes int
 }
 
 func (r *reader) read(root value) {
@@ -131,23 +138,26 @@ func (r *reader) read(root value) {
 		refuseEnvironment(root)
 	}
 	if r.HistoryOnly {
-		root.node.Entries = slices.DeleteFunc(root.node.Entries, func(e yamltree.Entry) bool { return e.Key != "name" && e.Key != "destination" })
+		kept := []string{"name", "destination", "timezone", "schedule", "trigger", "deadline"}
+		root.node.Entries = slices.DeleteFunc(root.node.Entries, func(e yamltree.Entry) bool { return !slices.Contains(kept, e.Key) })
 	}
 	root.object("a definition", func(o *object) {
 		j := &r.Job
 		j.Name = o.need("name").word()
 		j.Destination = r.destination(o.need("destination"))
+		j.Zone = zone(o.get("timezone"))
+		r.Plan = plan(o)
 		if r.HistoryOnly {
 			return
 		}
 		j.Location, r.addresses.location = r.location(o.need("location"), r.Registry.Locations)
-		j.Zone = zone(o.get("timezone"))
 		j.After = after(o.get("after"))
 		j.Rejects = r.rejects(o.get("rejects"))
 		j.Vars = r.vars(o.get("vars"))
 		r.readTables(o.get("tables"))
 		j.Files = each(o.need("files").some(), r.file)
-		r.Plan = plan(o)
+		j.Atomic = o.get("atomic").flag()
+		o.get("history").object("history", func(o *object) { j.KeepHistory = o.get("keep").duration(time.Nanosecond) })
 		r.Notify = r.notify(o.get("notify"))
 		o.get("$schema") // by which editors find the schema of a JSON file
 	})

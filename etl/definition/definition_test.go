@@ -18,11 +18,12 @@ import (
 	"github.com/flatfeed/flatfeed/etl/schedule"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/transform/expr"
 )
 
 func TestEveryKeyReachesTheJob(t *testing.T) {
 	h := newHost(t)
-	d := h.parse(everyKey(t))
+	d := h.parse(h.everyKey())
 	j, in := d.Job, func(name string) string { return filepath.Join(h.Dir, name) }
 
 	assert.Equal(t, [][]string{{"any://host/in", in("id"), "open sesame", "open sesame"}}, h.remotes)
@@ -31,14 +32,21 @@ func TestEveryKeyReachesTheJob(t *testing.T) {
 	assert.Equal(t, []any{in("refused"), reject.PerStage, 7 * 24 * time.Hour}, []any{d.RejectFolder(), j.Rejects.Layout, j.Rejects.Keep})
 	assert.Equal(t, schedule.Plan{At: "02:00", CatchUpEvery: 5 * time.Minute}, d.Plan)
 	assert.Equal(t, notify.Settings{
-		Email:    &notify.Email{SMTP: "smtp://mail.example", From: "etl@example.com", To: []string{"ops@example.com"}, On: []job.Status{job.Warning, job.Failed}},
+		Email: &notify.Email{
+			SMTP: "smtp://etl@mail.example", From: "etl@example.com", To: []string{"ops@example.com"}, On: []job.Status{job.Warning, job.Failed},
+			CAFile: in("ca.pem"),
+			OAuth2: &notify.OAuth2{TokenURL: "https://login.example/token", ClientID: "app", ClientSecret: "open sesame", RefreshToken: "again", Scopes: []string{"mail"}},
+		},
 		Webhooks: []notify.Webhook{{URL: "https://example.com/hook", Secret: "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3"}},
 	}, d.Notify)
 	assert.Empty(t, d.Warnings)
+	assert.Equal(t, h.RejectFormats["xlsx"], j.Rejects.Format)
+	assert.Equal(t, []any{true, 90 * 24 * time.Hour}, []any{j.Atomic, j.KeepHistory})
+	assert.Equal(t, []string{in("us.key"), "open sesame", in("them.pub")}, h.pgp)
 
 	table := j.Tables["people"]
 	for i := range table.Columns {
-		table.Columns[i].Validate = nil
+		table.Columns[i].Validate, table.Columns[i].Transform = nil, nil
 	}
 	assert.Equal(t, job.Table{Key: []string{"id"}, MaxRows: 1000, Columns: []etl.Column{
 		{Name: "id", Type: etl.Integer}, {Name: "mail", Required: true, Unique: true, MaxLength: 40}, {Name: "boss", Type: etl.Integer, References: "people.id"},
@@ -54,10 +62,10 @@ func TestEveryKeyReachesTheJob(t *testing.T) {
 	}
 	assert.Equal(t, source.Settings{
 		Format: "csv", Encoding: "windows-1252", Framing: source.Framing{NoHeader: true, SkipRows: 2, HasSkipRows: true, Trailer: "END"},
-		Dialect: source.Dialect{Separator: ";", Quote: '\'', Escape: '\\', KeepSpaces: true},
+		Dialect: source.Dialect{Separator: ";", Quote: '\'', Escape: '\\', KeepSpaces: true, ShortRows: true},
 		Limits:  source.Limits{Size: 1000, Line: 2048, Columns: 3, Depth: 4, Entries: 5, Expansion: 6},
 	}, settings(j.Files[0]))
-	assert.Equal(t, source.Settings{Sheet: "Data", Limits: source.Limits{Size: 1 << 30}}, settings(j.Files[1]))
+	assert.Equal(t, source.Settings{Sheet: "Data", Framing: source.Framing{HeaderRows: 2, SkipFooter: 1, HasSkipFooter: true}, Limits: source.Limits{Size: 1 << 30}}, settings(j.Files[1]))
 	assert.Equal(t, source.Settings{JSONPath: "data.items"}, settings(j.Files[2]))
 	assert.Equal(t, `.*\.xlsx`, j.Files[1].Regex)
 
@@ -66,12 +74,36 @@ func TestEveryKeyReachesTheJob(t *testing.T) {
 	file.Options, note.Transform, note.Validate = nil, nil, nil
 	assert.Equal(t, job.File{
 		Name: "people_{Period}.zip", Folder: "{{foreach:item}}", ForEach: []string{"north", "south"}, Entry: "people.txt",
-		DateOffset: -1, Optional: true, CatchUp: true, NullValues: []string{"N/A"},
+		DateOffset: -1, Optional: true, CatchUp: true, Marker: ".done", NullValues: []string{"N/A"},
 		Loads: []job.Load{{
 			Table: "people", Mode: etl.CreateOrUpdate, MaxRejects: etl.Percent(5), AllowEmpty: true, Provenance: []etl.Provenance{etl.RowIndex},
 			Columns: []etl.Column{{Name: "period", Value: "{Period}"}, {Name: "note", From: "Remark", KeepIfEmpty: true}},
 		}},
 	}, file)
+
+	changes := j.Files[3]
+	assert.Equal(t, []string{"**/*.dat.pgp", ".sha256"}, []string{changes.Glob, changes.Checksum})
+	assert.Equal(t, job.Load{
+		Table: "changes", Mode: etl.ByRow, Newer: "at",
+		Operation: etl.Operations{From: "op", Values: map[string]etl.Mode{"I": etl.CreateOnly, "D": etl.Delete}},
+	}, changes.Loads[0])
+	orders := j.Files[4].Loads[0]
+	orders.Columns[3].Transform = nil
+	assert.Equal(t, job.Load{
+		Table: "orders", Mode: etl.Sync, Scope: map[string]string{"tenant": "{Period}"}, MaxRemoved: etl.AtMost(10),
+		Mark: &etl.Marking{Column: "active", Absent: "false", Present: "true"}, Repeats: etl.RepeatsReject, OnlyListed: true, MustExist: true,
+		SkipIf: expr.New("qty == 0"),
+		Checks: []etl.Check{{Rule: expr.New("total < 100"), Column: "total", Message: "is large", Warn: true}},
+		Columns: []etl.Column{
+			{Name: "qty", NotStored: true, Type: etl.Integer},
+			{Name: "total", Formula: expr.New("qty * 2")},
+			{Name: "person", Lookup: etl.Lookup{Table: "people", By: "mail", Take: "id"}},
+			{Name: "land", RejectOnFailure: true},
+			{Name: "note", IfEmpty: etl.EmptyText},
+			{Name: "extra", Rest: true},
+			{Name: "seen", Value: "{{ctx:now}}", Write: etl.OnChange},
+		},
+	}, orders)
 }
 
 func TestStepsAndRules(t *testing.T) {
@@ -90,6 +122,12 @@ func TestStepsAndRules(t *testing.T) {
 		{"", "[{crop: {keep_right: 3}}, {crop: {remove_right: 1}}]", "abcde", "cd"},
 		{"", "[{replace: {old: a}}, {remove_chars: 01}]", "a0b1", "b"},
 		{"", `{number: {decimal: ",", group: "."}}`, "1.234,5", "1234.5"},
+		{"", "[{date: {patterns: d MMMM yyyy, locale: fr}}]", "3 février 2024", "2024-02-03"},
+		{"", "[{shift: -3}, {round: 2}]", "1235", "1.24"},
+		{"", "[{pad: {width: 4}}, {pad: {width: 5, with: x}}]", "7", "x0007"},
+		{"", `[{regex: {match: '(\d+)/(\d+)', replace: $2-$1}}]`, "1/2", "2-1"},
+		{"type: integer", "[]", "007", "7"},
+		{"type: integer, leading_zeros: reject", "[]", "007", "rejected"},
 		{"format: country", "[]", "XX", "rejected"},
 		{"one_of: [NO, 007]", "[]", "007", "007"},
 		{"one_of: [NO, 007]", "[]", "7", "rejected"},
@@ -131,7 +169,7 @@ func TestEachMistakeHasItsLine(t *testing.T) {
 		want string
 	}{
 		{"time_zone: UTC", 1, `did you mean "timezone"?`},
-		{"colour: red", 1, "the choices are name, destination, location"},
+		{"colour: red", 1, "the choices are name, destination, timezone"},
 		{"timezone: Local", 1, "time zone"},
 		{"name: a\nname: b", 2, "twice, first on line 1"},
 		{"name: {P}", 1, "put quotes"},
@@ -140,7 +178,7 @@ func TestEachMistakeHasItsLine(t *testing.T) {
 		{"after: {move: ../done}", 1, "inside the location"},
 		{"rejects: {keep: 7}", 1, "7d"},
 		{"rejects: {keep: 0s}", 1, "7d"},
-		{"rejects: folder", 1, "location, layout, keep"},
+		{"rejects: folder", 1, "location, layout, format, keep"},
 		{"location: gopher://host", 1, "no driver reads gopher://"},
 		{"location: {url: 's3://b', keyfile: k}", 1, `a location at s3:// has no key "keyfile": did you mean "key_file"?`},
 		{"location: {url: in, key_file: k}", 1, "a local folder has no key"},
@@ -186,6 +224,22 @@ func TestEachMistakeHasItsLine(t *testing.T) {
 		{steps("[{normalize: lower, crop: {keep_left: 1}}]"), 6, "one key"},
 		{steps("[{crop: {keep_left: 1, keep_right: 1}}]"), 6, "not both"},
 		{steps("[{number: {decimal: ',', group: ','}}]"), 6, "number"},
+		{steps("[{date: {patterns: [d MMMM], locale: xx}}]"), 6, "fr"},
+		{steps("[{regex: {match: '(', replace: a}}]"), 6, "regex"},
+		{file("stop_at: '('"), 3, "stop_at"},
+		{file("xlsx: {merged: fil}"), 3, `did you mean "fill"?`},
+		{file("xlsx: {range: '4B'}"), 3, "range"},
+		{"files:\n  - loads: [{table: t, mode: APPEND}]\n    name: o_*.csv", 3, "glob"},
+		{load("mode: APPEND\n        mark: {column: a, absent: b}"), 6, "SYNC"},
+		{load("mode: APPEND\n        scope: {a: ''}"), 6, "scope"},
+		{load("mode: APPEND\n        scope: {}"), 6, "scope"},
+		{load("mode: BY_ROW\n        operation: {from: op, values: {A: APPEND}}"), 6, "CREATE_ONLY"},
+		{load("mode: APPEND\n        columns: {v: {type: date}}"), 6, "store: false"},
+		{load("mode: APPEND\n        columns:\n          v:\n            value: ten") + "\n" + column("type: integer"), 8, "ten"},
+		{load("mode: APPEND\n        columns:\n          v:\n            expr: 1 + * 2"), 8, "5"},
+		{load("mode: APPEND\n        skip_if: amuont > 1") + "\ntables: {t: {columns: [{name: amount, type: integer}]}}", 6, `at character 1: no column is called "amuont"; did you mean amount?`},
+		{load("mode: APPEND\n        checks:\n          - {rule: v > 1}\n          - {rule: v + 1}") + "\n" + column("type: integer"), 8, "true or false"},
+		{"tables:\n  t:\n    columns:\n      - name: v\n        type: integer\n        min: 10\n        max: 9", 7, "min"},
 		{column("type: int"), 4, "integer"},
 		{column("type: integer, min: low"), 4, "min"},
 		{column("type: date, max_length: 3"), 4, "max_length"},
@@ -319,10 +373,11 @@ func TestTriggerDefaults(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(everyKey(f))
+	h := newHost(f)
+	f.Add(h.everyKey())
 	f.Add(`{"name": "a", "files": [null, {"loads": [{"columns": {"a": {"transform": [null]}}}]}]}`)
 	f.Add(over("a: &a {b: c}\nvars: {<<: *a}"))
-	options := newHost(f).Options
+	options := h.Options
 	f.Fuzz(func(t *testing.T, text string) {
 		if d, err := definition.Parse([]byte(text), options); err == nil {
 			require.NoError(t, d.Job.Check())

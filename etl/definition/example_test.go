@@ -102,17 +102,17 @@ func ExampleInfer() {
 	//   people:
 	//     key: [id]  # no two rows of this file share it; make sure that none ever will
 	//     columns:
-	//       - {name: id, type: integer}
+	//       - {name: id, type: integer, leading_zeros: reject}
 	//       # branch is text, since a number would lose its leading zeros.
 	//       - {name: branch}
 	//       - {name: day_of_birth, type: date}
-	//       - {name: paid, type: decimal, precision: 15, scale: 2}
+	//       - {name: paid, type: decimal, precision: 15, scale: 2, leading_zeros: reject}
 	//
 	// files:
 	//   - name: people.csv
 	//     loads:
 	//       - table: people
-	//         mode: CREATE_OR_UPDATE
+	//         mode: CREATE_ONLY  # once you are sure of the key, use CREATE_OR_UPDATE to update rows too
 	//         columns:
 	//           day_of_birth: {transform: [{date: dd/MM/yyyy}]}
 	//           paid: {transform: [{number: {decimal: ","}}]}

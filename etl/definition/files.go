@@ -1,12 +1,9 @@
 package definition
 
 import (
+	"maps"
 	"math"
-	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/internal/limits"
 	"github.com/flatfeed/flatfeed/source"
@@ -16,10 +13,18 @@ func (r *reader) file(v value) (f job.File) {
 	at := &part{value: v}
 	before := r.count
 	v.object("a file", func(o *object) {
-		if name := o.oneOf("a file", "name", "regex"); name.key == "regex" {
+		switch name := o.oneOf("a file", "name", "regex", "glob"); name.key {
+		case "regex":
 			f.Regex = name.word()
-		} else {
+		case "glob":
+			f.Glob = name.word()
+		default:
 			f.Name = name.word()
+		}
+		for _, item := range o.need("loads").some() {
+			load := &part{value: item, columns: make(map[string]value)}
+			f.Loads = append(f.Loads, r.load(load))
+			at.loads = append(at.loads, load)
 		}
 		f.Folder = o.get("folder").text()
 		f.Entry = o.get("entry").word()
@@ -27,67 +32,90 @@ func (r *reader) file(v value) (f job.File) {
 		f.DateOffset = int(o.get("date_offset").between(-36500, 36500))
 		f.Optional = o.get("optional").flag()
 		f.CatchUp = o.get("catch_up").flag()
+		f.Marker = o.get("marker").word()
+		f.Checksum = o.get("checksum").word()
 		f.NullValues = each(o.get("null_values").items(), value.text)
-		f.Options = r.reading(o)
-		for _, item := range o.need("loads").some() {
-			load := &part{value: item, columns: make(map[string]value)}
-			before := r.count
-			f.Loads = append(f.Loads, r.load(load))
-			at.loads = append(at.loads, load)
-			load.reported = load.reported || r.count > before
-		}
+		r.readOptions(o, &f)
 	})
 	at.reported = r.count > before
 	r.files = append(r.files, at)
 	return f
 }
 
-// reading returns the options that say how a file is written.
-func (r *reader) reading(o *object) []source.Option {
-	formats := source.Formats(r.Formats...)
-	options := []source.Option{formats}
+// readOptions reads the keys that say how a file is written.
+func (r *reader) readOptions(o *object, f *job.File) {
+	f.Options = []source.Option{source.Formats(r.Formats...)}
+	// Each option is checked with those before it, so that a clash is reported at the later key.
 	add := func(key string, read func(value) source.Option) {
 		v := o.get(key)
-		before := r.count
 		if !v.given() {
 			return
 		}
-		if option := read(v); option != nil && r.count == before {
-			v.check(source.Check(formats, option))
-			if r.count == before {
-				options = append(options, option)
-			}
+		before := r.count
+		option := read(v)
+		if option == nil || r.count > before {
+			return
+		}
+		options := append(f.Options, option)
+		v.check(source.Check(options...))
+		if r.count == before {
+			f.Options = options
 		}
 	}
-	add("format", func(v value) source.Option {
-		if name := source.As(v.text()); source.Check(formats, name) == nil {
-			return name
-		}
-		choices := []string{"csv", "tsv", "json", "jsonl", "ndjson"}
-		for _, format := range r.Formats {
-			choices = append(choices, format.Name)
-		}
-		return source.As(choice(v, choices...))
-	})
+	// The job fills in the placeholders of sheet, so it is read here, with or without a driver for the other keys.
+	drivers := map[string]func(*Settings) (source.Option, error){"xlsx": nil}
+	maps.Copy(drivers, r.FileSettings)
+	for _, key := range sortedKeys(drivers) {
+		add(key, func(v value) (option source.Option) {
+			var err error
+			before := r.count
+			v.object(key, func(o *object) {
+				if key == "xlsx" {
+					f.Options = append(f.Options, source.Sheet(o.get("sheet").word()))
+				}
+				if read := drivers[key]; read != nil {
+					option, err = read(&Settings{reader: r, object: o})
+				}
+			})
+			if r.count == before {
+				v.check(err)
+			}
+			return option
+		})
+	}
+	add("format", func(v value) source.Option { return r.fileFormat(v, f.Options) })
 	add("encoding", func(v value) source.Option { return source.Encoding(v.word()) })
 	add("header", func(v value) source.Option {
 		if v.flag() {
-			return nil
+			return source.HasHeader()
 		}
 		return source.NoHeader()
 	})
+	add("header_rows", func(v value) source.Option { return source.HeaderRows(v.atLeast(1)) })
 	add("skip_rows", func(v value) source.Option { return source.SkipRows(v.atLeast(0)) })
+	add("skip_footer", func(v value) source.Option { return source.SkipFooter(v.atLeast(0)) })
+	add("stop_at", func(v value) source.Option { return source.StopAt(v.word()) })
+	add("skip_lines", func(v value) source.Option { return source.SkipLines(v.word()) })
+	add("only_lines", func(v value) source.Option { return source.OnlyLines(v.word()) })
 	add("trailer", func(v value) source.Option { return source.Trailer(v.word()) })
 	add("csv", dialect)
-	add("xlsx", func(v value) (sheet source.Option) {
-		v.object("xlsx", func(o *object) { sheet = source.Sheet(o.get("sheet").word()) })
-		return sheet
-	})
 	add("json", func(v value) (path source.Option) {
 		v.object("json", func(o *object) { path = source.JSONPath(o.get("path").word()) })
 		return path
 	})
-	return append(options, source.Limit(r.limits(o.get("max_size"), o.get("limits"))))
+	f.Options = append(f.Options, source.Limit(r.limits(o.get("max_size"), o.get("limits"))))
+}
+
+// fileFormat reads any name that the options know, and for another lists the plain ones.
+func (r *reader) fileFormat(v value, options []source.Option) source.Option {
+	if named := source.As(v.text()); source.Check(append(options, named)...) == nil {
+		return named
+	}
+	choices := []string{"csv", "tsv", "json", "jsonl", "ndjson"}
+	for _, format := range r.Formats {
+		choices = append(choices, format.Name)
+	}
+	return source.As(choice(v, choices...))
 }
 
 func dialect(v value) source.Option {
@@ -95,12 +123,12 @@ func dialect(v value) source.Option {
 	v.object("csv", func(o *object) {
 		d.Separator = separator(o.get("separator").word())
 		quote := o.get("quote")
-		trim := o.get("trim")
 		d.Quote = character(quote)
 		d.Escape = character(o.get("escape"))
 		d.NoQuote = quote.given() && d.Quote == 0
-		d.KeepSpaces = trim.given() && !trim.flag()
+		d.KeepSpaces = o.get("trim").isFalse()
 		d.Strict = o.get("strict").flag()
+		d.ShortRows = o.get("short_rows").flag()
 	})
 	return source.CSV(d)
 }
@@ -149,49 +177,4 @@ func (r *reader) limits(size, others value) (l source.Limits) {
 	})
 	l.Size = held(size, size.size(math.MaxInt64), limits.DefaultSize)
 	return l
-}
-
-func (r *reader) load(at *part) (l job.Load) {
-	at.object("a load", func(o *object) {
-		l.Table = o.need("table").word()
-		l.Mode = choice(o.need("mode", words(etl.Modes())...), etl.Modes()...)
-		l.MaxRejects = parsed(o.get("max_rejects"), "a number of rows such as 100, or a share such as 5%", limit)
-		l.AllowEmpty = o.get("allow_empty").flag()
-		l.Provenance = each(o.get("provenance").items(), func(v value) etl.Provenance { return choice(v, etl.Provenances()...) })
-		table := r.tables[l.Table]
-		for _, entry := range o.get("columns").entries() {
-			if table != nil {
-				table.checkColumn(entry, entry.key)
-			}
-			l.Columns = append(l.Columns, r.loadColumn(entry, r.Job.Tables[l.Table]))
-			at.columns[entry.key] = entry
-		}
-		at.reported = table != nil && table.reported
-	})
-	return l
-}
-
-func limit(text string) (etl.Limit, bool) {
-	if share, ok := strings.CutSuffix(text, "%"); ok {
-		percent, err := strconv.ParseFloat(strings.TrimSpace(share), 64)
-		return etl.Percent(percent), err == nil && percent >= 0 && percent <= 100
-	}
-	rows, err := strconv.ParseInt(text, 10, 64)
-	return etl.AtMost(rows), err == nil && rows >= 0
-}
-
-func (r *reader) loadColumn(v value, table job.Table) (c etl.Column) {
-	c.Name = v.key
-	declared := c
-	if i := slices.IndexFunc(table.Columns, func(other etl.Column) bool { return other.Name == c.Name }); i >= 0 {
-		declared = table.Columns[i]
-	}
-	v.object("a load's column", func(o *object) {
-		c.From = o.get("from").word()
-		c.Value = o.get("value").word()
-		c.KeepIfEmpty = o.get("keep_if_empty").flag()
-		c.Transform = r.steps(o.get("transform"), declared)
-		c.Validate = allOf(r.hostRules(o.get("validate")))
-	})
-	return c
 }

@@ -1,7 +1,12 @@
 package definition_test
 
 import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
+	"math/big"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,10 +17,10 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/definition"
+	"github.com/flatfeed/flatfeed/etl/definition/drivers"
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/source"
-	"github.com/flatfeed/flatfeed/source/xlsx"
 	"github.com/flatfeed/flatfeed/transform"
 	"github.com/flatfeed/flatfeed/validate"
 )
@@ -29,6 +34,7 @@ type host struct {
 	// remotes has, for each location that was opened, its URL and then its settings.
 	remotes   [][]string
 	addresses []string
+	pgp       []string
 }
 
 func newHost(t testing.TB) *host {
@@ -41,13 +47,20 @@ func newHost(t testing.TB) *host {
 		h.addresses = append(h.addresses, address)
 		return h.db, nil
 	}
+	keys := func(s *definition.Settings) (source.Option, error) {
+		h.pgp = []string{s.Path("key_file"), s.Text("passphrase"), s.Path("signed_by")}
+		return nil, nil
+	}
+	all := drivers.New().Options()
 	h.Options = definition.Options{
-		Dir:          t.TempDir(),
-		LookupEnv:    func(name string) (string, bool) { text, ok := h.env[name]; return text, ok },
-		Locations:    map[string]func(definition.Remote) (source.Location, error){"any": remote, "sftp": remote, "s3": remote},
-		Destinations: map[string]func(string) (etl.Destination, error){"memory": database, "sqlite": database, "postgres": database},
-		Formats:      []source.Format{xlsx.Format},
-		Phone:        func(string, string) etl.Transformer { return transform.Trim() },
+		Dir:           t.TempDir(),
+		LookupEnv:     func(name string) (string, bool) { text, ok := h.env[name]; return text, ok },
+		Locations:     map[string]func(definition.Remote) (source.Location, error){"any": remote, "sftp": remote, "s3": remote},
+		Destinations:  map[string]func(string) (etl.Destination, error){"memory": database, "sqlite": database, "postgres": database},
+		Formats:       all.Formats,
+		RejectFormats: all.RejectFormats,
+		FileSettings:  map[string]func(*definition.Settings) (source.Option, error){"xlsx": all.FileSettings["xlsx"], "pgp": keys},
+		Phone:         func(string, string) etl.Transformer { return transform.Trim() },
 		Steps: map[string]etl.Transformer{"reverse": transform.Func(func(text string) (string, error) {
 			letters := []rune(text)
 			slices.Reverse(letters)
@@ -111,8 +124,15 @@ func (h *host) run(text string) (load job.LoadRecord, rows []string) {
 	return load, rows
 }
 
-func everyKey(t testing.TB) string {
+// everyKey returns a definition with every key, and makes the file of authorities that it names.
+func (h *host) everyKey() string {
+	public, private, err := ed25519.GenerateKey(nil)
+	require.NoError(h.t, err)
+	authority := &x509.Certificate{SerialNumber: big.NewInt(1)}
+	signed, err := x509.CreateCertificate(rand.Reader, authority, authority, public, private)
+	require.NoError(h.t, err)
+	h.put("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed})))
 	text, err := os.ReadFile("testdata/every-key.yaml")
-	require.NoError(t, err)
+	require.NoError(h.t, err)
 	return string(text)
 }

@@ -1,65 +1,78 @@
 package definition
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/definition/internal/draft"
 	"github.com/flatfeed/flatfeed/etl/definition/internal/profile"
 	"github.com/flatfeed/flatfeed/internal/colname"
-	"github.com/flatfeed/flatfeed/reject"
-	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/sink"
 )
 
 // A Proposal is a definition for a person to read, and then to run.
 type Proposal struct {
 	// Text is YAML, with comments. Its paths are relative to [Options.Dir].
 	Text string
-	// Doubts are what was left for that person to settle. The text's comments have them too.
+	// Doubts are what that person should check or settle. The text's comments have them too.
 	Doubts []string
 }
 
-// Infer reads the whole of a file, in memory that does not grow with it, and proposes
-// a definition: types, date patterns, number spellings and a key. It proposes nothing
-// that would change a value or reject one of the file's rows, and leaves a column as
-// text where its values can be read in two ways.
+// Infer reads the whole of a file, in memory that does not grow with it, and proposes a
+// definition: how the file is written, types, steps and a key. It leaves a column as text
+// where its values can be read in two ways, and says in a doubt whatever it has assumed.
+//
+// The proposal is safe for later files too. A key that it guessed never overwrites
+// a row, and a number with a leading zero is rejected.
 func Infer(ctx context.Context, sample Sample, options Options) (Proposal, error) {
 	if !utf8.ValidString(sample.Path) {
 		return Proposal{}, fmt.Errorf("the name %q is not UTF-8, as a definition is: rename the file", sample.Path)
 	}
-	// The destination may need variables that are set only where the job runs.
-	untyped := sample
-	untyped.Destination = "csv:."
-	d, err := ForFile(untyped, etl.Replace, nil, options)
-	if err != nil {
-		return Proposal{}, err
-	}
 	if err := checkDestination(sample.Destination, options); err != nil {
 		return Proposal{}, err
 	}
-	path := (&reader{Options: options}).path(sample.Path)
-	p, err := profile.Read(ctx, source.File(path, append(d.Job.Files[0].Options, source.Entry(sample.Entry))...), sample.NullValues)
-	if err != nil {
+	keys := sample.keys()
+	best := (&sampler{sample, options}).best(ctx, keys.file)
+	if err := cmp.Or(ctx.Err(), best.err); err != nil {
 		return Proposal{}, err
 	}
-	w := inference{Sample: sample, Profile: p}
-	w.write()
-	return Proposal{w.text(), w.doubts}, nil
+	keys.file = best.keys
+	p := proposer{sample: sample, keys: keys, found: best.Profile}
+	p.write(best.reasons)
+	proposal := Proposal{p.End(), p.Doubts}
+	return proposal, checkProposal(proposal, sample.Destination, options)
 }
 
 func checkDestination(destination string, options Options) error {
 	if destination == "" || strings.Contains(destination, "${") {
 		return nil
 	}
-	var d draft
-	d.top("job", "", destination)
+	d := &draft.Draft{}
+	writeTop(d, "job", "", destination)
 	options.HistoryOnly = true
-	_, err := d.parse(options)
+	_, err := parseUnseen(d.End(), options)
+	return err
+}
+
+// checkProposal finds the mistakes in what the caller gave, such as a key that is no column.
+func checkProposal(proposal Proposal, destination string, options Options) error {
+	if !keepsNoKeys(destination) {
+		// The real one may need a variable that is not set here, or a driver that was not given.
+		standIn := &sink.MemoryDestination{}
+		options.Registry.Destinations = map[string]etl.Destination{destination: standIn}
+		options.Destinations = map[string]func(string) (etl.Destination, error){
+			"sqlite": func(string) (etl.Destination, error) { return standIn, nil },
+		}
+	}
+	_, err := parseUnseen(proposal.Text, options)
 	return err
 }
 
@@ -69,70 +82,63 @@ func keepsNoKeys(destination string) bool {
 	return name == "csv" || name == "jsonl"
 }
 
-type inference struct {
-	draft
-	Sample
-	*profile.Profile
-	doubts []string
+// A proposer writes the definition for what was found in a sample.
+type proposer struct {
+	draft.Draft
+	sample Sample
+	keys   sampleKeys
+	found  *profile.Profile
 }
 
-func (w *inference) doubt(indent, format string, args ...any) {
-	w.comment(indent, format, args...)
-	w.doubts = append(w.doubts, fmt.Sprintf(format, args...))
+func (p *proposer) write(reasons []string) {
+	p.Comment("", "Inferred from %s, rows read: %d.", filepath.Base(p.sample.Path), p.found.Result.Read)
+	p.doubtLosses()
+	writeTop(&p.Draft, tableName(p.sample.table()), p.sample.folder(), p.sample.Destination)
+	p.Keys("", p.keys.top)
+	hasTimes := slices.ContainsFunc(p.found.Columns, func(c profile.Column) bool { return c.Type == etl.DateTime })
+	if hasTimes && !p.keys.top.Has("timezone") {
+		p.Line("timezone: UTC  # of times that have no offset; name the sender's, such as Europe/Brussels")
+	}
+	p.writeTable()
+	p.Line("")
+	for _, reason := range reasons {
+		p.Doubt("", "%s", reason)
+	}
+	p.goByPosition()
+	p.suggestDatedName()
+	p.sample.writeFile(&p.Draft, p.keys.file)
+	p.writeMode()
+	p.Keys("        ", p.withColumns(p.keys.load))
 }
 
-func (w *inference) write() {
-	table := w.table()
-	w.comment("", "Inferred from %s, rows read: %d.", filepath.Base(w.Path), w.Result.Read)
-	if rejected := w.Result.Rejected; rejected > 0 {
-		first := w.Result.Samples[0]
-		w.doubt("", "Rows that cannot be read, and will be rejected: %d. The first is on line %d: %s.", rejected, first.Line, first.Detail)
-		if rejected == 1 && first.Code == reject.MalformedRow && first.Line > w.LastLine && !w.Header.JSON {
-			w.doubt("", "If every file ends with such a line, describe it with the file's key trailer.")
-		}
+// doubtLosses tells of all that the definition will not load.
+func (p *proposer) doubtLosses() {
+	found := p.found
+	if rejected := found.Result.Rejected; rejected > 0 {
+		first := found.Result.Samples[0]
+		p.Doubt("", "Rows that cannot be read, and will be rejected: %d. The first is on line %d: %s.", rejected, first.Line, first.Detail)
 	}
-	if i := slices.IndexFunc(w.Columns, func(c profile.Column) bool { return c.Header == "" }); i >= 0 && w.Header.JSON && len(w.Columns) > 1 {
-		w.Columns = slices.Delete(w.Columns, i, i+1)
-		w.doubt("", "A declared column cannot take a key that is empty, so that key's values are not loaded.")
+	if sheets := found.Result.IgnoredSheets; len(sheets) > 0 {
+		p.Doubt("", "These sheets have data too, and are not loaded: %s. Each needs an entry of its own under files, with xlsx.sheet.", strings.Join(sheets, ", "))
 	}
-	if w.headerIsRow() {
-		w.Key = ""
-		w.doubt("", "Line %d was taken for the header, but looks like a row. If it is one, infer again with no header (--no-header).", w.Header.Line)
+	unnamed := slices.IndexFunc(found.Columns, func(c profile.Column) bool { return c.Header == "" })
+	if unnamed >= 0 && found.Header.JSON && len(found.Columns) > 1 {
+		found.Columns = slices.Delete(found.Columns, unnamed, unnamed+1)
+		p.Doubt("", "A declared column cannot take a key that is empty, so that key's values are not loaded.")
 	}
-	w.top(tableName(table), w.folder(), w.Destination)
-	if slices.ContainsFunc(w.Columns, func(c profile.Column) bool { return c.Type == etl.DateTime }) {
-		w.line("timezone: UTC  # of times that have no offset; name the sender's, such as Europe/Brussels")
+	if p.headerIsRow() {
+		found.Key = ""
+		p.Doubt("", "Line %d was taken for the header, but looks like a row. If it is one, infer again with no header.", found.Header.Line)
 	}
-	if keepsNoKeys(w.Destination) {
-		w.Key = ""
-	}
-	w.line("\ntables:\n  %s:", quote(table))
-	if w.Key != "" {
-		w.line("    key: [%s]  # no two rows of this file share it; make sure that none ever will", quote(w.Key))
-	}
-	w.line("    columns:")
-	for _, c := range w.Columns {
-		w.column(c)
-	}
-	w.line("")
-	w.goByPosition()
-	if name := filepath.Base(w.Path); !strings.ContainsAny(name, "${") {
-		for _, date := range [][2]string{{`20\d\d-[01]\d-[0-3]\d`, "$yyyy-$MM-$dd"}, {`20\d\d[01]\d[0-3]\d`, "$yyyyMMdd"}} {
-			if dated := regexp.MustCompile(date[0]).ReplaceAllLiteralString(name, date[1]); dated != name {
-				w.comment("", "For a file of each day, write name: %s", quote(dated))
-			}
-		}
-	}
-	w.file(&w.Sample)
-	w.key("      - ", "table", w.literal("table", table))
-	w.mode()
-	w.loadColumns()
 }
 
 // headerIsRow reports whether a header is a value of its own column, and no header only a word above typed values.
-func (w *inference) headerIsRow() (isRow bool) {
-	for _, c := range w.Columns {
-		if c.Type == "" || c.Type == etl.Boolean || w.Header.JSON || w.NoHeader {
+func (p *proposer) headerIsRow() (isRow bool) {
+	if p.found.Header.JSON || p.keys.file.Has("header") {
+		return false
+	}
+	for _, c := range p.found.Columns {
+		if c.Type == "" || c.Type == etl.Boolean {
 			continue
 		}
 		if c.Header == "" || strings.Trim(c.Header, "0123456789+-.,/:TZ ") != "" {
@@ -143,78 +149,123 @@ func (w *inference) headerIsRow() (isRow bool) {
 	return isRow
 }
 
-func (w *inference) column(c profile.Column) {
+// guessesKey reports whether the table gets the key that was found. A mode that needs no key gets none.
+func (p *proposer) guessesKey() bool {
+	mode := p.sample.Mode
+	return p.found.Key != "" && len(p.sample.Key) == 0 && !keepsNoKeys(p.sample.Destination) && (mode == "" || mode.Keyed())
+}
+
+func (p *proposer) writeTable() {
+	p.Line("\ntables:\n  %s:", draft.Quote(p.sample.table()))
+	if p.guessesKey() {
+		p.Line("    key: [%s]  # no two rows of this file share it; make sure that none ever will", draft.Quote(p.found.Key))
+	} else if len(p.sample.Key) > 0 {
+		p.Line("    key: %s", draft.List(each(p.sample.Key, p.columnFor)))
+	}
+	p.Line("    columns:")
+	for _, c := range p.found.Columns {
+		p.writeColumn(c)
+	}
+}
+
+// columnFor returns the name of a header's column. Any other text stays as it is.
+func (p *proposer) columnFor(header string) string {
+	for _, c := range p.found.Columns {
+		if c.Header == header || c.Name == colname.Clean(header) {
+			return c.Name
+		}
+	}
+	return header
+}
+
+func (p *proposer) writeColumn(c profile.Column) {
 	const indent = "      "
-	if strings.Contains(c.Note, "ambiguous") {
-		w.doubt(indent, "%s is %s.", c.Name, c.Note)
+	if c.Doubtful {
+		p.Doubt(indent, "%s is %s.", c.Name, c.Note)
 	} else if c.Note != "" {
-		w.comment(indent, "%s is %s.", c.Name, c.Note)
+		p.Comment(indent, "%s is %s.", c.Name, c.Note)
 	}
-	switch c.Type {
-	case "":
-		w.line("%s- {name: %s}", indent, quote(c.Name))
-	case etl.Decimal:
-		w.line("%s- {name: %s, type: decimal, precision: %d, scale: %d}", indent, quote(c.Name), c.Precision, c.Scale)
-	default:
-		w.line("%s- {name: %s, type: %s}", indent, quote(c.Name), c.Type)
+	keys := "name: " + draft.Quote(c.Name)
+	if c.Type != "" {
+		keys += ", type: " + string(c.Type)
 	}
+	if c.Type == etl.Decimal {
+		keys += fmt.Sprintf(", precision: %d, scale: %d", c.Precision, c.Scale)
+	}
+	if c.IsNumber() {
+		keys += ", leading_zeros: reject"
+	}
+	p.Line("%s- {%s}", indent, keys)
 }
 
 // goByPosition passes over a header in which no name can pick out some column.
-func (w *inference) goByPosition() {
-	headers := slices.Sorted(slices.Values(w.Header.Names))
-	if w.NoHeader || w.Header.JSON || (headers[0] != "" && len(slices.Compact(headers)) == len(w.Header.Names)) {
+func (p *proposer) goByPosition() {
+	header := &p.found.Header
+	names := slices.Sorted(slices.Values(header.Names))
+	if header.Positional || header.JSON || (names[0] != "" && len(slices.Compact(names)) == len(header.Names)) {
 		return
 	}
-	lines := int(w.Header.Line)
-	if w.Header.Separator != "" {
-		lines += strings.Count(strings.Join(w.Header.Names, ""), "\n")
-		w.Separator = w.Header.Separator
+	lines := header.Line
+	if p.keys.file.Has("header_rows") {
+		lines = max(lines, p.found.FirstLine-1)
+		p.keys.file = p.keys.file.Without("header_rows")
+	} else if header.Separator != "" {
+		lines += int64(strings.Count(strings.Join(header.Names, ""), "\n"))
 	}
-	w.NoHeader = true
-	w.SkipRows = &lines
-	w.doubt("", "The header has a blank or repeated name, so columns are taken by position: later files must have the same order.")
+	p.keys.file = p.keys.file.With("false", "header").With(strconv.FormatInt(lines, 10), "skip_rows")
+	if header.Separator != "" {
+		p.keys.file = p.keys.file.With(draft.Quote(header.Separator), "csv", "separator")
+	}
+	header.Positional = true
+	p.Doubt("", "The header has a blank or repeated name, so columns are taken by position: later files must have the same order.")
 }
 
-func (w *inference) mode() {
+func (p *proposer) suggestDatedName() {
+	name := filepath.Base(p.sample.Path)
+	if strings.ContainsAny(name, "${") {
+		return
+	}
+	dated := regexp.MustCompile(`20\d\d-[01]\d-[0-3]\d`).ReplaceAllLiteralString(name, "$yyyy-$MM-$dd")
+	dated = regexp.MustCompile(`20\d\d[01]\d[0-3]\d`).ReplaceAllLiteralString(dated, "$yyyyMMdd")
+	if dated != name {
+		p.Comment("", "For a file of each day, write name: %s", draft.Quote(dated))
+	}
+}
+
+func (p *proposer) writeMode() {
 	const indent = "        "
 	switch {
-	case keepsNoKeys(w.Destination):
-		w.line("%smode: REPLACE", indent)
-		if w.Result.Read == 0 {
-			w.line("%sallow_empty: true  # remove this once files have rows, so that an empty one clears nothing", indent)
+	case p.sample.Mode != "":
+		p.Key(indent, "mode", string(p.sample.Mode))
+	case keepsNoKeys(p.sample.Destination):
+		p.Line("%smode: REPLACE", indent)
+		if p.found.Result.Read == 0 && !p.keys.load.Has("allow_empty") {
+			p.Line("%sallow_empty: true  # remove this once files have rows, so that an empty one clears nothing", indent)
 		}
-	case w.Key != "":
-		w.line("%smode: CREATE_OR_UPDATE", indent)
+	case len(p.sample.Key) > 0:
+		p.Line("%smode: CREATE_OR_UPDATE  # use SYNC if each file has the whole table", indent)
+	case p.guessesKey():
+		p.Line("%smode: CREATE_ONLY  # once you are sure of the key, use CREATE_OR_UPDATE to update rows too", indent)
 	default:
-		w.line("%smode: APPEND  # no key was found; use REPLACE if each file has the whole table", indent)
+		p.Line("%smode: APPEND  # no key was found; use REPLACE if each file has the whole table", indent)
 	}
 }
 
-func (w *inference) loadColumns() {
-	fits := make(map[string]int, len(w.Columns))
-	for _, c := range w.Columns {
+// withColumns adds to a load's keys the columns that need more than a match by name.
+func (p *proposer) withColumns(load draft.Keys) draft.Keys {
+	fits := make(map[string]int, len(p.found.Columns))
+	for _, c := range p.found.Columns {
 		fits[colname.Fold(c.Header)]++
 	}
-	heading := "        columns:\n"
-	for _, c := range w.Columns {
-		var keys []string
-		if folded := colname.Fold(c.Header); !w.NoHeader && c.Header != "" && (folded != colname.Fold(c.Name) || fits[folded] > 1) {
-			keys = append(keys, "from: "+quote(c.Header))
+	for _, c := range p.found.Columns {
+		folded := colname.Fold(c.Header)
+		matchesByName := folded == colname.Fold(c.Name) && fits[folded] == 1
+		if !p.found.Header.Positional && c.Header != "" && !matchesByName {
+			load = load.WithDefault(draft.Quote(c.Header), "columns", c.Name, "from")
 		}
-		switch {
-		case len(c.DatePatterns) > 1:
-			keys = append(keys, fmt.Sprintf("transform: [{date: %s}]", quoteAll(c.DatePatterns)))
-		case len(c.DatePatterns) == 1:
-			keys = append(keys, fmt.Sprintf("transform: [{date: %s}]", quote(c.DatePatterns[0])))
-		case c.Group != "":
-			keys = append(keys, fmt.Sprintf("transform: [{number: {decimal: %q, group: %q}}]", c.Decimal, c.Group))
-		case c.Decimal != "":
-			keys = append(keys, fmt.Sprintf("transform: [{number: {decimal: %q}}]", c.Decimal))
-		}
-		if keys != nil {
-			w.line("%s          %s: {%s}", heading, quote(c.Name), strings.Join(keys, ", "))
-			heading = ""
+		if len(c.Steps) > 0 {
+			load = load.WithDefault("["+strings.Join(c.Steps, ", ")+"]", "columns", c.Name, "transform")
 		}
 	}
+	return load
 }

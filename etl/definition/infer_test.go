@@ -54,7 +54,7 @@ func TestInferTypes(t *testing.T) {
 		{values: "4111111111111111", note: "long"},
 		{values: "-0"}, {values: "1E5|2E3"}, {values: "4.82101E+14"}, {values: "01.5"}, {values: "1.|.5"}, {values: "-|N/A"},
 		{header: "Zip code", values: "75001", note: "no quantity"},
-		{values: "$1,200.50|-$5|7", note: `{remove_chars: "$"}, {normalize: trim} and {number: {decimal: ".", group: ","}}`},
+		{values: "$1,200.50|-$5|7", note: `{remove_chars: "$"}, {normalize: trim}, {number: {decimal: ".", group: ","}}`},
 		{values: "1|N/A", note: "null_values"},
 		{values: "1.5|2|-0.125", kind: etl.Decimal},
 		{values: "12345678901234567890.123", kind: etl.Decimal},
@@ -78,7 +78,19 @@ func TestInferTypes(t *testing.T) {
 		{values: "20240315", kind: etl.Integer},
 		{values: "01/02/1990|03/04/1990", note: "day and month are ambiguous"},
 		{values: "25.03.90", note: "two digits"},
-		{values: "25/03/1990|03/25/1990"},
+		{values: "25/03/1990|03/25/1990", note: "fits its values up to line 3"},
+		{values: "1|2|unknown", note: "on line 4 is no number"},
+		{values: "12.5%|7%", note: "{shift: -2}"},
+		{values: "7,00-|(1.012,50)|3,10", kind: etl.Decimal, stored: "-7|-1012.5|3.1"},
+		{values: "(7.00)|3.10", kind: etl.Decimal, stored: "-7|3.1"},
+		{values: "(1)|1990-", note: "may not mean a negative"},
+		{values: "3 février 2024|15 AOÛT 2024", kind: etl.Date, stored: "2024-02-03|2024-08-15"},
+		{values: "3. März 2024", kind: etl.Date, stored: "2024-03-03"},
+		{values: "2024-03-15T14:30:59.9999999Z", kind: etl.DateTime, stored: "2024-03-15 14:31:00", note: "rounded"},
+		{header: "created_at", values: "1710513000", kind: etl.DateTime, stored: "2024-03-15 14:30:00"},
+		{header: "Timestamp", values: "1710513000000", kind: etl.DateTime, stored: "2024-03-15 14:30:00"},
+		{header: "Date", values: "45366", kind: etl.Date, stored: "2024-03-15"},
+		{values: "1710513000|45366", kind: etl.Integer},
 	} {
 		t.Run(c.header+c.values, func(t *testing.T) {
 			proposal, table, rows := newHost(t).infer("t.csv", column(c.header+"v"[min(len(c.header), 1):], strings.Split(c.values, "|")))
@@ -121,6 +133,9 @@ func TestInferKey(t *testing.T) {
 		",name\n0,Ada\n1,Ben":                 nil,
 		"at,n\n10:00,1\n10:01,1":              nil,
 		"id,name":                             nil,
+		"No,text\n1,Rent\n2,Power":            nil,
+		"Line,text\n10,Rent\n20,Power":        nil,
+		"row_id,text\n1,Rent\n2,Power":        nil,
 	} {
 		_, table, _ := newHost(t).infer("t.csv", content)
 		assert.Equal(t, key, table.Key, content)
@@ -167,6 +182,67 @@ func TestInferSaysWhatItCannotSettle(t *testing.T) {
 	}
 }
 
+func TestInferFindsTheTable(t *testing.T) {
+	const head, body = "day,payee,amount\n", "2024-03-01,Bakery,10.00\n2024-03-02,Garage,20.00\n2024-03-03,Books,5.50\n"
+	const first = "2024-03-01|Bakery|10"
+	for _, c := range []struct{ content, setting, first string }{
+		{body, "header: false", first},
+		{head + ",,[EUR]\n" + body, "header_rows: 2", first},
+		{head + body + ",Total,35.50\n", "skip_lines", first},
+		{head + body + "\"\",\"Total\",\"35.50\"\n", "skip_lines", first},
+		{"Account,1\n\n" + head + body + ",,35.50\n\nSource: the accounts office\n", "skip_lines", first},
+		{strings.ReplaceAll(head+body, ",", "~"), `separator: "~"`, first},
+		{head + strings.Replace(body, "Garage", `Tyres\, oil`, 1), "escape", first},
+		{"n\ttitle\tyear\n7\t\"Untitled\t1990\n8\tPlain\t1991\n9\tThe 12\"\t1992\n", "quote: none", `7|"Untitled|1990`},
+		{"n,town,note\n7,Ghent,new\n8,Lyon\n9,Porto\n", "short_rows", "7|Ghent|new"},
+	} {
+		t.Run(c.setting, func(t *testing.T) {
+			proposal, _, rows := newHost(t).infer("t.csv", c.content)
+			assert.Contains(t, proposal.Text[strings.Index(proposal.Text, "files:"):], c.setting)
+			assert.NotEmpty(t, proposal.Doubts)
+			require.Len(t, rows, 3)
+			assert.Equal(t, c.first, rows[0])
+		})
+	}
+}
+
+func TestWhatIsInferredIsSafeForTheNextFile(t *testing.T) {
+	for _, c := range []struct {
+		name, first, next string
+		added             []string
+		rejected          int64
+	}{
+		{"a row counter", "No,text\n1,Rent\n2,Power\n", "No,text\n1,Pay\n", []string{"1|Pay"}, 0},
+		{"a key that repeats", "order_id,sku\n1001,A\n1002,B\n", "order_id,sku\n1004,A\n1004,B\n1001,C\n", []string{"1004|A"}, 2},
+		{"a leading zero", "town,centre\nGhent,4100\nLyon,4200\n", "town,centre\nPorto,0410\nLeeds,0\n", []string{"Leeds|0"}, 1},
+		{"no footer", "town,n\nGhent,5\nLyon,7\nLeeds,1\nTotal,13\n", "town,n\nPorto,1\nBern,2\n", []string{"Porto|1", "Bern|2"}, 0},
+		{"another total", "town,n\nGhent,5\nLyon,7\nLeeds,1\nTotal,13\n", "town,n\nPorto,-1\nTotal,-1\n", []string{"Porto|-1"}, 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			h := newHost(t)
+			proposal, _, before := h.infer("t.csv", c.first)
+			h.put("t.csv", c.next)
+			load, rows := h.run(proposal.Text)
+			assert.Equal(t, append(before, c.added...), rows)
+			assert.Equal(t, c.rejected, load.Rejected)
+		})
+	}
+}
+
+func TestInferTakesAKeyAndAMode(t *testing.T) {
+	h := newHost(t)
+	h.put("t.csv", "Order ID,SKU\n1,A\n2,B\n")
+	for mode, want := range map[etl.Mode]etl.Mode{"": etl.CreateOrUpdate, etl.Sync: etl.Sync} {
+		proposal, err := definition.Infer(t.Context(), definition.Sample{Path: "t.csv", Key: []string{"Order ID", "sku"}, Mode: mode}, h.Options)
+		require.NoError(t, err)
+		j := h.parse(proposal.Text).Job
+		assert.Equal(t, []string{"order_id", "sku"}, j.Tables["t"].Key)
+		assert.Equal(t, want, j.Files[0].Loads[0].Mode)
+	}
+	_, err := definition.Infer(t.Context(), definition.Sample{Path: "t.csv", Key: []string{"skus"}}, h.Options)
+	assert.ErrorContains(t, err, `did you mean "sku"?`)
+}
+
 func TestInferForFilesAsTheDestination(t *testing.T) {
 	h := newHost(t)
 	h.put("t.txt", "export\n1~Zo\xeb~-\n")
@@ -195,7 +271,7 @@ func TestFromUna(t *testing.T) {
 	proposal, err := definition.FromUna([]byte(`{"discriminator": "RemoteDataLoadWorkflowActivity", "name": "Budget\nload", "tableName": "staging_{Entity}",
 		"tableHasHeaders": false, "clearExistingData": false, "dataSource": "My drop", "folder": "/uploads/{Entity}", "fileName": "US$dd_{{var:Period}}.csv"}`), "", h.Options)
 	require.NoError(t, err)
-	assert.Contains(t, fmt.Sprint(proposal.Doubts), "--var Entity=VALUE --var Period=VALUE")
+	assert.Contains(t, fmt.Sprint(proposal.Doubts), "Entity, Period")
 	h.env["My drop"], h.Vars = h.Dir, map[string]string{"Entity": "north", "Period": "Q1"}
 	h.put("uploads/north/US$dd_Q1.csv", "1,2\n")
 	load, rows := h.run(proposal.Text)

@@ -96,6 +96,8 @@ func (r *reader) rejects(v value) (rejects job.Rejects) {
 		if choice(o.get("layout"), "single", "per_stage") == "per_stage" {
 			rejects.Layout = reject.PerStage
 		}
+		formats := append([]string{"csv"}, sortedKeys(r.RejectFormats)...)
+		rejects.Format = r.RejectFormats[choice(o.get("format"), formats...)]
 		rejects.Keep = o.get("keep").duration(time.Nanosecond)
 	})
 	return rejects

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -86,10 +87,16 @@ func TestRestrictedReachesNothingElse(t *testing.T) {
 		"notify: {email: {smtp: crm, to: c@example.com}}", "notify: {email: {smtp: crm, from: c@example.com}}",
 		"notify: {webhooks: [{url: 'https://other.example', secret: " + secret + "}]}", "notify: {webhooks: [{url: '${HOOK}'}]}",
 		"notify: {webhooks: [{url: crm, secret: '${HOOK}'}]}", "vars: {a: '${HOOK}'}", "timezone: ../other",
+		"notify: {email: {smtp: crm, ca_file: ca.pem}}", "notify: {email: {smtp: crm, oauth2: {token_url: 'https://other.example', client_id: a}}}",
+		"location: https://other.example", "location: {url: crm, headers: {Host: other.example}}", "location: {url: crm, credentials_file: key.json}",
+		file("name: t.csv, pgp: {key_file: us.key}"), file("name: t.csv, pgp: {signed_by: them.pub}"), file("name: t.csv, pgp: {passphrase: '${HOOK}'}"),
+		file("glob: '../*.csv'"), file("name: t.csv, marker: ../done"), file("name: t.csv, marker: ./../../done"),
+		"files: [{name: t.csv, loads: [{table: t, mode: APPEND, columns: {v: {lookup: {table: flatfeed_ledger, by: a, take: b}}}}]}]",
+		"files: [{name: t.csv, loads: [{table: t, mode: APPEND, checks: [" + strings.Repeat("{rule: a + a + a + a + a > 1}, ", 1000) + "]}]}]",
 		file("name: ../t.csv"), file("name: t.csv, folder: .."), file("name: t.csv, folder: '{{foreach:item}}', foreach: [a/../..]"),
 		"vars: {f: ../t.csv}\n" + file("name: '{f}'"), "files: [{name: t.csv, loads: [{table: flatfeed_ledger, mode: REPLACE}]}]",
 	} {
-		t.Run(text, func(t *testing.T) {
+		t.Run(text[:min(len(text), 80)], func(t *testing.T) {
 			h, _ := restricted(t)
 			if text[:len("location")] != "location" {
 				text += "\nlocation: crm"

@@ -117,7 +117,7 @@ func (a *audit) allUsed(s *jsonschema.Schema) {
 
 func TestSchemaAndReaderHaveTheSameKeysAndChoices(t *testing.T) {
 	a := &audit{host: newHost(t), schema: compile(t, definition.Schema()), used: map[*jsonschema.Schema]bool{}}
-	for _, text := range []string{everyKey(t), over("after: rename\nschedule: {cron: 0 2 * * *}"), over("trigger: {poll: 1s, settle: 2s}")} {
+	for _, text := range []string{a.everyKey(), over("after: rename\nschedule: {cron: 0 2 * * *}"), over("trigger: {poll: 1s, settle: 2s}")} {
 		a.parse(text)
 		a.document = nil
 		require.NoError(t, yaml.Unmarshal([]byte(text), &a.document))
@@ -158,7 +158,7 @@ func TestRecordSchemaHasTheRecordsFields(t *testing.T) {
 			assert.ElementsMatch(t, all, slices.Collect(maps.Keys(s.Properties)))
 			assert.ElementsMatch(t, always, s.Required)
 		default:
-			assert.Equal(t, map[reflect.Kind]string{reflect.Bool: "boolean", reflect.Int: "integer", reflect.Int64: "integer"}[kind.Kind()], s.Type)
+			assert.Equal(t, map[reflect.Kind]string{reflect.Bool: "boolean", reflect.Int: "integer", reflect.Int64: "integer", reflect.Float64: "number"}[kind.Kind()], s.Type)
 		}
 	}
 	compare(reflect.TypeFor[job.Record](), root)

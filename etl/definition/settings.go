@@ -31,11 +31,21 @@ func (s *Settings) Path(key string) string {
 	return s.reader.path(local)
 }
 
-// Flag returns whether a key is true.
-func (s *Settings) Flag(key string) bool {
+// Flag returns whether a key is true, or the fallback if it is absent.
+func (s *Settings) Flag(key string, fallback bool) bool {
 	v := s.object.get(key)
+	if !v.given() {
+		return fallback
+	}
 	s.given = append(s.given, key, v.text())
 	return v.flag()
+}
+
+// Choice returns a key's text, which must be one of some words.
+func (s *Settings) Choice(key string, choices ...string) string {
+	word := choice(s.object.get(key), choices...)
+	s.given = append(s.given, key, word)
+	return word
 }
 
 // Map returns a key's names and their texts, with each ${NAME} filled in.

@@ -16,7 +16,7 @@ type standardStep struct {
 
 func (r *reader) standardSteps() []standardStep {
 	return []standardStep{
-		{"date", "dd/MM/yyyy", func(v value) etl.Transformer { return transform.Date(each(v.some(), value.word)...) }},
+		{"date", "dd/MM/yyyy", dateStep},
 		{"map", "{values: {Mr: M}}", mapStep},
 		{"country", "", func(value) etl.Transformer { return transform.Country() }},
 		{"language", "", func(value) etl.Transformer { return transform.Language() }},
@@ -26,6 +26,10 @@ func (r *reader) standardSteps() []standardStep {
 		{"replace", "{old: Street, new: St}", replaceStep},
 		{"remove_chars", `"$,"`, func(v value) etl.Transformer { return transform.RemoveChars(v.word()) }},
 		{"number", `{decimal: ",", group: "."}`, numberStep},
+		{"round", "2", func(v value) etl.Transformer { return transform.Round(v.atLeast(0)) }},
+		{"shift", "-2", func(v value) etl.Transformer { return transform.Shift(int(v.between(-1000, 1000))) }},
+		{"pad", `{width: 5, with: "0"}`, padStep},
+		{"regex", `{match: '(\d+)/(\d+)', replace: '$2-$1'}`, regexStep},
 	}
 }
 
@@ -80,6 +84,27 @@ func (r *reader) step(item value, column etl.Column) etl.Transformer {
 		}
 	}
 	return nil
+}
+
+func dateStep(v value) (step etl.Transformer) {
+	if !v.is(yamltree.Map) {
+		return transform.Date(each(v.some(), value.word)...)
+	}
+	v.object("date", func(o *object) {
+		patterns := each(o.need("patterns").some(), value.word)
+		step = transform.DateIn(o.get("locale").word(), patterns...)
+	})
+	return step
+}
+
+func padStep(v value) (step etl.Transformer) {
+	v.object("pad", func(o *object) { step = transform.Pad(o.need("width").atLeast(1), o.get("with").word()) })
+	return step
+}
+
+func regexStep(v value) (step etl.Transformer) {
+	v.object("regex", func(o *object) { step = transform.Regex(o.need("match").word(), o.need("replace").text()) })
+	return step
 }
 
 func mapStep(v value) (step etl.Transformer) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/transform"
 	"github.com/flatfeed/flatfeed/validate"
 )
 
@@ -44,8 +45,11 @@ func (r *reader) table(at *part) (table job.Table) {
 	return table
 }
 
-// checkColumn reports a name that is not among a table's columns, if it declares any.
+// checkColumn reports a name that is not among a table's columns, if it declares any. The part is nil for a table that is not declared.
 func (p *part) checkColumn(v value, name string) {
+	if p == nil {
+		return
+	}
 	_, unnamed := p.columns[""]
 	if _, has := p.columns[name]; !has && !unnamed && name != "" && len(p.columns) > 0 && !v.full() {
 		v.fail("the table %q declares no column %q: %s", p.key, name, v.advice(name, sortedKeys(p.columns)))
@@ -69,15 +73,23 @@ func (r *reader) tableColumn(v value) (c etl.Column) {
 			v.fail("precision and scale are for decimals: add type: decimal")
 		}
 
+		if choice(o.get("leading_zeros"), "drop", "reject") == "reject" {
+			c.Transform = transform.NoLeadingZeros()
+		}
+
 		if !typeIsSound {
 			c.Type = etl.String // so that no other mistake follows from it
 		}
 		var rules []etl.Validator
 		add := func(v value, read func(value) etl.Validator) {
-			if before := r.count; v.given() {
-				if rule := read(v); r.count == before && prepares(v, rule, c) {
-					rules = append(rules, rule)
-				}
+			if !v.given() {
+				return
+			}
+			before := r.count
+			rule := read(v)
+			// With the rules before it, so that max is reported if it is below min.
+			if r.count == before && prepares(v, validate.All(append(rules, rule)...), c) {
+				rules = append(rules, rule)
 			}
 		}
 		add(o.get("format"), format)

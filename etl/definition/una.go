@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/flatfeed/flatfeed/etl/definition/internal/draft"
 )
 
 const unaKind = "RemoteDataLoadWorkflowActivity"
@@ -43,58 +45,58 @@ func FromUna(activity []byte, destination string, options Options) (Proposal, er
 	if err := checkDestination(destination, options); err != nil {
 		return Proposal{}, err
 	}
-	var w inference
-	w.comment("", "From the Una activity %s.", cmp.Or(a.Name, a.TableName))
-	w.doubt("", "Set the environment variable %s to the data source: a folder, or a URL such as ftp://user:password@host or s3://bucket.", a.DataSource)
-	a.explainVariables(&w)
+	w := &draft.Draft{}
+	w.Comment("", "From the Una activity %s.", cmp.Or(a.Name, a.TableName))
+	w.Doubt("", "Set the environment variable %s to the data source: a folder, or a URL such as ftp://user:password@host or s3://bucket.", a.DataSource)
+	a.explainVariables(w)
 	// Activities tend to keep their default name, and jobs of one name share a ledger.
 	name := a.Name
 	if name == "" || name == "Remote Data Load" {
 		name = a.TableName
 	}
-	w.top(tableName(name), "${"+a.DataSource+"}", destination)
-	w.line("\nfiles:")
-	w.key("  - ", "name", w.unaText(a.FileName))
-	w.key("    ", "folder", w.unaText(strings.ReplaceAll(a.Folder, `\`, "/")))
+	writeTop(w, tableName(name), "${"+a.DataSource+"}", destination)
+	w.Line("\nfiles:")
+	w.Key("  - ", "name", unaText(w, a.FileName))
+	w.Key("    ", "folder", unaText(w, strings.ReplaceAll(a.Folder, `\`, "/")))
 	if strings.Contains(a.Folder+a.FileName+a.TableName, "{{foreach:") {
-		w.doubt("    ", "The items of the loop around the activity are not in its JSON: list them under foreach.")
-		w.line(`    foreach: []`)
+		w.Doubt("    ", "The items of the loop around the activity are not in its JSON: list them under foreach.")
+		w.Line(`    foreach: []`)
 	}
 	if a.TableHasHeaders != nil && !*a.TableHasHeaders {
-		w.line("    header: false")
+		w.Line("    header: false")
 	}
-	w.line("    loads:")
-	w.key("      - ", "table", a.TableName)
+	w.Line("    loads:")
+	w.Key("      - ", "table", a.TableName)
 	if a.ClearExistingData {
-		w.line("        mode: REPLACE")
+		w.Line("        mode: REPLACE")
 	} else {
-		w.line("        mode: APPEND")
+		w.Line("        mode: APPEND")
 	}
-	return Proposal{w.text(), w.doubts}, nil
+	return Proposal{w.End(), w.Doubts}, nil
 }
 
 // unaText keeps a $ from starting a date, which it does not in an activity.
-func (d *draft) unaText(text string) string {
+func unaText(d *draft.Draft, text string) string {
 	if !strings.Contains(text, "$") {
 		return text
 	}
-	return strings.ReplaceAll(text, "$", d.literal("dollar", "$"))
+	return strings.ReplaceAll(text, "$", d.Literal("dollar", "$"))
 }
 
-func (a *unaActivity) explainVariables(w *inference) {
-	var flags []string
+func (a *unaActivity) explainVariables(w *draft.Draft) {
+	var names []string
 	uses := regexp.MustCompile(`\{\{(\w+):([^{}]*)\}\}|\{([^{}]+)\}`)
 	for _, use := range uses.FindAllStringSubmatch(a.Folder+"/"+a.FileName+"/"+a.TableName, -1) {
 		kind := use[1]
 		name := use[2] + use[3]
 		switch {
 		case kind == "ctx" && !slices.Contains([]string{"year", "month", "day", "date"}, name):
-			w.doubt("", "The context has only year, month, day and date: write {{var:%s}} in place of %s.", name, use[0])
-		case (kind == "" || kind == "var") && !slices.Contains(flags, "--var "+name+"=VALUE"):
-			flags = append(flags, "--var "+name+"=VALUE")
+			w.Doubt("", "The context has only year, month, day and date: write {{var:%s}} in place of %s.", name, use[0])
+		case (kind == "" || kind == "var") && !slices.Contains(names, name):
+			names = append(names, name)
 		}
 	}
-	if flags != nil {
-		w.doubt("", "Give the variables under vars, or to each run: %s", strings.Join(flags, " "))
+	if names != nil {
+		w.Doubt("", "Give these variables their values, under vars or in each run: %s.", strings.Join(names, ", "))
 	}
 }

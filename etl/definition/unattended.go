@@ -2,6 +2,7 @@ package definition
 
 import (
 	"cmp"
+	"fmt"
 	"net/mail"
 	"slices"
 	"time"
@@ -14,15 +15,7 @@ import (
 func plan(top *object) (p schedule.Plan) {
 	timed := top.get("schedule")
 	trigger := top.get("trigger")
-	timed.object("schedule", func(o *object) {
-		when := o.oneOf("schedule", "at", "cron")
-		if when.key == "at" {
-			p.At = when.word()
-		} else {
-			p.Cron = when.word()
-		}
-		when.check(p.Check())
-	})
+	p.At, p.Cron = times(timed)
 	trigger.object("trigger", func(o *object) {
 		poll := o.get("poll")
 		settle := o.get("settle")
@@ -39,6 +32,20 @@ func plan(top *object) (p schedule.Plan) {
 	}
 	p.CatchUpEvery = top.get("catch_up_every").duration(time.Millisecond)
 	return p
+}
+
+// times reads a schedule or a deadline.
+func times(v value) (at, cron string) {
+	v.object(v.key, func(o *object) {
+		when := o.oneOf(v.key, "at", "cron")
+		if when.key == "at" {
+			at = when.word()
+		} else {
+			cron = when.word()
+		}
+		when.check(schedule.Plan{At: at, Cron: cron}.Check())
+	})
+	return at, cron
 }
 
 func (r *reader) notify(v value) (s notify.Settings) {
@@ -69,12 +76,33 @@ func (r *reader) email(v value) *notify.Email {
 		if on := o.get("on").some(); on != nil {
 			email.On = each(on, func(v value) job.Status { return choice(v, job.Success, job.Warning, job.Failed, job.Skipped) })
 		}
-		r.addresses.mail = address{written: smtp.text(), id: email.SMTP}
+		settings := &Settings{reader: r, object: o}
+		email.CAFile = cmp.Or(settings.Path("ca_file"), email.CAFile)
+		if oauth := o.get("oauth2"); !oauth.none() {
+			email.OAuth2 = r.oauth2(oauth)
+		}
+		r.addresses.mail = address{written: smtp.text(), id: fmt.Sprintf("%q %q %q", email.SMTP, email.CAFile, email.OAuth2)}
 	})
 	if r.count == before {
 		v.check(email.Check())
 	}
 	return &email
+}
+
+func (r *reader) oauth2(v value) *notify.OAuth2 {
+	if r.Restricted {
+		v.fail("oauth2 names a server of its own, which cannot be done here: the registered smtp brings its login")
+		return nil
+	}
+	var login notify.OAuth2
+	v.object("oauth2", func(o *object) {
+		login.TokenURL = r.expanded(o.need("token_url"))
+		login.ClientID = r.expanded(o.need("client_id"))
+		login.ClientSecret = r.expanded(o.get("client_secret"))
+		login.RefreshToken = r.expanded(o.get("refresh_token"))
+		login.Scopes = each(o.get("scopes").items(), r.expanded)
+	})
+	return &login
 }
 
 // mailbox reads a mail address. In a restricted definition whose server is known, it must be among those registered with it.

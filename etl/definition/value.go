@@ -89,6 +89,9 @@ func (v value) flag() bool {
 	})
 }
 
+// isFalse reads a flag whose default is true.
+func (v value) isFalse() bool { return v.given() && !v.flag() }
+
 func (v value) between(least, most int64) int64 {
 	wanted := fmt.Sprintf("a whole number from %d to %d", least, most)
 	if most >= math.MaxInt32 {
@@ -167,7 +170,7 @@ func (v value) some() []value {
 	return v.items()
 }
 
-func each[T any](items []value, read func(value) T) (all []T) {
+func each[From, To any](items []From, read func(From) To) (all []To) {
 	for _, item := range items {
 		all = append(all, read(item))
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/definition"
+	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/xlsx"
 	"github.com/flatfeed/flatfeed/transform/phone"
@@ -36,6 +37,9 @@ func (s *Set) Options() definition.Options {
 			"s3":     s.location(openS3),
 			"azblob": s.location(openAzure),
 			"azfile": s.location(openAzure),
+			"gs":     s.location(openGCS),
+			"http":   s.location(openWeb),
+			"https":  s.location(openWeb),
 		},
 		Destinations: map[string]func(string) (etl.Destination, error){
 			"sqlite":     s.destination(openSQLite),
@@ -43,7 +47,11 @@ func (s *Set) Options() definition.Options {
 			"postgresql": s.destination(openPostgres),
 		},
 		Formats: []source.Format{xlsx.Format},
-		Phone:   phoneStep,
+		FileSettings: map[string]func(*definition.Settings) (source.Option, error){
+			"xlsx": readXLSX,
+		},
+		RejectFormats: map[string]reject.Format{"xlsx": xlsx.Rejects()},
+		Phone:         phoneStep,
 	}
 }
 

@@ -28,6 +28,9 @@ func TestEveryDriverIsThereAndNoneConnects(t *testing.T) {
 	for _, location := range []string{
 		`{url: "sftp://u:hunter2@host.invalid/in", host_key: "SHA256:47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU"}`,
 		`"ftp://u:hunter2@host.invalid/in"`, `"ftps://u:hunter2@host.invalid/in"`,
+		`{url: "ftps://u:hunter2@host.invalid/in", implicit_tls: true}`,
+		`{url: "https://host.invalid/in", headers: {Authorization: Bearer hunter2}}`, `"http://u:hunter2@host.invalid/in"`,
+		`{url: "gs://bucket/in", endpoint: "https://host.invalid"}`,
 		`{url: "s3://bucket/in", region: eu-west-1, endpoint: "https://host.invalid"}`,
 		`{url: "azblob://container/in", connection_string: "AccountName=a;AccountKey=aGk=;EndpointSuffix=invalid"}`,
 		`{url: "azfile://share/in", connection_string: "AccountName=a;AccountKey=aGk=;EndpointSuffix=invalid"}`,

@@ -5,8 +5,10 @@ import (
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/azure"
 	"github.com/flatfeed/flatfeed/source/ftp"
+	"github.com/flatfeed/flatfeed/source/gcs"
 	"github.com/flatfeed/flatfeed/source/s3"
 	"github.com/flatfeed/flatfeed/source/sftp"
+	"github.com/flatfeed/flatfeed/source/web"
 )
 
 func openSFTP(r definition.Remote) (source.Remote, error) {
@@ -20,7 +22,8 @@ func openSFTP(r definition.Remote) (source.Remote, error) {
 
 func openFTP(r definition.Remote) (source.Remote, error) {
 	return ftp.Open(r.URL, ftp.Config{
-		CAFile: r.Path("ca_file"),
+		CAFile:      r.Path("ca_file"),
+		ImplicitTLS: r.Flag("implicit_tls", false),
 	})
 }
 
@@ -37,5 +40,19 @@ func openAzure(r definition.Remote) (source.Remote, error) {
 	return azure.Open(r.URL, azure.Config{
 		ConnectionString: r.Text("connection_string"),
 		Account:          r.Text("account"),
+	})
+}
+
+func openGCS(r definition.Remote) (source.Remote, error) {
+	return gcs.Open(r.URL, gcs.Config{
+		CredentialsFile: r.Path("credentials_file"),
+		Endpoint:        r.Text("endpoint"),
+	})
+}
+
+func openWeb(r definition.Remote) (source.Remote, error) {
+	return web.Open(r.URL, web.Config{
+		Headers: r.Map("headers"),
+		CAFile:  r.Path("ca_file"),
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -16,6 +17,8 @@ const (
 	// addressWords name columns of digits that are no quantity, and whose next file may well have a leading zero.
 	addressWords = "zip zipcode postcode postal plz phone telephone tel mobile gsm fax msisdn"
 	labelWords   = addressWords + " iban isbn ean upc gtin barcode ssn vatnumber version"
+	dateWords    = "date datum day dob born birthday birthdate"
+	timeWords    = "date datum timestamp datetime time ts epoch at created updated modified"
 )
 
 func hasAny(words []string, among string) bool {
@@ -27,22 +30,33 @@ type guess struct {
 	words   []string
 	values  int64
 	numbers numbers
-	// money reads the values without their currency signs, which are in signs.
-	money numbers
-	signs string
-	dates dates
-	truth truth
-	// rising says that each value is greater than the last, were they whole numbers.
+	// money reads the values without their currency or percent signs, which are in signs.
+	money  numbers
+	signs  string
+	dates  dates
+	counts counts
+	truth  truth
+	// rising says that each value is greater than the last, were they whole numbers. first and last are then the least and the greatest.
 	rising bool
+	first  string
 	last   []byte
+	// numeric counts the values that have digits and no letters. otherLine is that of the first other
+	// value, and unreadLine that of the first at which no spelling of numbers or dates was left.
+	numeric, otherLine, unreadLine int64
 	// placeholder is a word for "no value" that some row has, first on placeholderLine.
 	placeholder     string
 	placeholderLine int64
 }
 
 func newGuess(c *catalog, words []string) *guess {
-	isDate := hasAny(words, "date datum day dob born birthday birthdate")
-	return &guess{words: words, rising: true, numbers: numbers{catalog: c}, money: numbers{catalog: c}, dates: dates{catalog: c, compact: isDate}}
+	return &guess{
+		words:   words,
+		rising:  true,
+		numbers: numbers{catalog: c},
+		money:   numbers{catalog: c},
+		dates:   dates{catalog: c, compact: hasAny(words, dateWords)},
+		counts:  newCounts(hasAny(words, timeWords)),
+	}
 }
 
 var placeholders = []string{"NULL", "null", "N/A", "n/a", "NA", "#N/A", `\N`, "-", "None", "NaN"}
@@ -60,9 +74,38 @@ func (g *guess) see(text string, line int64) {
 	g.seeMoney(text)
 	g.dates.see(text)
 	g.truth.see(text)
-	if g.rising = g.rising && len(text) < 20 && (len(text) > len(g.last) || (len(text) == len(g.last) && text > string(g.last))); g.rising {
-		g.last = append(g.last[:0], text...)
+	g.counts.see(text)
+	g.seeOrder(text)
+	if looksNumeric(text) {
+		g.numeric++
+	} else if g.otherLine == 0 {
+		g.otherLine = line
 	}
+	if g.unreadLine == 0 && len(g.numbers.left) == 0 && g.dates.never {
+		g.unreadLine = line
+	}
+}
+
+func looksNumeric(text string) bool {
+	return !strings.ContainsFunc(text, unicode.IsLetter) && strings.ContainsAny(text, digits)
+}
+
+func (g *guess) seeOrder(text string) {
+	isGreater := len(text) > len(g.last) || (len(text) == len(g.last) && text > string(g.last))
+	g.rising = g.rising && len(text) < 20 && isGreater
+	if !g.rising {
+		return
+	}
+	if g.first == "" {
+		g.first = strings.Clone(text)
+	}
+	g.last = append(g.last[:0], text...)
+}
+
+// countsRows reports whether the values are 0, 1, 2 and so on, or the same from 1.
+func (g *guess) countsRows() bool {
+	last, _ := strconv.ParseInt(string(g.last), 10, 64) // what is no number gives 0
+	return g.rising && ((g.first == "1" && last == g.values) || (g.first == "0" && last == g.values-1))
 }
 
 func (g *guess) seeMoney(text string) {
@@ -70,7 +113,7 @@ func (g *guess) seeMoney(text string) {
 		return
 	}
 	amount := strings.Map(func(r rune) rune {
-		if !unicode.Is(unicode.Sc, r) {
+		if !unicode.Is(unicode.Sc, r) && r != '%' {
 			return r
 		}
 		if !strings.ContainsRune(g.signs, r) {
@@ -88,7 +131,7 @@ func (g *guess) conclude(c *Column, stored bool) {
 	}
 	typed := *c
 	switch {
-	case g.dates.conclude(&typed):
+	case g.dates.conclude(&typed), g.counts.conclude(&typed):
 	case g.numbers.conclude(&typed, stored):
 		if hasAny(g.words, labelWords) {
 			c.Note = "text, since by its name it is no quantity"
@@ -97,10 +140,14 @@ func (g *guess) conclude(c *Column, stored bool) {
 	case g.truth.holds():
 		typed.Type = etl.Boolean
 	case utf8.RuneCountInString(g.signs) == 1 && g.money.conclude(&typed, false) && typed.Type != "":
-		c.Note = fmt.Sprintf("text, since a number would lose its %s. To drop that, give it type: decimal, and the steps "+
-			"{remove_chars: %[1]q}, {normalize: trim} and {number: {decimal: %q, group: %q}}", g.signs, cmp.Or(typed.Decimal, "."), typed.Group)
+		steps := append([]string{fmt.Sprintf("{remove_chars: %q}", g.signs), "{normalize: trim}"}, typed.Steps...)
+		if g.signs == "%" {
+			steps = append(steps, "{shift: -2}")
+		}
+		c.Note = fmt.Sprintf("text, since a number would lose its %s. To drop that, give it type: decimal, and the steps %s", g.signs, strings.Join(steps, ", "))
 		return
 	default:
+		c.Note = g.whyText()
 		return
 	}
 	if typed.Type != "" && g.placeholder != "" {
@@ -109,6 +156,19 @@ func (g *guess) conclude(c *Column, stored bool) {
 		return
 	}
 	*c = typed
+}
+
+// whyText explains a column that has no type, if half of its values or more look as if it might.
+func (g *guess) whyText() string {
+	switch {
+	case 2*g.numeric < g.values:
+		return ""
+	case g.otherLine > 0:
+		return fmt.Sprintf("text, since its value on line %d is no number or date", g.otherLine)
+	case g.unreadLine > 0:
+		return fmt.Sprintf("text, since no one way of writing numbers or dates fits its values up to line %d", g.unreadLine)
+	}
+	return "text, since its digits may be a label, which a number would not keep as it is"
 }
 
 // truth follows whether a column has only the two words of one pair.
@@ -124,7 +184,8 @@ func (t *truth) see(text string) {
 		return
 	}
 	i := slices.IndexFunc(truthWords, func(word string) bool { return len(word) == len(text) && strings.EqualFold(word, text) })
-	if t.other = i < 0; !t.other {
+	t.other = i < 0
+	if !t.other {
 		t.seen |= 1 << i
 	}
 }

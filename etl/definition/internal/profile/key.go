@@ -23,6 +23,9 @@ const (
 	other
 )
 
+// counterWords name a column that numbers the rows of its file, and starts again in the next.
+const counterWords = "row rownum rowid line index idx seq sequence pos position rank lfd"
+
 // A candidate is a column in which no value has yet been seen to repeat.
 type candidate struct {
 	column int
@@ -41,7 +44,7 @@ func candidates(columns []Column) []*candidate {
 		words := words(column.Header)
 		isNamed := hasAny(words[len(words)-1:], "id key uuid guid code number nr no num ref reference sku isbn ean") || words[0] == "id"
 		switch {
-		case column.Header == "": // a row number that the exporting program added
+		case column.Header == "", hasAny(words, counterWords): // a row number that the exporting program added
 			continue
 		case len(words) == 1 && hasAny(words, "id key uuid guid"):
 			c.rank = namedKey
@@ -70,7 +73,8 @@ func (c *candidate) see(v etl.Value) error {
 	if c.rank == first || c.rank == other {
 		c.codes = c.codes && len(text) <= 40 && !strings.ContainsAny(text, " :,.") && (strings.ContainsAny(text, digits) || strings.ToUpper(text) == text)
 	}
-	if c.width = cmp.Or(c.width, len(text)); c.width != len(text) {
+	c.width = cmp.Or(c.width, len(text))
+	if c.width != len(text) {
 		c.width = -1
 	}
 	// A key is an index entry, which PostgreSQL limits to a third of a page.
@@ -95,11 +99,12 @@ func (s *survey) key() (string, error) {
 	for _, c := range s.candidates {
 		column := s.Columns[c.column]
 		isText := column.Type == ""
-		isWhole := column.Type == etl.Integer && column.Group == ""
+		isWhole := column.Type == etl.Integer && len(column.Steps) == 0
+		isCounter := s.guesses[c.column].countsRows() && !hasAny(words(column.Header), "id key")
 		switch {
 		case c.values == nil && c.rank <= firstNamed && rows < enough:
 			return "", nil // the rows are parts of something else, and too few to tell what else is unique
-		case c.values == nil, rows == 0, !isText && !isWhole:
+		case c.values == nil, rows == 0, !isText && !isWhole, isCounter:
 		case c.rank == first && (rows < 2 || column.Note != "" || (isWhole && !s.guesses[c.column].rising)):
 		case c.rank == other && (rows < enough || !isText || column.Note != ""):
 		default:
@@ -127,7 +132,8 @@ type distinct struct {
 const hashSize = 8
 
 func (d *distinct) add(text string) error {
-	if d.run = append(d.run, maphash.String(d.seed, text)); len(d.run) < d.runLength {
+	d.run = append(d.run, maphash.String(d.seed, text))
+	if len(d.run) < d.runLength {
 		return nil
 	}
 	return d.flush()
@@ -139,7 +145,8 @@ func repeats(hashes []uint64) bool {
 }
 
 func (d *distinct) flush() error {
-	if d.repeated = d.repeated || repeats(d.run); d.repeated {
+	d.repeated = d.repeated || repeats(d.run)
+	if d.repeated {
 		return nil
 	}
 	err := binary.Write(&d.runs, binary.NativeEndian, d.run)
@@ -169,7 +176,9 @@ func (d *distinct) differ() (bool, error) {
 		d.run = d.run[:0]
 		for run := range next {
 			end := min(int64(run+1)*runSize, file.Size())
-			if err := d.take(io.NewSectionReader(file, next[run], end-next[run]), buffer, &next[run], func(hash uint64) bool { return hash>>32*count>>32 == slice }); err != nil {
+			unread := io.NewSectionReader(file, next[run], end-next[run])
+			inSlice := func(hash uint64) bool { return hash>>32*count>>32 == slice }
+			if err := d.take(unread, buffer, &next[run], inSlice); err != nil {
 				return false, err
 			}
 		}
@@ -193,7 +202,7 @@ func (d *distinct) take(run *io.SectionReader, buffer []byte, next *int64, wante
 				return nil
 			}
 			d.run = append(d.run, hash)
-			*next = *next + hashSize
+			*next += hashSize
 		}
 	}
 	return nil

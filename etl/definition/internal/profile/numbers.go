@@ -43,6 +43,8 @@ type numbers struct {
 	started bool
 	// marked says that some value has a point or a comma, and small that one has a negative exponent.
 	marked, small bool
+	// accounting says that some value is negative as accountants write it.
+	accounting bool
 	// width is that of all values, or -1. longest is the most digits of a value with neither mark.
 	width, longest int
 	// label is why values that are all digits are not numbers.
@@ -53,12 +55,17 @@ func (n *numbers) see(text string) {
 	if n.started && len(n.left) == 0 {
 		return
 	}
+	if amount, negative := cutAccountingSign(text); negative {
+		n.accounting = true
+		text = "-" + amount
+	}
 	unsigned := strings.TrimPrefix(text, "-")
 	if !n.started && strings.ContainsAny(text[:1], "+-"+digits) {
 		n.left = slices.Clone(n.spellings)
 	}
 	n.started = true
-	if n.width = cmp.Or(n.width, len(text)); n.width != len(text) {
+	n.width = cmp.Or(n.width, len(text))
+	if n.width != len(text) {
 		n.width = -1
 	}
 	if unsigned != "" && isDigits(unsigned) && (unsigned[0] != '0' || text == "0") {
@@ -90,6 +97,14 @@ func (n *numbers) see(text string) {
 		}
 		n.left = kept
 	}
+}
+
+// cutAccountingSign returns the amount of 7.00- or (7.00).
+func cutAccountingSign(text string) (amount string, negative bool) {
+	if len(text) > 2 && text[0] == '(' && text[len(text)-1] == ')' {
+		return text[1 : len(text)-1], true
+	}
+	return strings.CutSuffix(text, "-")
 }
 
 func isDigits(text string) bool {
@@ -141,11 +156,15 @@ func (n *numbers) conclude(c *Column, stored bool) bool {
 	const mostDigits = 38
 	switch {
 	case n.marked && rival >= 0 && (!stored || !isPlain):
+		c.Doubtful = true
 		c.Note = fmt.Sprintf("text, since a value like 1%s234 is ambiguous: it may be a fraction or thousands. Give it type: decimal, and the step "+
 			"{number: {decimal: %[1]q}} for a fraction or {number: {decimal: %q, group: %[1]q}} for thousands", s.decimal, n.left[rival].decimal)
 	case n.longest > exactDigits || whole+s.fraction > mostDigits || (s.fraction == 0 && whole > exactDigits):
 		c.Note = "text, since so long a run of digits is a label, which programs that read numbers would round"
-	case n.small && whole+s.fraction > exactDigits+1:
+	// With no amounts beside it, (1) is more likely a footnote, and 1990- an open range.
+	case n.accounting && s.fraction == 0 && s.group == "":
+		c.Note = "text, since its brackets or trailing minus signs may not mean a negative. If they do, give it type: integer, and the step {number: {decimal: \".\"}}"
+	case n.small && (n.accounting || whole+s.fraction > exactDigits+1):
 		return false
 	case n.small:
 		c.Type = etl.Float
@@ -163,9 +182,10 @@ func (n *numbers) conclude(c *Column, stored bool) bool {
 				c.Scale = min(c.Scale, mostDigits-whole)
 			}
 		}
-		if !isPlain {
-			c.Decimal = s.decimal
-			c.Group = s.group
+		if s.group != "" {
+			c.Steps = []string{fmt.Sprintf("{number: {decimal: %q, group: %q}}", s.decimal, s.group)}
+		} else if !isPlain || n.accounting {
+			c.Steps = []string{fmt.Sprintf("{number: {decimal: %q}}", s.decimal)}
 		}
 	}
 	return true

@@ -3,20 +3,27 @@
 package profile
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/colname"
+	"github.com/flatfeed/flatfeed/reject"
 )
 
 // A Profile is what an input holds.
 type Profile struct {
 	Header etl.Header
-	// LastLine is where the last sound row starts.
-	LastLine int64
-	Columns  []Column
+	// FirstLine and LastLine are where the first and the last sound rows start.
+	FirstLine, LastLine int64
+	// Tail has the rejects that come after the last sound row, or the last 50 of them.
+	Tail []reject.Reject
+	// Quoted says that some value starts and ends with a quote, as if quotes had been read as text.
+	Quoted  bool
+	Columns []Column
 	// Key is the name of a column whose values are all there and all differ, if one looks meant to.
 	Key string
 	// Result has the number of rows, and those that no column type could make sound.
@@ -29,24 +36,33 @@ type Column struct {
 	// Type is zero for text.
 	Type             etl.Type
 	Precision, Scale int
-	// DatePatterns are for the date step, and Decimal and Group for the number step, if one is needed.
-	DatePatterns   []string
-	Decimal, Group string
-	// Note says what was left undecided, or why a column that looks typed is text. It repeats no value.
+	// Steps are those that the type needs, each as YAML.
+	Steps []string
+	// Note says why a column that looks typed is text, or what its steps assume. It repeats no value.
 	Note string
+	// Doubtful says that a person should read the note.
+	Doubtful bool
+}
+
+// IsNumber reports whether the column's type would drop a leading zero.
+func (c *Column) IsNumber() bool {
+	return c.Type == etl.Integer || c.Type == etl.Decimal || c.Type == etl.Float
 }
 
 // Read goes through a source once, as a load into a new table would.
 func Read(ctx context.Context, source etl.Source, nullValues []string) (*Profile, error) {
 	s := &survey{}
 	defer s.close()
-	result, err := etl.Pipeline{Source: source, Mode: etl.Append, Sink: s, NullValues: nullValues, CatchUp: true}.Run(ctx)
+	last := &lastRejects{}
+	pipeline := etl.Pipeline{Source: source, Mode: etl.Append, Sink: s, Rejects: last, NullValues: nullValues, CatchUp: true}
+	result, err := pipeline.Run(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s.Result = result
+	s.Tail = slices.DeleteFunc(last.rejects, func(r reject.Reject) bool { return r.Line < s.LastLine })
 	for i, g := range s.guesses {
-		// Those formats spell numbers one way only.
+		// Workbooks, JSON and Parquet spell numbers one way only.
 		g.conclude(&s.Columns[i], s.Header.JSON || s.Header.Separator == "")
 	}
 	s.Key, err = s.key()
@@ -85,10 +101,12 @@ func (s *survey) Write(_ context.Context, b *etl.Batch) error {
 	for i := range b.Len() {
 		row := b.Row(i)
 		line := b.Line(i)
+		s.FirstLine = cmp.Or(s.FirstLine, line)
 		s.LastLine = line
 		for c, v := range row {
 			if v.IsSet() {
 				s.guesses[c].see(string(v), line)
+				s.Quoted = s.Quoted || (len(v) > 1 && v[0] == '"' && v[len(v)-1] == '"')
 			}
 		}
 		for _, c := range s.candidates {
@@ -107,6 +125,22 @@ func (s *survey) close() {
 	for _, c := range s.candidates {
 		c.drop()
 	}
+}
+
+// lastRejects is the output that keeps only the latest rejects.
+type lastRejects struct{ rejects []reject.Reject }
+
+func (l *lastRejects) Begin(context.Context, reject.Feed) (reject.Writer, error) { return l, nil }
+func (l *lastRejects) Commit(context.Context) ([]string, error)                  { return nil, nil }
+func (l *lastRejects) Abort()                                                    {}
+
+func (l *lastRejects) Write(r *reject.Reject) error {
+	const most = 50
+	if len(l.rejects) == most {
+		l.rejects = l.rejects[1:]
+	}
+	l.rejects = append(l.rejects, r.Clone())
+	return nil
 }
 
 // words splits a header such as "customerID" or "Zip code", in lower case.

@@ -1,0 +1,16 @@
+package drivers
+
+import (
+	"github.com/flatfeed/flatfeed/etl/definition"
+	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/xlsx"
+)
+
+func readXLSX(s *definition.Settings) (source.Option, error) {
+	format, err := xlsx.New(xlsx.Options{
+		Range:      s.Text("range"),
+		Merged:     xlsx.Merged(s.Choice("merged", string(xlsx.MergedFill), string(xlsx.MergedFirst))),
+		KeepSpaces: !s.Flag("trim", true),
+	})
+	return source.Formats(format), err
+}

@@ -1,0 +1,260 @@
+package definition
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/definition/internal/draft"
+	"github.com/flatfeed/flatfeed/etl/definition/internal/profile"
+	"github.com/flatfeed/flatfeed/reject"
+	"github.com/flatfeed/flatfeed/source"
+)
+
+// A trial is one reading of a sample, under some keys of its file.
+type trial struct {
+	keys    draft.Keys
+	options []source.Option
+	// reasons say why each key is there that the caller did not give.
+	reasons []string
+	// Profile is nil if the file was refused, with err.
+	*profile.Profile
+	err error
+}
+
+// A remedy is a setting that may make a sample read better.
+type remedy struct {
+	// path and value, as YAML, are the setting.
+	path  []string
+	value string
+	// reason tells a person why it is in the definition.
+	reason string
+	// helped judges the trial that has the setting. With nil, any trial helps that reads the file.
+	helped func(next *trial) bool
+}
+
+// A sampler reads a sample, again and again if need be, to find the settings under which its rows are sound.
+type sampler struct {
+	Sample
+	options Options
+}
+
+func (s *sampler) read(ctx context.Context, keys draft.Keys) *trial {
+	// The real destination may need variables that are set only where the job runs.
+	plain := Sample{Path: s.Path, Entry: s.Entry, Destination: "csv:.", Mode: etl.Replace}
+	t := &trial{keys: keys}
+	d, err := plain.untyped(sampleKeys{file: keys}, s.options)
+	if err != nil {
+		t.err = err
+		return t
+	}
+	file := d.Job.Files[0]
+	t.options = append(file.Options, source.Entry(s.Entry))
+	t.Profile, t.err = profile.Read(ctx, source.File(s.options.path(s.Path), t.options...), file.NullValues)
+	return t
+}
+
+// best adds one remedy after another for as long as any helps. None replaces a key that is set.
+func (s *sampler) best(ctx context.Context, keys draft.Keys) *trial {
+	t := s.read(ctx, keys)
+	for {
+		next := s.improve(ctx, t)
+		if next == nil {
+			return t
+		}
+		t = next
+	}
+}
+
+func (s *sampler) improve(ctx context.Context, t *trial) *trial {
+	refused := refusedFor(t.err)
+	remedies := remediesForRefusal(refused)
+	if t.err == nil {
+		remedies = slices.Concat(t.remediesForHeader(), t.remediesForFooter(), t.remediesForMalformed())
+	}
+	for _, r := range remedies {
+		if t.keys.Has(r.path...) {
+			continue
+		}
+		next := s.read(ctx, t.keys.With(r.value, r.path...))
+		next.reasons = append(slices.Clone(t.reasons), r.reason)
+		// A file may be refused for one thing after another.
+		isFurther := t.err != nil && !slices.Contains([]string{"", refused}, refusedFor(next.err))
+		if isFurther || (next.err == nil && (r.helped == nil || r.helped(next))) {
+			return next
+		}
+	}
+	return nil
+}
+
+// refusedFor returns the last part of the key that would mend an error, if any would.
+func refusedFor(err error) string {
+	refusal, ok := errors.AsType[*etl.SettingError](err)
+	if !ok {
+		return ""
+	}
+	return refusal.Setting[strings.LastIndex(refusal.Setting, ".")+1:]
+}
+
+func remediesForRefusal(setting string) (remedies []remedy) {
+	switch setting {
+	case "header":
+		return []remedy{{
+			path:   []string{"header"},
+			value:  "false",
+			reason: "The first line looks like a row, so the file is read with no header. Give the columns their names, and keep their order.",
+		}}
+	case "merged":
+		return []remedy{{
+			path:   []string{"xlsx", "merged"},
+			value:  "fill",
+			reason: "Merged cells span rows, and each of those rows gets the value. If it is an amount that must count once, write merged: first.",
+		}}
+	case "separator":
+		for _, separator := range []string{"~", "^", "¦", "§", "\x1f", "\x01", "#", "!", "*", ":"} {
+			remedies = append(remedies, remedy{
+				path:   []string{"csv", "separator"},
+				value:  draft.Quote(separator),
+				reason: fmt.Sprintf("The separator seems to be %q.", separator),
+				helped: func(next *trial) bool { return len(next.Columns) > 1 && next.Result.Rejected < next.Result.Created },
+			})
+		}
+	}
+	return remedies
+}
+
+// keepsRows returns a judge that wants the same sound rows, and at least so many rejects fewer.
+func (t *trial) keepsRows(fewer int) func(*trial) bool {
+	return func(next *trial) bool {
+		return next.Result.Created == t.Result.Created && next.Result.Rejected <= t.Result.Rejected-int64(fewer)
+	}
+}
+
+func (t *trial) remediesForHeader() []remedy {
+	above := 0
+	for _, r := range t.Result.Samples {
+		if r.Code == reject.NotData && r.Line < t.FirstLine {
+			above++
+		}
+	}
+	if above == 0 {
+		return nil
+	}
+	return []remedy{{
+		path:   []string{"header_rows"},
+		value:  strconv.Itoa(1 + above),
+		reason: "Units or a second header stand under the header, and are joined to it.",
+		helped: t.keepsRows(above),
+	}}
+}
+
+// remediesForFooter lists the safest first. A later file that has no footer loses
+// no row to skip_lines, and a footer of another shape is still noticed in it.
+func (t *trial) remediesForFooter() []remedy {
+	footer := t.footer()
+	if len(footer) == 0 {
+		return nil
+	}
+	reason := fmt.Sprintf("What follows the last row, from line %d, is taken for totals or notes, and not loaded. ", footer[0].Line)
+	var remedies []remedy
+	for _, quote := range []string{"", `"?`} {
+		var shapes []string
+		for _, r := range footer {
+			shapes = append(shapes, lineShape(r.Cells, cmp.Or(t.Header.Separator, ","), quote))
+		}
+		remedies = append(remedies, remedy{
+			path:   []string{"skip_lines"},
+			value:  draft.Quote(strings.Join(slices.Compact(shapes), "|")),
+			reason: reason + "skip_lines passes over lines of that shape. If every file must end with one such line, use trailer instead.",
+			helped: t.keepsRows(len(footer)),
+		})
+	}
+	return append(remedies, remedy{
+		path:   []string{"skip_footer"},
+		value:  strconv.Itoa(len(footer)),
+		reason: reason + "skip_footer drops as many last lines of every file, whatever they are.",
+		helped: t.keepsRows(len(footer)),
+	})
+}
+
+// footer returns the rejects at the end that are not data. A row that was only cut or broken is none of them.
+func (t *trial) footer() []reject.Reject {
+	if t.Header.JSON || t.LastLine == 0 {
+		return nil
+	}
+	note := regexp.MustCompile(`(?i)^\W*(grand |sub)?(total|sum|count|end|eof|trailer|source|note|generated|exported)|\b(rows?|records?|balance)\b|^[^,;|\t]* [^,;|\t]*$`)
+	start := slices.IndexFunc(t.Tail, func(r reject.Reject) bool {
+		return r.Code == reject.NotData || (r.Code == reject.MalformedRow && note.MatchString(r.Cells[0]))
+	})
+	if start < 0 {
+		return nil
+	}
+	return t.Tail[start:]
+}
+
+// lineShape returns a regular expression for a whole line that has these cells, with any numbers in place of theirs.
+func lineShape(cells []string, separator, quote string) string {
+	number := regexp.MustCompile(`-?\d([-\d.,:/]*\d)?`)
+	var shapes []string
+	for _, cell := range cells {
+		literals := number.Split(cell, -1)
+		for i, literal := range literals {
+			literals[i] = regexp.QuoteMeta(literal)
+		}
+		shapes = append(shapes, quote+strings.Join(literals, `[-\d.,:/]+`)+quote)
+	}
+	between := regexp.QuoteMeta(separator)
+	line := strings.Join(shapes, between)
+	if !strings.HasSuffix(line, between) {
+		return "^" + line + "$"
+	}
+	for strings.HasSuffix(line, between) {
+		line = strings.TrimSuffix(line, between)
+	}
+	return "^" + line + "(" + between + ")*$"
+}
+
+func (t *trial) remediesForMalformed() (remedies []remedy) {
+	var texts strings.Builder
+	for _, r := range t.Result.Samples {
+		if r.Code == reject.MalformedRow {
+			texts.WriteString(r.Cells[0])
+		}
+	}
+	if texts.Len() == 0 || t.Header.Separator == "" {
+		return nil
+	}
+	mends := func(least int64) func(*trial) bool {
+		return func(next *trial) bool {
+			return next.Result.Rejected <= t.Result.Rejected-least && next.Result.Created > t.Result.Created && next.Quoted == t.Quoted
+		}
+	}
+	if strings.Contains(texts.String(), `\`) {
+		remedies = append(remedies, remedy{
+			path:   []string{"csv", "escape"},
+			value:  draft.Quote(`\`),
+			reason: "A backslash is taken to escape the character after it, since rows are malformed otherwise.",
+			helped: mends(1),
+		})
+	}
+	if strings.Contains(texts.String(), `"`) {
+		remedies = append(remedies, remedy{
+			path:   []string{"csv", "quote"},
+			value:  "none",
+			reason: "Quotes are taken for text, since rows are malformed otherwise.",
+			helped: mends(1),
+		})
+	}
+	return append(remedies, remedy{
+		path:   []string{"csv", "short_rows"},
+		value:  "true",
+		reason: "Several rows end early, and their other cells are taken for empty. If they have lost a cell in the middle, take short_rows out.",
+		helped: mends(2), // one such row is more likely broken
+	})
+}
