@@ -79,9 +79,9 @@ func TestFromAFileToATable(t *testing.T) {
 	assert.Equal(t, "read 2, created 2", s.counters(0, "run job.yaml"))
 	s.call(0, "run job.yaml")
 	assert.Contains(t, s.stdout, "--force")
-	assert.Equal(t, "read 2, unchanged 2", s.counters(0, "run job.yaml --force"))
+	assert.Equal(t, "read 2, rejected 2", s.counters(3, "run job.yaml --force"))
 	s.call(0, "history job.yaml")
-	assert.Regexp(t, `(?s)SUCCESS +2 +0 +0.*SKIPPED.*SUCCESS +2 +2 +0`, s.stdout)
+	assert.Regexp(t, `(?s)WARNING +2 +0 +2 +people.csv.*SKIPPED.*SUCCESS +2 +2 +0`, s.stdout)
 	s.call(0, "history job.yaml --json --limit 1")
 	assert.Equal(t, 1, strings.Count(s.stdout, `"started_at"`))
 }
@@ -150,7 +150,11 @@ func TestExitStatuses(t *testing.T) {
 		{2, "run job.yaml --for 1", "--file"},
 		{2, "load empty.csv --to sqlite:data.db --table t --mode UPSERT", "CREATE_OR_UPDATE"},
 		{2, "load empty.csv --to data.db --table t --mode APPEND", "sqlite:data.db"},
-		{2, "init empty.csv --to mysql://host", "mysql"},
+		{2, "init empty.csv --to oracle://host", "oracle"},
+		{2, "init empty.csv --set quote", "needs ="},
+		{2, "init empty.csv --set skip_row=1", `did you mean "skip_rows"?`},
+		{2, "run job.yaml --date 2024-01-02..2024-01-01", "a first and a last"},
+		{2, "history job.yaml none", "no execution none"},
 		{2, "init -", "save"},
 		{2, "init --una empty.csv", "JSON"},
 	} {

@@ -3,23 +3,27 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
+	"github.com/alecthomas/kong"
+
+	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/definition"
 )
 
 type initCmd struct {
-	File    string    `arg:"" help:"A file like those that the job is to load, or with --una an activity's JSON."`
-	To      string    `placeholder:"DESTINATION" help:"sqlite:FILE (the default), postgres://..., csv:FOLDER or jsonl:FOLDER."`
-	Table   string    `xor:"table" placeholder:"NAME" help:"The table. The default comes from the file's name."`
-	Una     bool      `xor:"table" help:"The file is a Remote Data Load activity of Una; - is standard input."`
-	Reading readFlags `embed:"" group:"How the file is written:"`
+	File  string   `arg:"" help:"A file like those that the job is to load, or with --una an activity's JSON."`
+	To    string   `placeholder:"DESTINATION" help:"sqlite:FILE (the default), postgres://..., mysql://..., csv:FOLDER or jsonl:FOLDER."`
+	Table string   `xor:"table" placeholder:"NAME" help:"The table. The default comes from the file's name."`
+	Key   []string `xor:"key" placeholder:"COLUMN" help:"The key's columns, in place of a guess. The mode is then CREATE_OR_UPDATE."`
+	Mode  string   `xor:"mode" placeholder:"MODE" help:"The mode, in place of the safest one."`
+	Una   bool     `xor:"table,key,mode" help:"The file is a Remote Data Load activity of Una; - is standard input."`
+	settingFlags
 }
 
 func (*initCmd) Help() string {
-	return `It reads the whole file, and proposes nothing that would change a value. What it prints runs from the current folder.
+	return `It reads the whole file, and says in comments what it has assumed. What it prints runs from the current folder.
 
 Examples:
 
@@ -28,8 +32,8 @@ Examples:
     flatfeed init --una activity.json > job.yaml`
 }
 
-func (c *initCmd) Run(ctx context.Context, a *app) error {
-	proposal, err := c.propose(ctx, a)
+func (c *initCmd) Run(ctx context.Context, a *app, call *kong.Context) error {
+	proposal, err := c.propose(ctx, a, call)
 	if _, wrong := errors.AsType[*definition.Error](err); wrong {
 		return wrongCall(err)
 	} else if err != nil {
@@ -52,21 +56,30 @@ func (c *initCmd) Run(ctx context.Context, a *app) error {
 	return nil
 }
 
-func (c *initCmd) propose(ctx context.Context, a *app) (none definition.Proposal, err error) {
-	if c.File != "-" {
-		if err := mustBeFile(c.File); err != nil {
-			return none, err
-		}
-	} else if !c.Una {
+func (c *initCmd) propose(ctx context.Context, a *app, call *kong.Context) (none definition.Proposal, err error) {
+	input, err := a.input(c.File)
+	switch {
+	case err != nil:
+		return none, err
+	case c.Una:
+		return c.fromUna(a)
+	case input.Content != nil:
 		return none, wrongCall(errors.New("a definition names its file, so init needs one: save standard input to a file first"))
 	}
-	if !c.Una {
-		proposal, err := definition.Infer(ctx, c.Reading.sample(c.File, c.To, c.Table), a.drivers.Options())
-		if err != nil && flagsFor(err.Error()) != "" {
-			err = fmt.Errorf("%w (here, %s)", err, flagsFor(err.Error()))
-		}
-		return proposal, err
+	sample, err := c.sample(call, c.File)
+	if err != nil {
+		return none, err
 	}
+	sample.Destination = c.To
+	sample.Table = c.Table
+	sample.Key = c.Key
+	sample.Mode = etl.Mode(c.Mode)
+	proposal, err := definition.Infer(ctx, sample, a.drivers.Options())
+	flagFor := flagFinder(func(setting string) string { return settingFlagFor(call, setting) })
+	return proposal, flagFor.hintError(err)
+}
+
+func (c *initCmd) fromUna(a *app) (none definition.Proposal, err error) {
 	var activity []byte
 	if c.File == "-" {
 		activity, err = io.ReadAll(a.stdin())

@@ -1,4 +1,4 @@
-// Flatfeed loads delimited, Excel and JSON files into database tables, and hands
+// Flatfeed loads delimited, fixed-width, Excel, JSON and Parquet files into database tables, and hands
 // back the rows that it refuses as a file that can be corrected and loaded again.
 //
 // Run flatfeed --help for its commands.
@@ -29,14 +29,14 @@ type commands struct {
 	Check   checkCmd   `cmd:"" help:"Check a definition, and touch nothing."`
 	Run     runCmd     `cmd:"" help:"Run a job once."`
 	Load    loadCmd    `cmd:"" help:"Load one file, with no definition."`
-	History historyCmd `cmd:"" help:"List a job's executions, newest first."`
+	History historyCmd `cmd:"" help:"List a job's executions, newest first, or show one."`
 	Serve   serveCmd   `cmd:"" help:"Run jobs on their schedules and triggers, and serve the HTTP API."`
 	Schema  schemaCmd  `cmd:"" help:"Print the JSON Schema of a definition or of a record."`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }
 
-const description = `Loads CSV, Excel and JSON files into database tables. Rows that are refused come back in a file that can be corrected and loaded again.
+const description = `Loads CSV, fixed-width, Excel, JSON and Parquet files into database tables. Rows that are refused come back in a file that can be corrected and loaded again.
 
 From a new file to a loaded table:
 
@@ -92,7 +92,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 	}
 	end, ok := errors.AsType[exit](err)
 	if !ok {
-		end = (exit{exitFailed, err})
+		end = exit{exitFailed, err}
 		if errors.Is(err, etl.ErrInvalid) {
 			end.status = exitWrongCall
 		}
@@ -124,9 +124,15 @@ func interruptible(ctx context.Context, stream io.Reader) func() io.Reader {
 func (a *app) dispatch(ctx context.Context, args []string) error {
 	answered := false // by --help or --version, after which the parser goes on
 	parser, err := kong.New(&commands{},
-		kong.Name("flatfeed"), kong.Description(description), kong.Vars{"version": "flatfeed " + version()},
-		kong.Writers(a.stdout, a.stderr), kong.Exit(func(int) { answered = true }),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}), kong.BindTo(ctx, (*context.Context)(nil)))
+		kong.Name("flatfeed"),
+		kong.Description(description),
+		kong.Vars{"version": "flatfeed " + version()},
+		kong.Writers(a.stdout, a.stderr),
+		kong.Exit(func(int) { answered = true }),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, WrapUpperBound: 100}),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		flagGroups,
+	)
 	if err != nil {
 		return err
 	}
@@ -158,6 +164,13 @@ func version() string {
 func (a *app) definition(path string, vars map[string]string) (*definition.Definition, error) {
 	options := a.drivers.Options()
 	options.Vars = vars
+	return a.read(path, options)
+}
+
+// readHistoryOnly reads as much of a job's file as its history needs, which is no secret but the destination's.
+func (a *app) readHistoryOnly(path string) (*definition.Definition, error) {
+	options := a.drivers.Options()
+	options.HistoryOnly = true
 	return a.read(path, options)
 }
 

@@ -13,7 +13,6 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
-	"github.com/flatfeed/flatfeed/reject"
 )
 
 // A summary prints an execution for a person: what happened, and what to do next.
@@ -21,10 +20,8 @@ type summary struct {
 	*printer
 	// rejectFolder is empty if the reject files are not on this machine.
 	rejectFolder string
-	// reload spells the command that loads a reject file.
-	reload func(rejects string) string
-	// flagsFor, if set, returns the flags that may mend an error.
-	flagsFor    func(message string) string
+	// whole leaves out no file and no reason.
+	whole       bool
 	interrupted bool
 	// said has the errors that were printed, since a file and the execution repeat their first.
 	said []string
@@ -40,10 +37,11 @@ const (
 
 func (s *summary) print(record job.Record) {
 	listed := 0
-	unlisted := make(map[job.Status]int)
+	unlisted := map[job.Status]int{job.Skipped: record.UnlistedSkipped, job.Success: record.UnlistedLoaded}
 	for _, file := range record.Files {
 		quiet := file.Status == job.Success || file.Status == job.Skipped
-		if (listed >= mostFiles && file.Status != job.Failed) || (quiet && len(record.Files) > mostQuietFiles) {
+		tooMany := (listed >= mostFiles && file.Status != job.Failed) || (quiet && len(record.Files) > mostQuietFiles)
+		if tooMany && !s.whole && !shrinks(file) {
 			unlisted[file.Status]++
 			continue
 		}
@@ -51,26 +49,47 @@ func (s *summary) print(record job.Record) {
 		s.file(file, record.DryRun)
 	}
 	for _, status := range slices.Sorted(maps.Keys(unlisted)) {
-		s.line("%s  %s", s.status(status, 7), count(int64(unlisted[status]), "file"))
-	}
-	s.failure("", record.Failure)
-	var total job.LoadRecord
-	for _, file := range record.Files {
-		for _, load := range file.Loads {
-			total.Written = total.Written + load.Written
-			total.Rejected = total.Rejected + load.Rejected
+		if files := unlisted[status]; files > 0 {
+			s.line("%s  %s", s.status(status, 7), count(int64(files), "file"))
 		}
 	}
-	written := "written"
-	if record.DryRun {
-		written = "would be written"
-	}
+	s.failure("", record.Failure)
 	if len(record.Files) > 0 || record.Error != "" {
 		s.line("")
 	}
-	s.line("%s: %s in %s, %s %s, %d rejected", record.Job, s.status(record.Status, 0),
-		max(record.FinishedAt.Sub(record.StartedAt), time.Millisecond).Round(time.Millisecond), count(total.Written, "row"), written, total.Rejected)
-	s.advise(record)
+	took := max(record.Duration(), time.Millisecond).Round(time.Millisecond)
+	s.line("%s: %s in %s, %s", record.Job, s.status(record.Status, 0), took, totalsOf(record).words(record.DryRun))
+}
+
+func shrinks(file job.FileRecord) bool {
+	return slices.ContainsFunc(file.Loads, func(load job.LoadRecord) bool { return load.Shrank() > 0 })
+}
+
+// totals are the sums over all the loads of an execution.
+type totals struct{ read, written, rejected, warned int64 }
+
+func totalsOf(record job.Record) (sum totals) {
+	for _, file := range record.Files {
+		for _, load := range file.Loads {
+			sum.read += load.Read
+			sum.written += load.Written
+			sum.rejected += load.Rejected
+			sum.warned += load.Warned
+		}
+	}
+	return sum
+}
+
+func (t totals) words(dryRun bool) string {
+	written := "written"
+	if dryRun {
+		written = "would be written"
+	}
+	text := fmt.Sprintf("%s %s, %d rejected", count(t.written, "row"), written, t.rejected)
+	if t.warned > 0 {
+		text += fmt.Sprintf(", %d with a warning", t.warned)
+	}
+	return text
 }
 
 func count(n int64, thing string) string {
@@ -106,20 +125,22 @@ func (s *summary) file(file job.FileRecord, dryRun bool) {
 }
 
 func (s *summary) failure(indent string, failure job.Failure) {
-	if failure.Error != "" && !slices.ContainsFunc(s.said, func(said string) bool { return strings.HasSuffix(failure.Error, said) }) {
-		s.said = append(s.said, failure.Error)
+	cause, _, _ := strings.Cut(failure.Error, hintStart)
+	if cause != "" && !slices.ContainsFunc(s.said, func(said string) bool { return strings.HasSuffix(cause, said) }) {
+		s.said = append(s.said, cause)
 		s.prose(indent, failure.Error)
 	}
 }
 
 func (s *summary) load(load job.LoadRecord, dryRun bool) {
 	// What a load had counted when something else stopped it says nothing of the file.
-	stopped := load.Status == job.Failed && !errors.Is(load.Err, etl.ErrTooManyRejects)
+	stopped := load.Status == job.Failed && !errors.Is(load.Err, etl.ErrTooManyRejects) && len(load.RejectFiles) == 0
 	if load.Status != job.Skipped && !stopped {
 		s.line("%s%s", indent, load.Counters())
 	}
 	if load.Error != "" {
-		s.said = append(s.said, load.Error)
+		cause, _, _ := strings.Cut(load.Error, hintStart)
+		s.said = append(s.said, cause)
 		if s.interrupted && errors.Is(load.Err, context.Canceled) {
 			load.Error = "interrupted after " + count(load.Read, "row")
 		}
@@ -128,6 +149,8 @@ func (s *summary) load(load job.LoadRecord, dryRun bool) {
 	if stopped {
 		return
 	}
+	s.tableChanges(load, dryRun)
+	s.list("sheets with data that were not read", load.IgnoredSheets)
 	s.list("not in the file, so left alone", load.MissingColumns)
 	s.list("not loaded, since no column takes them", load.IgnoredColumns)
 	var failures []string
@@ -135,15 +158,38 @@ func (s *summary) load(load job.LoadRecord, dryRun bool) {
 		failures = append(failures, fmt.Sprintf("%s (%d)", column, load.TransformFailures[column]))
 	}
 	s.list("values that a step could not change", failures)
-	s.reasons(load)
+	s.reasons(load.RejectCounts, examplesOf(load), "")
+	s.reasons(load.WarningCounts, load.WarningSamples, "loaded with a warning")
+	if load.Rejected == 0 {
+		return // per_stage writes its files even then
+	}
 	for _, name := range load.RejectFiles {
 		if s.rejectFolder != "" {
 			name = filepath.Join(s.rejectFolder, filepath.FromSlash(name))
 		}
 		s.line("%sreject file: %s", indent, name)
-		if load.Status == job.Warning && load.Rejected > 0 && !dryRun {
+		if load.Status == job.Warning && !dryRun {
 			s.correctable = append(s.correctable, name)
 		}
+	}
+}
+
+// tableChanges says what the counters do not make plain.
+func (s *summary) tableChanges(load job.LoadRecord, dryRun bool) {
+	created := "was created"
+	shrank := "shrank"
+	if dryRun {
+		created = "would be created"
+		shrank = "would shrink"
+	}
+	if load.TableCreated {
+		s.line("%sthe table %s", indent, created)
+	}
+	if rows := load.Shrank(); rows > 0 {
+		s.line("%s%s", indent, s.paint(yellow, fmt.Sprintf("the table %s by %s", shrank, count(rows, "row"))))
+	}
+	if load.SkippedLines > 0 {
+		s.line("%s%s passed over, as no part of the table", indent, count(load.SkippedLines, "line"))
 	}
 }
 
@@ -162,63 +208,99 @@ func (s *summary) list(label string, names []string) {
 	s.prose(indent, label+": "+strings.Join(shown, ", "))
 }
 
-func (s *summary) reasons(load job.LoadRecord) {
-	for _, reason := range load.RejectCounts[:min(len(load.RejectCounts), mostReasons)] {
+// examplesOf returns a load's samples, and an example of each reason that comes further down. A stored record has only the first.
+func examplesOf(load job.LoadRecord) []job.RejectSample {
+	var examples []job.RejectSample
+	for _, r := range load.RejectExamples {
+		examples = append(examples, job.RejectSample{Line: r.Line, Column: r.Column, Reason: r.Code, Detail: r.Detail, Value: r.Value, Cells: r.Cells})
+	}
+	return append(examples, load.RejectSamples...)
+}
+
+// reasons prints the most frequent reasons, each with an example. A label takes the place of their codes.
+func (s *summary) reasons(counts []job.RejectCount, examples []job.RejectSample, label string) {
+	shown := counts
+	if !s.whole {
+		shown = counts[:min(len(counts), mostReasons)]
+	}
+	for _, reason := range shown {
 		column := ""
 		if reason.Column != "" {
 			column = " in " + cut(reason.Column, 40)
 		}
-		s.line("%s%s%s", indent, s.paint(yellow, fmt.Sprintf("%d %s", reason.Count, reason.Reason)), column)
-		same := func(r reject.Reject) bool { return r.Column == reason.Column && r.Code == reason.Reason }
-		if i := slices.IndexFunc(load.RejectExamples, same); i >= 0 {
-			example := load.RejectExamples[i]
-			value := example.Value
-			if value == "" && len(example.Cells) == 1 {
-				value = example.Cells[0]
-			}
-			if value != "" {
-				value = ` has "` + cut(value, 50) + `"`
-			}
-			detail := strings.TrimPrefix(example.Detail, reason.Column+": ")
-			s.prose(indent+"  ", fmt.Sprintf("line %d%s: %s", example.Line, value, cut(detail, 240)))
+		s.line("%s%s%s", indent, s.paint(yellow, fmt.Sprintf("%d %s", reason.Count, cmp.Or(label, string(reason.Reason)))), column)
+		same := func(r job.RejectSample) bool { return r.Column == reason.Column && r.Reason == reason.Reason }
+		if i := slices.IndexFunc(examples, same); i >= 0 {
+			s.example(examples[i])
 		}
 	}
-	if more := len(load.RejectCounts) - mostReasons; more > 0 {
+	if more := len(counts) - len(shown); more > 0 {
 		s.line("%sand %s", indent, count(int64(more), "more reason"))
 	}
 }
 
-func (s *summary) advise(record job.Record) {
-	missing := slices.ContainsFunc(record.Files, func(file job.FileRecord) bool { return file.Status == job.Missing && !file.Optional })
+func (s *summary) example(sample job.RejectSample) {
+	value := sample.Value
+	if value == "" && len(sample.Cells) == 1 {
+		value = sample.Cells[0]
+	}
+	if value != "" {
+		value = ` has "` + cut(value, 50) + `"`
+	}
+	detail := strings.TrimPrefix(sample.Detail, sample.Column+": ")
+	s.prose(indent+"  ", fmt.Sprintf("line %d%s: %s", sample.Line, value, cut(detail, 240)))
+}
+
+// advise says what to do next, once the record has been printed.
+func (s *summary) advise(r request, record job.Record) {
 	switch {
-	case record.Status == job.Failed && s.interrupted:
-		s.next("the load under way was rolled back; run the same command to do it again")
-	case missing:
-		s.next("deliver the missing file and run again, or mark it optional: true; the run date was %s, and --date sets another", record.Date)
-	case record.Status == job.Failed && record.Retryable():
-		s.next("a failed load changes nothing; run the same command once the cause is gone")
-	case record.Status == job.Failed && s.flagsFor != nil && s.flagsFor(record.Error) != "":
-		s.next("a failed load changes nothing; run it again with %s", s.flagsFor(record.Error))
-	case record.Status == job.Failed && strings.Contains(record.Error, " --"):
-		s.next("a failed load changes nothing; correct the file, or run again with the flag named above")
 	case record.Status == job.Failed:
-		s.next("a failed load changes nothing; correct the file or its settings, and run the same command")
+		s.next("%s", s.afterFailure(r, record))
 	case record.DryRun && record.Status == job.Warning:
 		s.next("this dry run kept nothing; change the settings if those rows are sound, or run without --dry-run to load the others")
 	case record.DryRun && record.Status == job.Success:
 		s.next("this dry run kept nothing; run without --dry-run to load")
-	case record.Status == job.Skipped && slices.ContainsFunc(record.Files, func(file job.FileRecord) bool { return file.Status == job.Skipped }):
-		s.line("Nothing is new. --force loads a file again.")
 	case record.Status == job.Skipped:
-		s.line("There was no file to load.")
+		s.line("%s", whySkipped(r, record))
 	}
 	if len(s.correctable) == 0 {
 		return
 	}
-	path := "CORRECTED_FILE"
-	if len(s.correctable) == 1 && s.rejectFolder != "" {
-		path = s.correctable[0]
+	if r.definition.Job.AdHoc {
+		s.line("Settings are flags here, as skip_footer is --skip-footer; any other goes after --set.")
 	}
 	s.next("correct the cells in the reject file, or the settings, and load it:")
-	s.line("      %s", s.reload(path))
+	if s.rejectFolder == "" || len(s.correctable) > mostReasons {
+		s.correctable = []string{"CORRECTED_FILE"}
+	}
+	for _, path := range s.correctable {
+		s.line("      %s", r.reload(path))
+	}
+}
+
+func (s *summary) afterFailure(r request, record job.Record) string {
+	isMissing := func(file job.FileRecord) bool { return file.Status == job.Missing && !file.Optional }
+	switch flag := r.flagFor.flag(record.Failure, ""); {
+	case s.interrupted:
+		return "the load under way was rolled back; run the same command to do it again"
+	case slices.ContainsFunc(record.Files, isMissing):
+		return "deliver the missing file and run again, or mark it optional: true; the run date was " + record.Date + ", and --date sets another"
+	case errors.Is(record.Err, etl.ErrCommitUnknown):
+		return "run the same command, which loads the file only if it did not commit"
+	case record.Retryable():
+		return "a failed load changes nothing; run the same command once the cause is gone"
+	case flag != "":
+		return "a failed load changes nothing; correct the file or, if it is right as it is, run again with " + flag
+	}
+	return "a failed load changes nothing; correct the file or its settings, and run the same command"
+}
+
+func whySkipped(r request, record job.Record) string {
+	switch {
+	case !slices.ContainsFunc(record.Files, func(file job.FileRecord) bool { return file.Status == job.Skipped }):
+		return "There was no file to load."
+	case r.options.Force:
+		return "Nothing was loaded. A file that has been renamed, moved or deleted after its load must be put back, or given with --file."
+	}
+	return "Nothing is new. --force loads a file again, if it is still there."
 }
