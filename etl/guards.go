@@ -51,11 +51,12 @@ func checkTx(tx Tx, load *Load) error {
 // checkRejects fails a load whose file is too bad to trust. Dropped counts the rows that Skip dropped.
 func (p *Pipeline) checkRejects(result *Result, dropped int64) error {
 	rows := result.Read - dropped
+	nonePassed := rows > fewRows && result.Invalid == rows
 	var problem string
 	switch {
 	case p.removes() && rows == 0 && !p.AllowEmpty:
 		return emptyError(p.Mode, dropped)
-	case rows > fewRows && result.Invalid == rows:
+	case nonePassed:
 		problem = "none passed validation, so the file or the definition is likely the wrong one"
 	case p.MaxRejects.passedBy(result.Rejected, result.Read):
 		problem = "max_rejects is " + p.MaxRejects.String()
@@ -73,8 +74,12 @@ func (p *Pipeline) checkRejects(result *Result, dropped int64) error {
 	if top.Column != "" {
 		reason += fmt.Sprintf(" in %q", top.Column)
 	}
-	return &Error{phase, fmt.Errorf("%w: %d of %d rows, and %s; the most common reason is %s, and the first reject is on line %d",
-		ErrTooManyRejects, result.Rejected, result.Read, problem, reason, result.Samples[0].Line)}
+	err := fmt.Errorf("%w: %d of %d rows, and %s; the most common reason is %s, and the first reject is on line %d",
+		ErrTooManyRejects, result.Rejected, result.Read, problem, reason, result.Samples[0].Line)
+	if !nonePassed {
+		err = &SettingError{Setting: "max_rejects", Err: err}
+	}
+	return &Error{phase, err}
 }
 
 func emptyError(mode Mode, dropped int64) error {

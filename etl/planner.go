@@ -53,7 +53,7 @@ func (p *Pipeline) plan(s *shape, header Header, absent []bool) (*plan, error) {
 	if s.FromHeader {
 		if i := slices.IndexFunc(header.Names, isNotText); i >= 0 {
 			problem := fmt.Sprintf("field %d has bytes that are not UTF-8 text; name the file's encoding", i+1)
-			return nil, &HeaderError{Found: header.Names, Line: header.Line, problem: problem}
+			return nil, &SettingError{Setting: "encoding", Err: &HeaderError{Found: header.Names, Line: header.Line, problem: problem}}
 		}
 		pr.matcher.cleaned = s.cleanNames(header)
 	}

@@ -127,12 +127,16 @@ func (r *Rows) numbersOf(i int) []bool {
 	if (i+1)*r.width > len(r.numbers) {
 		return nil
 	}
-	return r.numbers[i*r.width : (i+1)*r.width]
+	numbers := r.numbers[i*r.width : (i+1)*r.width]
+	if !slices.Contains(numbers, true) {
+		return nil
+	}
+	return numbers
 }
 
 func (r *Rows) isNumber(row, field int) bool {
-	numbers := r.numbersOf(row)
-	return numbers != nil && numbers[field]
+	cell := row*r.width + field
+	return cell < len(r.numbers) && r.numbers[cell]
 }
 
 // notesOf returns the notes of the rows from up to, but not including, to.

@@ -182,7 +182,11 @@ func (s *shape) setKey(p *Pipeline) error {
 	switch {
 	case len(s.Key) > 0:
 	case p.Mode.Keyed():
-		return badSetting("mode", "%s needs a table with a key: declare one, or use APPEND or REPLACE", p.Mode)
+		setting := "mode"
+		if s.FromHeader || s.stored != nil {
+			setting = "key"
+		}
+		return badSetting(setting, "%s needs a table with a key: declare one, or use APPEND or REPLACE", p.Mode)
 	case p.Repeats != RepeatsLast:
 		return badSetting("repeats", "repeats needs a table with a key")
 	}

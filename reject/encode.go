@@ -67,14 +67,17 @@ func (e *textEncoder) appendObject(b []byte, r *Reject) []byte {
 		b = append(b, ',')
 	} else if r.Object == "" {
 		for i, cell := range r.Cells[:min(len(r.Cells), len(e.Header))] {
-			b = appendMember(b, rejectfile.EscapeKey(e.Header[i]), cell)
+			key := rejectfile.EscapeKey(e.Header[i])
+			if i < len(r.Numbers) && r.Numbers[i] && json.Valid([]byte(cell)) {
+				b = appendNumberMember(b, key, cell)
+			} else {
+				b = appendMember(b, key, cell)
+			}
 		}
 	}
 	b = appendMember(b, rejectfile.Column, r.Column)
 	b = appendMember(b, rejectfile.Reason, string(r.Code))
-	b = append(b, `"`+rejectfile.Line+`":`...)
-	b = strconv.AppendInt(b, r.Line, 10)
-	b = append(b, ',')
+	b = appendNumberMember(b, rejectfile.Line, strconv.FormatInt(r.Line, 10))
 	b = appendMember(b, rejectfile.Detail, r.Detail+r.Note)
 	if e.Table != "" {
 		b = appendMember(b, rejectfile.Table, e.Table)
@@ -86,6 +89,13 @@ func appendMember(b []byte, key, value string) []byte {
 	b = encode.AppendJSONString(b, key)
 	b = append(b, ':')
 	b = encode.AppendJSONString(b, value)
+	return append(b, ',')
+}
+
+func appendNumberMember(b []byte, key, number string) []byte {
+	b = encode.AppendJSONString(b, key)
+	b = append(b, ':')
+	b = append(b, number...)
 	return append(b, ',')
 }
 
