@@ -128,8 +128,32 @@ func (y *body) isSmallEnough(text string, size int) bool {
 
 func (y *body) hold(rows run) error {
 	c := &chunk{splitter: y.splitter, run: rows, shared: y.book.shared.sharedStrings}
-	y.held.Push(c, len(rows.text), y.sheet.filledTo(rows.text))
+	y.held.Push(c, len(rows.text), y.filledTo(rows))
 	return y.book.shared.err
+}
+
+// filledTo returns the length of a run up to the end of its last row that is not blank. Mostly it need parse only the last.
+func (y *body) filledTo(rows run) int {
+	start := max(strings.LastIndex(rows.text, y.sheet.rowStart), 0)
+	if n, ok := y.lastFilled(run{text: rows.text[start:]}); ok && n > 0 {
+		return start + n
+	}
+	if n, ok := y.lastFilled(rows); ok {
+		return n
+	}
+	return len(rows.text) // and the chunk will say what is wrong
+}
+
+func (y *body) lastFilled(rows run) (end int, ok bool) {
+	for r, err := range y.parser.rows(rows) {
+		if err != nil {
+			return 0, false
+		}
+		if !y.layout.area.clip(r).isBlank() {
+			end = y.parser.pos
+		}
+	}
+	return end, true
 }
 
 func (y *body) holdParsed(rows run) error {

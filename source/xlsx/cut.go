@@ -11,8 +11,8 @@ import (
 // A cutter cuts the XML of a sheet between rows.
 type cutter struct {
 	*part
-	// rowStart is how a row's tag begins and cellEnd how a cell's end tag does, with the prefix that this sheet uses.
-	rowStart, cellEnd string
+	// rowStart is how a row's tag begins, with the prefix that this sheet uses.
+	rowStart string
 	// number is that of the last row taken.
 	number int64
 	ended  bool
@@ -38,7 +38,6 @@ func (b *book) openSheet(name string) (*cutter, error) {
 		}
 		prefix, _, _ := strings.Cut(s.text[s.start:], s.name)
 		c.rowStart = prefix + "row"
-		c.cellEnd = "</" + prefix[1:] + "c"
 		c.ended = found == empty
 		if !c.ended {
 			c.depth++
@@ -70,17 +69,6 @@ func (c *cutter) skipTo(to place) error {
 		c.take(rest, to.number)
 	}
 	return nil
-}
-
-// filledTo returns the length of a run up to its last cell that has contents, which is 0 if it has only styles.
-func (c *cutter) filledTo(text string) int {
-	if i := strings.LastIndex(text, c.cellEnd); i >= 0 {
-		return i + len(c.cellEnd)
-	}
-	if strings.Count(text, "</") > strings.Count(text, "</"+c.rowStart[1:]) { // its cells are spelled another way
-		return len(text)
-	}
-	return 0
 }
 
 // peek returns about size bytes of rows, or io.EOF after the last.

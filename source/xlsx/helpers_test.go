@@ -16,7 +16,7 @@ import (
 
 // A file is the insides of a workbook's parts.
 type file struct {
-	rows, shared, properties, sheets string
+	rows, shared, properties, sheets, styles string
 	// sheet, if set, is the whole part, in place of one made of rows.
 	sheet string
 }
@@ -34,9 +34,9 @@ func (f file) zip() string {
 		"xl/workbook.xml", `<?xml version="1.0"?><workbook>`+f.properties+"<sheets>"+cmp.Or(f.sheets, `<sheet name="Data" r:id="s1"/>`)+"</sheets></workbook>",
 		"xl/_rels/workbook.xml.rels", "<Relationships>"+link("s1", "worksheet", "sheets/One.xml")+link("s2", "worksheet", "/xl/sheets/two.xml")+
 			link("c", "chartsheet", "chart.xml")+link("t", "sharedStrings", "texts.xml")+link("y", "styles", "../xl/styles.xml")+"</Relationships>",
-		"xl/styles.xml", `<styleSheet><numFmts><numFmt numFmtId="164" formatCode="0.0"/></numFmts><cellStyleXfs><xf numFmtId="14"/></cellStyleXfs>`+
+		"xl/styles.xml", "<styleSheet>"+cmp.Or(f.styles, `<numFmts><numFmt numFmtId="164" formatCode="0.0"/></numFmts><cellStyleXfs><xf numFmtId="14"/></cellStyleXfs>`+
 			`<cellXfs><xf/><xf numFmtId="14"><alignment/></xf><xf numFmtId="21"/><xf numFmtId="46"/><xf numFmtId="164"/></cellXfs>`+
-			`<dxfs><dxf><numFmt numFmtId="164" formatCode="yyyy"/></dxf></dxfs></styleSheet>`,
+			`<dxfs><dxf><numFmt numFmtId="164" formatCode="yyyy"/></dxf></dxfs>`)+"</styleSheet>",
 		"xl/texts.xml", "<sst>"+f.shared+"</sst>",
 		"xl/sheets/one.xml", cmp.Or(f.sheet, `<worksheet><dimension ref="A1"/><sheetData>`+f.rows+"</sheetData><rowBreaks/></worksheet>"),
 		"xl/sheets/two.xml", "<worksheet><sheetData>"+grid("other", "2")+"</sheetData></worksheet>",
@@ -63,7 +63,7 @@ type zipped struct {
 }
 
 func (z zipped) Open(ctx context.Context) (etl.Reader, error) {
-	return source.Reader("t.xlsx", strings.NewReader(z.content), append(z.options, source.Formats(Format))...).Open(ctx)
+	return source.Reader("t.xlsx", strings.NewReader(z.content), append([]source.Option{source.Formats(Format)}, z.options...)...).Open(ctx)
 }
 
 func (f file) read(t testing.TB, columns string, options ...source.Option) readtest.Reading {

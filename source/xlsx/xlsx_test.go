@@ -68,6 +68,10 @@ func TestCells(t *testing.T) {
 		{`<c t="str"><f>""</f><v></v></c>`, "", ""},
 		{`<c><f t="shared" si="0"/><v>4</v></c>`, "4", ""},
 		{`<c><f>A1</f><v/></c>`, rejected, ""},
+		{`<c><f>A1</f><v>0</v></c>`, "0", ""},
+		{`<c><f>A1</f><v>0</v></c>`, rejected, `<calcPr fullCalcOnLoad="1"/>`},
+		{`<c><f>A1</f><v>7</v></c>`, "7", `<calcPr fullCalcOnLoad="1"/>`},
+		{`<c><v>0</v></c>`, "0", `<calcPr fullCalcOnLoad="1"/>`},
 		{`<c t="str"><f>A1</f></c>`, rejected, ""},
 		{`<c t="e"><f>1/0</f><v>#DIV/0!</v></c>`, rejected, ""},
 	} {

@@ -55,7 +55,7 @@ func (e *ending) isRow(row Row) bool {
 	if like.lacksLead || like.unlike > 0 || e.isNote(row) || e.isTotal(row) {
 		return false
 	}
-	return like.lacks == 0 || (like.alike > 0 && like.lacks <= row.Filled()/2)
+	return (like.lacks == 0 && !e.above.isSparse(row)) || like.alike > 1 || (like.alike == 1 && like.lacks <= row.Filled()/2)
 }
 
 // isTotal reports whether a row has numbers, and a label or nothing where the others say what they are about.
@@ -81,9 +81,9 @@ func (e *ending) isTotal(row Row) bool {
 	leads := labelOf(first) != noLabel
 	switch {
 	case label == noLabel:
-		return like.lacksLead && (e.couldSum(row) || (!e.whole && like.lacks > 1))
+		return like.lacksLead && (e.couldSum(row) || (!e.whole && like.lacks > 1) || (like.lacks > 2 && like.alike == 0))
 	case like.lacksLead:
-		return true
+		return others <= 2 || label == plainLabel
 	case label == plainLabel && like.lacks > 0:
 		return true
 	case leads && others == 0 && (like.lacks > 0 || label == plainLabel && strings.Contains(strings.ToLower(first), "total")):
@@ -135,7 +135,7 @@ func (e *ending) isNote(row Row) bool {
 		return false
 	}
 	like := e.above.compare(row)
-	if !like.lacksLead && like.lacks == 0 {
+	if !like.lacksLead && like.lacks == 0 && !(row.Gap && e.above.isSparse(row)) {
 		return false
 	}
 	misplaced := e.above.kind(column).isValue()
@@ -148,7 +148,7 @@ func (e *ending) isNote(row Row) bool {
 	case row.Gap:
 		return words >= phrase || (misplaced && words > 1)
 	}
-	return e.above.usual(column) && (words >= sentence || (misplaced && words >= phrase))
+	return e.above.usual(column) && (words >= sentence || (words >= phrase && (misplaced || (like.lacksLead && like.lacks > 2))))
 }
 
 // A label is how surely a cell names a total.

@@ -44,7 +44,7 @@ func (f *Frame) FindHeader(rows []Row, shape Shape, want etl.Want) Head {
 	}
 	var doubt error
 	if !f.HasSkipRows {
-		search := search{rows: rows, shape: shape, anyRow: f.HasHeader}
+		search := search{rows: rows, shape: shape}
 		doubt = search.run()
 		head = f.headAt(rows, f.firstOfHeader(rows, search.header))
 	}
@@ -148,62 +148,90 @@ func join(rows []Row) []string {
 	return names
 }
 
-// isNames reports whether a row could be a header: it has no value, or its values are a series.
-func isNames(row Row) bool { return row.Cells != nil && (!row.hasValue() || isSeries(row)) }
+// isNames reports whether a row could be a header: it has no value but periods.
+func isNames(row Row) bool { return row.Cells != nil && (!row.hasValue() || isPeriods(row)) }
 
-// isSeries reports whether the values of a row can head columns: dates, years in order, or whole numbers at equal steps.
-func isSeries(row Row) bool {
-	var numbers []float64
+// isPeriods reports whether the values of a row are years in order, or several dates after a label.
+func isPeriods(row Row) bool {
+	var years []string
 	dates := 0
-	years := true
-	for _, cell := range row.Cells {
-		switch kindOf(cell) {
-		case moment:
+	for i := range row.Cells {
+		switch cell := row.cell(i); {
+		case isYear(cell):
+			years = append(years, cell)
+		case kindOf(cell) == moment:
 			dates++
-		case wholeNumber:
-			numbers = append(numbers, valueOf(cell))
-			years = years && isYear(cell)
-		case amount, email:
+		case kindOf(cell).isValue():
 			return false
-		default:
 		}
 	}
-	if len(numbers) == 0 || dates > 0 {
-		return len(numbers) == 0 && dates > 1 && kindOf(row.cell(0)) != moment
+	labelled := !kindOf(row.cell(0)).isValue()
+	if len(years) < 2 || dates > 0 {
+		return labelled && ((len(years) == 1 && dates == 0) || (len(years) == 0 && dates > 1))
+	}
+	descending := func(a, b string) int { return strings.Compare(b, a) }
+	return years[0] != years[len(years)-1] && (slices.IsSorted(years) || slices.IsSortedFunc(years, descending) || labelled && repeatsYears(years))
+}
+
+// repeatsYears reports whether the same years come again, as they do under each of several groups.
+func repeatsYears(years []string) bool {
+	n := 1 + slices.Index(years[1:], years[0])
+	return n > 1 && slices.Equal(years[n:], years[:len(years)-n])
+}
+
+// isCount reports whether the values of a row are whole numbers at equal steps: positions from 0, or sizes after a label.
+func isCount(row Row) bool {
+	var numbers []float64
+	for _, cell := range row.Cells {
+		if k := kindOf(cell); k == wholeNumber {
+			numbers = append(numbers, valueOf(cell))
+		} else if k.isValue() {
+			return false
+		}
 	}
 	if len(numbers) < 2 {
-		return years && !isYear(row.cell(0))
+		return false
 	}
 	step := numbers[1] - numbers[0]
 	for i := 1; i < len(numbers); i++ {
-		next := numbers[i] - numbers[i-1]
-		if next*step <= 0 || (next != step && !years) {
+		if step <= 0 || numbers[i]-numbers[i-1] != step {
 			return false
 		}
 	}
-	// Data often starts with a row such as 1,2,3. Positions start at 0, and other series have a label before them.
 	labelled := !kindOf(row.cell(0)).isValue()
-	return years || (numbers[0] == 0 && step == 1) || (labelled && (len(numbers) > 2 || step == 1))
+	return (numbers[0] == 0 && step == 1) || (labelled && len(numbers) > 2)
 }
 
 // isData reports whether a row has dates, numbers or addresses where the rows below it have.
 func isData(row Row, below []Row) bool {
-	if !row.hasValue() {
+	if !row.hasValue() || (isCount(row) && !most(below, isCount)) {
 		return false
 	}
 	if len(below) == 0 {
-		return !isSeries(row)
+		return !isPeriods(row)
 	}
 	p := profileOf(below)
 	like := p.compare(row)
-	if isSeries(row) && !most(below, isSeries) {
+	switch {
+	case isPeriods(row):
 		// Dates over dates are data all the same, and so are years over years, unless they follow each other.
 		return like.unlike == 0 && (hasOver(row, p, moment) || yearsOverYears(row, p))
-	}
-	if hasOver(row, p, moment) || hasOver(row, p, amount) || hasOver(row, p, email) {
+	case hasOver(row, p, moment) || hasOver(row, p, amount) || hasOver(row, p, email):
 		return like.alike >= like.unlike
+	case like.unlike == 0 && startsAlike(row, below[0]):
+		return true
 	}
-	return like.alike > like.unlike
+	return like.alike > like.unlike || (like.alone > 0 && like.unlike+like.astray == 0)
+}
+
+// startsAlike reports whether two rows have a date, an amount or an address in one column.
+func startsAlike(row, next Row) bool {
+	for i, cell := range row.Cells {
+		if k := kindOf(cell); k > wholeNumber && k == kindOf(next.cell(i)) {
+			return true
+		}
+	}
+	return false
 }
 
 // hasOver reports whether a row has a cell of a kind over a column of that kind.

@@ -8,10 +8,8 @@ import (
 // A search finds the header of a new table, of which no name is known. It starts at the first row, and
 // moves down to each later row of names that shows the rows above it to be a preamble.
 type search struct {
-	rows  []Row
-	shape Shape
-	// anyRow says that the header may have values in it.
-	anyRow bool
+	rows   []Row
+	shape  Shape
 	header int
 }
 
@@ -26,9 +24,12 @@ const (
 
 // run returns an error if two readings remain.
 func (s *search) run() (doubt error) {
-	for i := 1; i < min(len(s.rows), Top); i++ {
+	for i := 1; i < len(s.rows); i++ {
 		above := s.rows[s.header:i]
 		row := s.rows[i]
+		if i >= Top && above[0].Filled() > 1 && !isComment(above[0]) {
+			break
+		}
 		if row.Stops && len(above) > 1 && above[0].Filled() > 1 && isNames(above[0]) {
 			break
 		}
@@ -62,8 +63,12 @@ func (s *search) judge(above []Row, row Row, below []Row) verdict {
 	if !isNames(row) || isComment(row) && !isComment(header) {
 		return no
 	}
-	if len(below) > 0 && !most(below, func(r Row) bool { return s.fits(r, row) }) && !row.Gap {
+	fitsRow := func(r Row) bool { return s.fits(r, row) }
+	if len(below) > 0 && !most(below, fitsRow) && !(slices.ContainsFunc(below, fitsRow) && standsOut(row, below)) {
 		return no
+	}
+	if row.Filled() == 1 && len(below) > 0 && all(below, func(r Row) bool { return r.Filled() <= 1 && !r.Gap }) {
+		return inOneColumn(above, row, below)
 	}
 	if all(above, isComment) && !isComment(row) {
 		return s.underComments(above, row, below)
@@ -171,6 +176,27 @@ func (s *search) underAsWide(above []Row, row Row, below []Row) verdict {
 	return no
 }
 
+// inOneColumn judges a row in a file of one column, where only a blank line or a comment's mark sets titles apart.
+func inOneColumn(above []Row, row Row, below []Row) verdict {
+	const mostTitles = 3
+	if len(above) > 1 && all(above, isComment) && !isComment(row) {
+		return yes
+	}
+	titles := slices.DeleteFunc(slices.Clone(above), func(r Row) bool { return r.Filled() == 0 })
+	apart := row.Gap || above[len(above)-1].Filled() == 0 // one column spells a blank line as ""
+	if !apart || len(titles) == 0 || len(titles) > min(mostTitles, len(below)) || hasRowOf(titles, below) {
+		return no
+	}
+	isPhrase := func(r Row) bool { return strings.Contains(r.cell(0), " ") }
+	switch {
+	case standsOut(row, below) || above[0].Filled() > 1 || isComment(above[0]):
+		return yes
+	case all(titles, isPhrase) && !isPhrase(row):
+		return unclear
+	}
+	return no
+}
+
 // secondTable judges a header that has been found under other rows, which may be a table too.
 func secondTable(above, below []Row) verdict {
 	switch {
@@ -200,7 +226,7 @@ func standsOut(row Row, below []Row) bool {
 	p := profileOf(below)
 	like := p.compare(row)
 	if row.hasValue() {
-		return isSeries(row) && !isData(row, below) && (like.alike > 0 || like.unlike > 0)
+		return isPeriods(row) && !isData(row, below) && like.alike+like.unlike+like.astray > 0
 	}
 	return like.unlike > 0
 }
@@ -210,7 +236,7 @@ func hasRowOf(rows, table []Row) bool {
 	p := profileOf(table)
 	return slices.ContainsFunc(rows, func(row Row) bool {
 		like := p.compare(row)
-		return like.alike > 0 && like.unlike == 0 && like.lacks == 0 && !row.Gap && !isLabel(row.cell(0))
+		return like.alike > 0 && like.unlike+like.astray == 0 && like.lacks == 0 && !row.Gap && !isLabel(row.cell(0))
 	})
 }
 
@@ -230,5 +256,5 @@ func isLabel(cell string) bool { return strings.HasSuffix(cell, ":") }
 // isLabelled reports whether a row is a title, a comment, or a label with its value.
 func isLabelled(row Row) bool {
 	_, first := row.first()
-	return row.Filled() < 2 || isComment(row) || isLabel(first) || strings.Contains(first, ": ") || (row.hasValue() && !isSeries(row))
+	return row.Filled() < 2 || isComment(row) || isLabel(first) || strings.Contains(first, ": ") || (row.hasValue() && !isPeriods(row))
 }

@@ -75,15 +75,26 @@ func (p *profile) kind(i int) kind {
 	return text
 }
 
-// usual reports whether nine in ten of the rows fill a column.
+// usual reports whether four in five of the rows fill a column.
 func (p *profile) usual(i int) bool {
-	return i < len(p.columns) && 10*p.columns[i].filled >= 9*p.rows
+	return i < len(p.columns) && 5*p.columns[i].filled >= 4*p.rows
+}
+
+// isSparse reports whether a row has fewer than half the filled cells that the rows have on average.
+func (p *profile) isSparse(row Row) bool {
+	filled := 0
+	for i := range p.columns {
+		filled += p.columns[i].filled
+	}
+	return 2*row.Filled()*p.rows < filled
 }
 
 // A likeness says how a row compares with those of a profile.
 type likeness struct {
 	// alike counts the row's values that stand in a column of such values, and unlike its texts that do.
 	alike, unlike int
+	// astray counts its values that stand in a column of other values, and alone those in a column that is empty.
+	astray, alone int
 	// lacks counts the columns that the rows usually fill, and this one does not.
 	lacks int
 	// lacksLead says that the first of the usual columns is empty, or has text in place of a value.
@@ -98,10 +109,16 @@ func (p *profile) compare(row Row) likeness {
 		expected := p.kind(i)
 		found := kindOf(cell)
 		unlike := expected.isValue() && found == text
-		if unlike {
+		switch {
+		case unlike:
 			l.unlike++
-		} else if expected.isValue() && found.family() == expected {
+		case !found.isValue() || expected == text:
+		case expected == empty:
+			l.alone++
+		case expected == found.family():
 			l.alike++
+		default:
+			l.astray++
 		}
 		if !p.usual(i) {
 			continue

@@ -1,0 +1,241 @@
+package source_test
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/xuri/excelize/v2"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/readtest"
+)
+
+const (
+	ledgerHead = "day,payee,amount\n"
+	ledgerBody = "2024-03-01,Bakery,10.00\n2024-03-02,Garage,20.00\n2024-03-03,Books,5.50\n"
+	ledger     = ledgerHead + ledgerBody
+	// ledgerTable is what outline gives for it.
+	ledgerTable = "day payee amount: 3"
+)
+
+// outline gives a reading's columns, the number of its rows, and each reject's line and rule.
+func outline(r readtest.Reading) string {
+	if setting, ok := errors.AsType[*etl.SettingError](r.Err); ok {
+		return "set " + setting.Setting
+	}
+	if r.Err != nil {
+		return r.Err.Error()
+	}
+	text := fmt.Sprintf("%s: %d", strings.Join(r.Columns, " "), r.Created)
+	for _, rejected := range r.Rejects {
+		text += fmt.Sprintf(", %d %s", rejected.Line, rejected.Faults[0].Rule)
+	}
+	return text
+}
+
+// asSheet puts each line of comma-separated text on the row of that number.
+func asSheet(t *testing.T, text string) string {
+	f := excelize.NewFile()
+	r := csv.NewReader(strings.NewReader(text))
+	r.FieldsPerRecord = -1
+	for row, err := r.Read(); err == nil; row, err = r.Read() {
+		line, _ := r.FieldPos(0)
+		require.NoError(t, f.SetSheetRow("Sheet1", fmt.Sprint("A", line), &row))
+	}
+	b, err := f.WriteToBuffer()
+	require.NoError(t, err)
+	return b.String()
+}
+
+type framed struct {
+	text, want string
+	options    []source.Option
+}
+
+func checkText(t *testing.T, cases map[string]framed) {
+	t.Helper()
+	for name, c := range cases {
+		assert.Equal(t, c.want, outline(read(t, named("t.csv", c.text, c.options...))), name)
+	}
+}
+
+// checkBoth holds delimited text and a sheet to the same result.
+func checkBoth(t *testing.T, cases map[string]framed) {
+	t.Helper()
+	checkText(t, cases)
+	for name, c := range cases {
+		assert.Equal(t, c.want, outline(read(t, named("t.xlsx", asSheet(t, c.text), c.options...))), "%s, in a sheet", name)
+	}
+}
+
+func TestPreamblesArePassedOver(t *testing.T) {
+	const towns = "name,city,land\nAnn,Ghent,BE\nBo,Lyon,FR\n"
+	checkBoth(t, map[string]framed{
+		"labels":                     {"Account,Current 001\nHolder,A. Example\nBalance,100.00\n\n" + ledger, ledgerTable, nil},
+		"labels with no gap":         {"Company,Example Ltd\n" + ledger, ledgerTable, nil},
+		"padded labels":              {"Account,001,\nPeriod,March,\n,,\n" + ledger, ledgerTable, nil},
+		"more labels than rows":      {strings.Repeat("Label,value\nOther,7\n", 6) + "\n" + ledger, ledgerTable, nil},
+		"labels as wide as it":       {"Account,001\nHolder,Ann\n\nday,amount\n2024-03-01,1.50\n2024-03-02,2.50\n", "day amount: 2", nil},
+		"a wider summary":            {"Fund,Price,Shares,Value,Day\nA,9.45,3,28.35,2024-03-04\n\n" + ledger, ledgerTable, nil},
+		"comments":                   {"# exported 2024-03-06, by ops\n# unit: euro\n" + ledger, ledgerTable, nil},
+		"seventy comments":           {strings.Repeat("# a remark\n", 70) + ledger, ledgerTable, nil},
+		"a title over text":          {"Staff list\n" + towns, "name city land: 2", nil},
+		"labels over text":           {"Exported:,today\nBy:,ops\n" + towns, "name city land: 2", nil},
+		"a title over one column":    {"Mailing list\n\nemail\nada@mail.example\nben@mail.example\n", "email: 2", nil},
+		"comments over one column":   {"# a list\n# of names\nname\nAnn\nBo\n", "name: 2", nil},
+		"a title over years":         {"Population\n\nland,2022,2023\nBE,11,12\nFR,67,68\n", "land 2022 2023: 2", nil},
+		"two tables":                 {"a,b,c\nx,1,2\ny,3,4\nz,5,6\n\n" + ledger + ledgerBody, "set skip_rows", nil},
+		"a title, or one column":     {"Staff list\n\nname\nAnn\nBo\n", "set skip_rows", nil},
+		"a title, or blank names":    {"Staff,list,,\nname,city,land,note\nx,y,z,w\n", "set skip_rows", nil},
+		"a title that stop_at fits":  {"Total,35.50\n\n" + ledger + "Total,,35.50\n", ledgerTable, with(source.StopAt("^Total"))},
+		"a table under stop_at":      {ledger + "End,,\n\nid,name,age\n" + strings.Repeat("1,x,2\n", 9), ledgerTable, with(source.StopAt("^End"))},
+		"a title and no header":      {"Account statement\n\n" + ledgerBody, "set header", nil},
+		"a comment that is a header": {"# id,name\nx,Ann\ny,Bo\n", "id name: 2", nil},
+	})
+	checkText(t, map[string]framed{
+		"decimal commas":    {"Konto;DE00\nZeitraum;März\n\nDatum;Name;Betrag\n02.03.2024;Miete;-1.234,56\n15.03.2024;Strom;-89,50\n", "datum name betrag: 2", nil},
+		"another separator": {strings.Repeat("Label,value\n", 8) + "\nid;name\n1;Ann\n2;Bo\n", "id name: 2", nil},
+		"a wider sentence":  {"Sales, by day, by payee, in euro\n" + ledger, ledgerTable, nil},
+	})
+	got := read(t, named("t.csv", strings.Repeat("Label,value\n", 45)+"\n"+ledger), "day", "amount")
+	assert.Equal(t, "day amount: 3", outline(got))
+	assert.EqualValues(t, 45, got.SkippedLines)
+}
+
+func TestHeaderIsToldFromData(t *testing.T) {
+	checkBoth(t, map[string]framed{
+		"blank first name":     {",city\n0,Ghent\n1,Lyon\n", "column_1 city: 2", nil},
+		"blank over text":      {",city\nx,Ghent\ny,Lyon\n", "column_1 city: 2", nil},
+		"years":                {"land,2022,2023\nBE,2000,2010\nFR,1990,2020\n", "land 2022 2023: 2", nil},
+		"one year":             {"land,2023\nBE,15\nFR,25\n", "land 2023: 2", nil},
+		"dates":                {"land,2024-01-01,2024-01-02\nBE,1,2\n", "land 2024_01_01 2024_01_02: 1", nil},
+		"positions":            {"0,1,2\n5,7.5,x\n9,1.5,y\n", "0 1 2: 2", nil},
+		"sizes":                {"shoe,36,38,40\nA,1,7,2\nB,0,3,9\n", "shoe 36 38 40: 2", nil},
+		"only a header":        {"land,2022,2023\n", "land 2022 2023: 0", nil},
+		"dates and amounts":    {ledgerBody, "set header", nil},
+		"one row":              {"2024-03-01,Bakery,10.00\n", "set header", nil},
+		"addresses":            {"ada@mail.example\nben@mail.example\n", "set header", nil},
+		"whole numbers":        {"1,Ann,36\n2,Bo,41\n", "set header", nil},
+		"a row that counts":    {"1,2,3\n4,5,6\n", "set header", nil},
+		"years that are data":  {"Ann,1990,2020\nBo,1985,2019\n", "set header", nil},
+		"spelled dates":        {"07 Nov 2013,Bank credit\n09 Oct 2013,Withdrawal\n", "set header", nil},
+		"said to be a header":  {ledgerBody, "2024_03_01 bakery 10_00: 2", with(source.HasHeader())},
+		"said to have none":    {ledgerBody, "column_1 column_2 column_3: 3", with(source.NoHeader())},
+		"the header again":     {ledger + ledger, "day payee amount: 6", nil},
+		"one column, repeated": {"word\nfirst\nword\n", "word: 1, 3 header_again", nil},
+	})
+	checkText(t, map[string]framed{
+		"files joined with their marks": {"\ufeff\"a\",b\n1,2\n\ufeff\"a\",b\n3,4\n", "a b: 2", nil},
+		"lines above rows":              {"Export\n" + ledgerBody, "column_1 column_2 column_3: 3, 1 preamble", with(source.NoHeader())},
+	})
+}
+
+func TestSecondHeaders(t *testing.T) {
+	const quarters = "Region,Q1,,Q2,\n,Budget,Actual,Budget,Actual\nNorth,1,2,3,4\nSouth,5,6,7,8\n"
+	const joined = "region q1_budget q1_actual q2_budget q2_actual: 2"
+	checkBoth(t, map[string]framed{
+		"units":               {"time,temp,speed\n,[C],[m/s]\n2024-03-01 10:00,4.5,2.1\n", "time temp speed: 1, 2 second_header", nil},
+		"units, joined":       {"time,temp\n,[C]\n2024-03-01 10:00,4.5\n", "time temp_c: 1", with(source.HeaderRows(2))},
+		"groups":              {quarters, "region q1 column_3 q2 column_5: 2, 2 second_header", nil},
+		"groups, joined":      {quarters, joined, with(source.HeaderRows(2))},
+		"under a title":       {"Plan for the year\n\n" + quarters, joined, with(source.HeaderRows(2))},
+		"a sparse upper row":  {",Q1,\nRegion,Budget,Actual\nNorth,1,2\nSouth,3,4\n", "region q1_budget q1_actual: 2", with(source.HeaderRows(2))},
+		"values that are not": {"name,age,score\nAnn,n/a,n/a\nBo,41,2\nCy,36,3\n", "name age score: 3", nil},
+	})
+	known := read(t, named("t.csv", "Plan\n"+quarters, source.HeaderRows(2)), "Region", "Q2 Actual")
+	assert.Equal(t, []string{"4:North|4", "5:South|8"}, known.Rows)
+	assert.Equal(t, "id age: 4", outline(read(t, named("t.csv", "id,age\nx,old\n1,2\n3,4\n5,6\n"), "id", "age")), "a row that is only wrong is for the types to judge")
+}
+
+func TestFootersAreNotData(t *testing.T) {
+	const firms = "firm,sales\nShell,380\nBP,240\n"
+	checkBoth(t, map[string]framed{
+		"total":                  {ledger + ",Total,35.50\n", ledgerTable + ", 5 footer", nil},
+		"bare sum":               {ledger + ",,35.50\n", ledgerTable + ", 5 footer", nil},
+		"balance":                {ledger + "\n,Closing balance,135.50\n", ledgerTable + ", 6 footer", nil},
+		"balance with a date":    {"day,payee,ref,amount\n2024-03-01,Bakery,a,1.00\n2024-03-31,Endsaldo,,9.00\n", "day payee ref amount: 1, 3 footer", nil},
+		"notes":                  {ledger + ",,\nSource: the accounts office,,\nNot audited,,\n", ledgerTable + ", 6 footer, 7 footer", nil},
+		"total, then a label":    {ledger + "Total,,35.50\n\nPrepared by,Ann,\n", ledgerTable + ", 5 footer, 7 footer", nil},
+		"total that adds up":     {firms + "Total,620\n", "firm sales: 2, 4 footer", nil},
+		"grand total":            {firms + "Grand total,9\n", "firm sales: 2, 4 footer", nil},
+		"another table":          {ledger + ledgerBody + "\nmonth,kind,sum\n2024-03-01,x,5\n", "day payee amount: 6, 9 footer, 10 footer", nil},
+		"a firm called Total":    {firms + "Total,200\n", "firm sales: 3", nil},
+		"a payee called Total":   {ledger + "2024-03-04,Total,61.20\n", "day payee amount: 4", nil},
+		"a sparse row":           {ledger + "2024-03-04,,\n", "day payee amount: 4", nil},
+		"a name alone":           {"land,n\nPeru,5\nChile,7\nCosta Rica,\n", "land n: 3", nil},
+		"a missing key":          {"id,n\n1,5\n2,6\n,7\n", "id n: 3", nil},
+		"a total among the rows": {ledger + ",Total,35.50\n" + ledgerBody, "day payee amount: 7", nil},
+		"skip_footer":            {ledger + "\n,Total,35.50\n\nEnd of report\n", ledgerTable, with(source.SkipFooter(2))},
+		"skip_footer of 0":       {ledger + ",Total,35.50\n", "day payee amount: 4", with(source.SkipFooter(0))},
+		"skip_footer of all":     {ledger, "day payee amount: 0", with(source.SkipFooter(3))},
+		"stop_at":                {ledger + ",Total,35.50\n" + ledgerBody, ledgerTable, with(source.StopAt("^,Total"))},
+		"both":                   {ledger + "End,,\nx,,\n", ledgerTable, with(source.StopAt("^x"), source.SkipFooter(2))},
+	})
+	checkText(t, map[string]framed{
+		"a malformed note":       {ledger + "***END OF FILE***\n", ledgerTable + ", 5 footer", nil},
+		"a row that is cut":      {ledger + "2024-03-04,Ba", ledgerTable + ", 5 short_row", nil},
+		"strict":                 {ledger + ",Total,35.50\n", "day payee amount: 4", with(source.CSV(source.Dialect{Strict: true}))},
+		"stop_at inside quotes":  {"a,b\nx,\"y\nEnd\"\nEnd,z\n", "a b: 1", with(source.StopAt("^End"))},
+		"part of a row's lines":  {ledger + "\"A note\non two lines\",,\n", ledgerTable, with(source.SkipFooter(1))},
+		"a trailer in a footer":  {ledger + "Note\nEND 3\n", ledgerTable, with(source.SkipFooter(2), source.Trailer(`END (?P<count>\d+)`))},
+		"a trailer past stop_at": {ledger + "Note\nEND\n", "set trailer", with(source.StopAt("^Note"), source.Trailer(`END \d+`))},
+	})
+}
+
+func TestFooterOfALongFile(t *testing.T) {
+	const rows = 3000
+	text := ledgerHead + strings.Repeat(ledgerBody, rows/3) + ",,35500.00\n" + strings.Repeat(",,\n", 9000)
+	want := fmt.Sprintf("day payee amount: %d, %d footer", rows, rows+2)
+	for name, content := range map[string]string{"t.csv": text, "t.xlsx": asSheet(t, text)} {
+		for _, size := range []int{0, 900} {
+			assert.Equal(t, want, outline(readtest.Run(t.Context(), etl.Pipeline{Source: named(name, content), ChunkSize: size})), name)
+		}
+		got := readtest.Read(named(name, content, source.SkipFooter(1)))
+		assert.Equal(t, [2]int64{rows, 1}, [2]int64{got.Read, got.SkippedLines}, name)
+	}
+}
+
+func TestLinesArePickedByPattern(t *testing.T) {
+	const records = "H,20240331\nO,1\nL,1,A,2\n\nL,1,B,3\nO,2\nL,2,A,1\nT,5\n"
+	for name, content := range map[string]string{"t.csv": records, "t.xlsx": asSheet(t, records)} {
+		got := read(t, named(name, content, source.NoHeader(), source.OnlyLines("^L,")))
+		if diff := cmp.Diff([]string{"3:L|1|A|2", "5:L|1|B|3", "7:L|2|A|1"}, got.Rows); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+		assert.EqualValues(t, 4, got.SkippedLines, name)
+	}
+	got := read(t, named("t.csv", "# a\nid,note\n# \"b\n1,\"x\n# y\"\n", source.SkipLines("^#")))
+	assert.Equal(t, []string{"4:1|x\n# y"}, got.Rows)
+	assert.EqualValues(t, 2, got.SkippedLines)
+}
+
+func TestOneColumn(t *testing.T) {
+	checkText(t, map[string]framed{
+		"unusual separator":   {strings.ReplaceAll(ledger, ",", "~"), "set csv.separator", nil},
+		"spaces":              {"id name age\n1 Ann 36\n2 Bo 41\n", "set csv.separator", nil},
+		"lines in quotes":     {"\"day,payee\"\n\"2024-03-01,Bakery\"\n", "set csv.quote", nil},
+		"fixed width":         {"000123SMITH     0001234\n000124MUELLER   0000895\n", "set fixed", nil},
+		"all have commas":     {"name\nExample, Ann\nSample, Bo\nTest, Cy\n", "set csv.separator", nil},
+		"decimal commas":      {"amount\n1,5\n2,5\n", "set csv.separator", nil},
+		"some have commas":    {"name\nAnn\nSample, Bo\nCy\n", "name: 3", nil},
+		"said to be one":      {"name\nExample, Ann\nSample, Bo\n", "name: 2", with(source.CSV(source.Dialect{Separator: ";"}))},
+		"times and addresses": {"link\nhttps://a.example/~x\nhttps://b.example/~y\n", "link: 2", nil},
+	})
+}
+
+func TestRefusedFraming(t *testing.T) {
+	for setting, option := range map[string]source.Option{
+		"skip_rows": source.SkipRows(-1), "skip_footer": source.SkipFooter(-1), "header_rows": source.HeaderRows(99),
+		"stop_at": source.StopAt("("), "skip_lines": source.SkipLines("["), "only_lines": source.OnlyLines("*"), "trailer": source.Trailer("a)(b"),
+	} {
+		assert.Equal(t, "set "+setting, outline(readtest.Reading{Err: source.Check(option)}))
+	}
+	assert.Error(t, source.Check(source.NoHeader(), source.HeaderRows(2)))
+}
