@@ -36,6 +36,11 @@ func TestCellsOfDelimitedText(t *testing.T) {
 	}
 }
 
+func TestShortRowsWithNoHeaderShowTheSeparator(t *testing.T) {
+	got := read(t, named("t.txt", "H|1\nO|1|a\n", source.NoHeader(), source.CSV(source.Dialect{ShortRows: true})), "kind", "n", "note")
+	assert.Equal(t, []string{"1:H|1|", "2:O|1|a"}, got.Rows)
+}
+
 func TestLastColumnWithNoNameIsFilledLate(t *testing.T) {
 	text := "a,b,\n" + strings.Repeat("1,2,\n", 200) + "3,4,CR\n"
 	assert.Equal(t, "a b: 201", outline(readtest.Read(named("t.csv", text), "a", "b")))

@@ -37,10 +37,21 @@ func (l *layout) compare(other *layout) int {
 	return cmp.Or(
 		l.head.Named-other.head.Named,
 		min(l.width, 2)-min(other.width, 2),
+		l.divided()-other.divided(),
 		l.standing()-other.standing(),
 		(l.fitting-l.misfits)-(other.fitting-other.misfits),
 		l.width-other.width,
 	)
+}
+
+// divided counts the rows that have the separator, where rows may be short: any row fits then.
+func (l *layout) divided() (n int) {
+	for _, row := range l.rows {
+		if l.ShortRows && len(row.Cells) > 1 {
+			n++
+		}
+	}
+	return n
 }
 
 // standing is 1 if the header has names over values, in rows that mostly fit it.
