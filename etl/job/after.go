@@ -8,6 +8,7 @@ import (
 	"path"
 	"time"
 
+	"github.com/flatfeed/flatfeed/etl/job/internal/fetch"
 	"github.com/flatfeed/flatfeed/etl/job/internal/ledger"
 	"github.com/flatfeed/flatfeed/etl/job/internal/listing"
 	"github.com/flatfeed/flatfeed/etl/job/internal/plan"
@@ -21,35 +22,25 @@ type mover struct {
 	recorder *recorder
 	// noted is the last task to be noted as moved, so that many matches of one feed and date need one note.
 	noted *plan.Task
-	// marks counts, for each marker, the files that are still there and need it.
-	marks map[string]int
+	// uses no longer counts, for a marker, the files that have been moved.
+	uses listing.Uses
 }
 
 // moveAll acts once on each file that the execution has hashed, and that every feed which has it is done with.
-func (m *mover) moveAll(ctx context.Context, outcomes []*outcome, found listing.Listing) {
+func (m *mover) moveAll(ctx context.Context, outcomes []*outcome) {
 	if m.job.After.action == keep {
 		for _, o := range outcomes {
-			if o.done && o.content != nil && o.content.Gone() {
+			if o.done && o.gone {
 				m.recorder.warn(ctx, "noting a file that its server removed failed", m.note(ctx, o.task))
 			}
 		}
 		return
 	}
-	feedsOf := make(map[string]int)
-	m.marks = make(map[string]int)
-	for f, files := range found {
-		for _, file := range files {
-			feedsOf[file.Info.Name]++
-			for _, marker := range f.MarkersOf(file.Info.Name, file.Day) {
-				m.marks[marker]++
-			}
-		}
-	}
 	done := make(map[string][]*outcome)
 	for _, o := range outcomes {
-		if name := o.task.Info.Name; o.done && o.content != nil && o.content.Digest() != "" {
+		if name := o.task.Info.Name; o.done && o.task.HasFile() {
 			done[name] = append(done[name], o)
-			if len(done[name]) == feedsOf[name] {
+			if len(done[name]) == m.uses[name] && o.hashed {
 				movedTo, err := m.move(ctx, done[name])
 				m.report(ctx, done[name], movedTo, err)
 				delete(done, name)
@@ -77,8 +68,8 @@ func (m *mover) move(ctx context.Context, outcomes []*outcome) (movedTo string, 
 			return "", err
 		}
 	}
-	content := outcomes[0].content
-	err = content.Unchanged(ctx)
+	info := outcomes[0].task.Info
+	err = fetch.New(m.job.Location, info).Unchanged(ctx)
 	gone := errors.Is(err, fs.ErrNotExist)
 	if err != nil && !gone {
 		return "", err
@@ -86,8 +77,8 @@ func (m *mover) move(ctx context.Context, outcomes []*outcome) (movedTo string, 
 	// Markers go first. One that stayed behind would vouch for the next file of this name before that was complete.
 	for _, o := range outcomes {
 		for _, marker := range o.task.Feed.MarkersOf(o.task.Info.Name, o.task.Day) {
-			m.marks[marker]--
-			if m.marks[marker] > 0 {
+			m.uses[marker]--
+			if m.uses[marker] > 0 {
 				continue
 			}
 			if _, err := m.act(ctx, marker); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -98,7 +89,7 @@ func (m *mover) move(ctx context.Context, outcomes []*outcome) (movedTo string, 
 	if gone {
 		return "", nil
 	}
-	return m.act(ctx, content.Info.Name)
+	return m.act(ctx, info.Name)
 }
 
 func (m *mover) report(ctx context.Context, outcomes []*outcome, movedTo string, err error) {

@@ -18,11 +18,11 @@ import (
 // An outcome is what became of a task.
 type outcome struct {
 	task *plan.Task
-	// content is nil if there is no file.
-	content *fetch.Content
-	file    FileRecord
+	file FileRecord
 	// listed says that the file goes in the record, and done that the task has no more need of it.
 	listed, done bool
+	// hashed says that the execution has read the whole file, and gone that its server then removed it.
+	hashed, gone bool
 }
 
 // A dateRunner carries out the dates of a plan, in order.
@@ -34,19 +34,21 @@ type dateRunner struct {
 	transactor etl.Transactor
 	today      time.Time
 	// only is [plan.Request.Only].
-	only     map[string]source.FileInfo
+	only map[string]source.FileInfo
+	// contents has the files that have been begun, and readings how often each of the others may be read, which decides whether it can be streamed.
 	contents map[string]*fetch.Content
+	readings map[string]int
 	// stalled has the tasks that failed for a reason that may pass. What comes after
 	// them must wait, or they would be left behind or go in out of order.
 	stalled []*plan.Task
 }
 
 func (r *dateRunner) run(ctx context.Context, dates []plan.Date) (outcomes []*outcome) {
-	// How often a file may be read decides whether it can be streamed.
+	r.readings = make(map[string]int)
 	for _, date := range dates {
 		for _, task := range date.Tasks {
 			if task.HasFile() {
-				r.content(task).Readings += len(task.Feed.Loads)
+				r.readings[task.Info.Name] += len(task.Feed.Loads)
 			}
 		}
 	}
@@ -108,6 +110,8 @@ func (r *dateRunner) content(task *plan.Task) *fetch.Content {
 		content.Weak = !r.loader.ledger.Kept()
 		r.contents[task.Info.Name] = content
 	}
+	content.Readings += r.readings[task.Info.Name]
+	delete(r.readings, task.Info.Name)
 	content.MaxSize = max(content.MaxSize, spec.MaxSize(task.Feed.Settings))
 	return content
 }
@@ -115,7 +119,7 @@ func (r *dateRunner) content(task *plan.Task) *fetch.Content {
 // complete reports whether all the required files of a date are there, inside archives too.
 func (r *dateRunner) complete(ctx context.Context, date plan.Date) bool {
 	return !slices.ContainsFunc(date.Tasks, (*plan.Task).Lacking) && !slices.ContainsFunc(date.Tasks, func(task *plan.Task) bool {
-		if task.HasFile() && task.Role != plan.Outdated && r.waitsFor(task) == nil {
+		if task.HasFile() && len(task.Feed.Entry) > 0 && task.Role != plan.Outdated && r.waitsFor(task) == nil {
 			r.loader.findEntry(ctx, task, r.content(task))
 		}
 		return task.Lacking()
@@ -124,9 +128,6 @@ func (r *dateRunner) complete(ctx context.Context, date plan.Date) bool {
 
 func (r *dateRunner) runTask(ctx context.Context, task *plan.Task, complete bool) *outcome {
 	o := &outcome{task: task, file: newFileRecord(task)}
-	if task.HasFile() {
-		o.content = r.content(task)
-	}
 	// Catch-up files of an earlier date wait for no plain file.
 	held := !complete && task.Role != plan.Outdated && (!task.CatchUp || task.Turn.Equal(r.today))
 	switch first := r.waitsFor(task); {
@@ -147,10 +148,24 @@ func (r *dateRunner) runTask(ctx context.Context, task *plan.Task, complete bool
 	uneventful := o.file.Status == Skipped || (o.file.Status == Missing && r.only == nil)
 	o.listed = !uneventful || (task.Role != plan.Overdue && task.Role != plan.Outdated)
 	o.done = !held && o.file.Status != Failed && !task.Lacking() && (task.Role != plan.Outdated || uneventful)
-	if o.content != nil {
-		o.content.Forgo(len(task.Feed.Loads) - len(o.file.Loads))
+	if task.HasFile() {
+		r.release(o)
 	}
 	return o
+}
+
+// release lets go of what a task needed, so that memory does not grow with the files that are done.
+func (r *dateRunner) release(o *outcome) {
+	content := r.content(o.task)
+	o.hashed = content.Digest() != ""
+	o.gone = content.Gone()
+	content.Forgo(len(o.task.Feed.Loads) - len(o.file.Loads))
+	if content.Readings <= 0 {
+		delete(r.contents, o.task.Info.Name)
+	}
+	for _, load := range o.task.Feed.Loads {
+		r.loader.ledger.Done(o.task.Subject(load), content.Digest())
+	}
 }
 
 // waitsFor returns the stalled task that must go in before this one, if there is one.
@@ -178,7 +193,7 @@ func (j *Job) absence(task *plan.Task) error {
 func (r *dateRunner) load(ctx context.Context, o *outcome) {
 	started := false
 	for _, load := range o.task.Feed.Loads {
-		a := &attempt{task: o.task, load: load, content: o.content}
+		a := &attempt{task: o.task, load: load, content: r.content(o.task)}
 		verdict, err := r.loader.decide(ctx, a)
 		record := skippedLoad(load.TableOn(o.task.Day), load.Mode)
 		if err != nil || verdict.Action != plan.Skip {
@@ -190,7 +205,7 @@ func (r *dateRunner) load(ctx context.Context, o *outcome) {
 			record = r.loader.load(ctx, a, err)
 		}
 		o.file.add(record)
-		o.content.Forgo(1)
+		a.content.Forgo(1)
 	}
 	if started {
 		r.recorder.endFile(ctx, o.file)
@@ -203,10 +218,10 @@ func (r *dateRunner) load(ctx context.Context, o *outcome) {
 // review looks at a file of a date before the last loaded one, which must not load.
 func (r *dateRunner) review(ctx context.Context, o *outcome) {
 	if o.task.Feed.Optional {
-		r.loader.findEntry(ctx, o.task, o.content)
+		r.loader.findEntry(ctx, o.task, r.content(o.task))
 	}
 	for _, load := range o.task.Feed.Loads {
-		verdict, err := r.loader.decide(ctx, &attempt{task: o.task, load: load, content: o.content})
+		verdict, err := r.loader.decide(ctx, &attempt{task: o.task, load: load, content: r.content(o.task)})
 		if err != nil {
 			o.file.fail(ctx, err)
 			return

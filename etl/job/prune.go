@@ -16,7 +16,7 @@ import (
 
 // tidyUp ends a run or a push. It keeps the variables that reject files will need, and removes what is past its time.
 // The loads stand whatever becomes of that. Found is nil if the location has not been listed.
-func (x *execution) tidyUp(ctx context.Context, found listing.Listing) {
+func (x *execution) tidyUp(ctx context.Context, found listing.Uses) {
 	if id := rejects.VarsID(x.job.Vars); id != "" && x.rejects.Wrote() {
 		err := writeState(context.WithoutCancel(ctx), x.conn, ledger.Key(varsKind, id), asJSON(x.job.Vars))
 		x.recorder.warn(ctx, "keeping the variables of the reject files failed", err)
@@ -28,12 +28,12 @@ func (x *execution) tidyUp(ctx context.Context, found listing.Listing) {
 }
 
 // prunedHistoryKey gives runs their own turn, since a push cannot prune the entries of files.
-func (x *execution) prunedHistoryKey(found listing.Listing) string {
+func (x *execution) prunedHistoryKey(found listing.Uses) string {
 	return ledger.Key(prunedHistoryKind, spec.SharedScope(x.feeds), strconv.FormatBool(found != nil))
 }
 
 // pruneHistory removes the records and the idempotency keys from before a time, and the entries of files that can no longer load.
-func (x *execution) pruneHistory(ctx context.Context, before time.Time, found listing.Listing) error {
+func (x *execution) pruneHistory(ctx context.Context, before time.Time, found listing.Uses) error {
 	firstKept := firstIDAt(before)
 	if pruner, ok := etl.As[etl.HistoryPruner](x.conn); ok {
 		if _, err := lastLoaded(ctx, x.conn, true); err != nil {
@@ -50,7 +50,7 @@ func (x *execution) pruneHistory(ctx context.Context, before time.Time, found li
 	for _, load := range spec.Loads(x.feeds) {
 		err := x.ledger.Prune(ctx, ledger.Subject{Load: load, Day: x.today}, pushKind, isOldPush, func() error { return nil })
 		if err == nil && found != nil {
-			err = x.ledger.PruneFiles(ctx, load, x.today, found[load.Feed], firstKept)
+			err = x.ledger.PruneFiles(ctx, load, x.today, found, firstKept)
 		}
 		if err != nil {
 			return err

@@ -47,6 +47,35 @@ type Record struct {
 	UnlistedSkipped int `json:"unlisted_skipped,omitempty"`
 	// UnlistedLoaded counts the files that succeeded and that the history leaves out: those past the first 1,000.
 	UnlistedLoaded int `json:"unlisted_loaded,omitempty"`
+	// UnlistedRows is the sum of the counters of those files.
+	UnlistedRows etl.Counters `json:"unlisted_rows,omitzero"`
+}
+
+// Total returns the sum of the counters of all the loads, those that the history leaves out included.
+func (r Record) Total() etl.Counters {
+	total := r.UnlistedRows
+	for _, file := range r.Files {
+		total = file.addTo(total)
+	}
+	return total
+}
+
+func (f *FileRecord) addTo(sum etl.Counters) etl.Counters {
+	for _, l := range f.Loads {
+		sum = etl.Counters{
+			Read:      sum.Read + l.Read,
+			Created:   sum.Created + l.Created,
+			Updated:   sum.Updated + l.Updated,
+			Deleted:   sum.Deleted + l.Deleted,
+			Unchanged: sum.Unchanged + l.Unchanged,
+			Skipped:   sum.Skipped + l.Skipped,
+			Rejected:  sum.Rejected + l.Rejected,
+			Cleared:   sum.Cleared + l.Cleared,
+			Removed:   sum.Removed + l.Removed,
+			Warned:    sum.Warned + l.Warned,
+		}
+	}
+	return sum
 }
 
 // Duration returns how long the execution took, or 0 if it has not finished.

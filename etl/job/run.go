@@ -127,7 +127,7 @@ func (x *execution) loadLocation(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return x.loadDates(ctx, dates, map[string]*fetch.Content{}, planner.Found)
+	return x.loadDates(ctx, dates, map[string]*fetch.Content{}, planner.Found.Uses())
 }
 
 func (x *execution) newPlanner(ctx context.Context) (*plan.Planner, *listing.Lister, error) {
@@ -145,7 +145,7 @@ func (j *Job) newLister(today time.Time) *listing.Lister {
 
 // loadDates carries out a plan, acts on the files that are done with, and puts them in the record.
 // Found is nil for a file from outside the location.
-func (x *execution) loadDates(ctx context.Context, dates []plan.Date, contents map[string]*fetch.Content, found listing.Listing) error {
+func (x *execution) loadDates(ctx context.Context, dates []plan.Date, contents map[string]*fetch.Content, found listing.Uses) error {
 	runner := &dateRunner{job: x.job, loader: x.newLoader(), recorder: x.recorder, today: x.today, only: x.options.request().Only, contents: contents}
 	if x.job.Atomic {
 		var ok bool
@@ -163,8 +163,8 @@ func (x *execution) loadDates(ctx context.Context, dates []plan.Date, contents m
 	}
 	outcomes := runner.run(ctx, dates)
 	if found != nil && !x.options.DryRun && ctx.Err() == nil {
-		mover := &mover{job: x.job, ledger: x.ledger, recorder: x.recorder}
-		mover.moveAll(ctx, outcomes, found)
+		mover := &mover{job: x.job, ledger: x.ledger, recorder: x.recorder, uses: found}
+		mover.moveAll(ctx, outcomes)
 	}
 	x.recorder.addListed(outcomes)
 	x.recorder.warn(ctx, "removing old reject files failed", x.rejects.Prune(ctx))

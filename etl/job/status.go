@@ -34,6 +34,7 @@ func (r Record) shortened() Record {
 			r.UnlistedSkipped++
 		case file.Status == Success && seen[Success] > listedLoaded:
 			r.UnlistedLoaded++
+			r.UnlistedRows = file.addTo(r.UnlistedRows)
 		default:
 			r.Files = append(r.Files, file)
 		}

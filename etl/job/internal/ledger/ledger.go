@@ -76,22 +76,34 @@ func (l *Ledger) fail(what string, err error) {
 	}
 }
 
-// Want has the entries of all listed files read together, when the first of them is needed.
+// Want has the entries of the listed files read many at a time, as they come to be needed.
 func (l *Ledger) Want(found listing.Listing) {
 	for f, files := range found {
-		for _, load := range f.Loads {
-			for i, file := range files {
+		for i, file := range files {
+			for _, load := range f.Loads {
 				s := Subject{load, file.Info.Name, file.Day}
-				keys := []string{s.fileKey(l.job)}
+				keys := l.ownKeys(s)
 				if i == 0 {
 					keys = append(keys, s.loadKey(l.job), l.shapeKey("header", s), l.shapeKey("ending", s), s.clearedKey())
-				}
-				if load.KeepsSource {
-					keys = append(keys, s.sourceKey())
 				}
 				l.wanted[s.table()] = append(l.wanted[s.table()], keys...)
 			}
 		}
+	}
+}
+
+// ownKeys returns the keys of the entries that are about one file alone.
+func (l *Ledger) ownKeys(s Subject) []string {
+	if s.Load.KeepsSource {
+		return []string{s.fileKey(l.job), s.sourceKey()}
+	}
+	return []string{s.fileKey(l.job)}
+}
+
+// Done frees the memory of the entries that are about one file alone, whose digest may be "". They can still be read.
+func (l *Ledger) Done(s Subject, digest string) {
+	for _, key := range append(l.ownKeys(s), s.contentKey(l.job, digest)) {
+		delete(l.cache, [2]string{s.table(), key})
 	}
 }
 
@@ -104,17 +116,17 @@ func (l *Ledger) Read(ctx context.Context, table, key string, value any) {
 }
 
 func (l *Ledger) fetch(ctx context.Context, table, key string) error {
-	const atOnce = 5000
-	for keys := range slices.Chunk(append(l.wanted[table], key), atOnce) {
-		values, err := l.stored.ReadLedger(ctx, table, keys)
-		if err != nil {
-			return err
-		}
-		for _, key := range keys {
-			l.cache[[2]string{table, key}] = values[key]
-		}
+	const atOnce = 2000
+	wanted := l.wanted[table]
+	keys := append([]string{key}, wanted[:min(len(wanted), atOnce)]...)
+	values, err := l.stored.ReadLedger(ctx, table, keys)
+	if err != nil {
+		return err
 	}
-	delete(l.wanted, table)
+	for _, key := range keys {
+		l.cache[[2]string{table, key}] = values[key]
+	}
+	l.wanted[table] = wanted[len(keys)-1:]
 	return nil
 }
 
@@ -178,7 +190,14 @@ func (l *Ledger) file(ctx context.Context, s Subject) (entry *FileEntry) {
 
 // NameOf returns the name under which a keyless append has had a content, or "".
 func (l *Ledger) NameOf(ctx context.Context, s Subject, digest string) (name string) {
-	l.Read(ctx, s.table(), s.contentKey(l.job, digest), &name)
+	if !l.Kept() {
+		return ""
+	}
+	// This key could not be foreseen, and is no reason to read ahead.
+	key := s.contentKey(l.job, digest)
+	values, err := l.stored.ReadLedger(ctx, s.table(), []string{key})
+	l.fail("the ledger", err)
+	l.decode(key, values[key], &name)
 	return name
 }
 

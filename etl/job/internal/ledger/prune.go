@@ -55,16 +55,12 @@ var unescapeKey = strings.NewReplacer(`\|`, `|`, `\\`, `\`)
 // PruneFiles removes the entries of a load's files that no run would load if they came again: plain files of a date
 // before the load's last, which the location no longer has, and which an execution before the one given loaded.
 // It first notes that date, so that a file which comes again and is asked for by its date is not taken for new.
-func (l *Ledger) PruneFiles(ctx context.Context, load *spec.Load, today time.Time, found []*listing.File, execution string) error {
+func (l *Ledger) PruneFiles(ctx context.Context, load *spec.Load, today time.Time, found listing.Uses, execution string) error {
 	series := Subject{Load: load, Day: today}
 	var loaded LoadEntry
 	l.Read(ctx, series.table(), series.loadKey(l.job), &loaded)
 	if err := l.Err(); err != nil || loaded.Last == "" || l.state == nil {
 		return err
-	}
-	present := make(map[string]bool)
-	for _, file := range found {
-		present[file.Info.Name] = true
 	}
 	isOld := func(stored etl.LedgerEntry) bool {
 		var entry FileEntry
@@ -74,7 +70,7 @@ func (l *Ledger) PruneFiles(ctx context.Context, load *spec.Load, today time.Tim
 		}
 		s := Subject{load, unescapeKey.Replace(parts[1]), pattern.ParseDay(entry.Date)}
 		file := listing.NewMatcher(load.Feed, s.Day, s.Day).Match(source.FileInfo{Name: s.Name})
-		return file != nil && !file.CatchUp() && !present[s.Name] && s.fileKey(l.job) == stored.Key
+		return file != nil && !file.CatchUp() && found[s.Name] == 0 && s.fileKey(l.job) == stored.Key
 	}
 	return l.Prune(ctx, series, "file", isOld, func() error { return l.state.SetState(ctx, series.forgottenKey(l.job), loaded.Last) })
 }

@@ -42,6 +42,23 @@ func (l Listing) PlainOn(f *spec.Feed, day time.Time) (files []*File) {
 	return files
 }
 
+// Uses counts, by name, the feeds that have a file and the files that need a marker.
+// It is all that an execution keeps of its listing.
+type Uses map[string]int
+
+// Uses returns the counts for all the listing's files and their markers.
+func (l Listing) Uses() Uses {
+	uses := make(Uses)
+	for f, files := range l {
+		for _, file := range files {
+			for _, name := range append(f.MarkersOf(file.Info.Name, file.Day), file.Info.Name) {
+				uses[name]++
+			}
+		}
+	}
+	return uses
+}
+
 // A Lister makes a [Listing], and lists each folder once.
 type Lister struct {
 	Location source.Location
