@@ -97,10 +97,17 @@ func (m *mover) report(ctx context.Context, outcomes []*outcome, movedTo string,
 		err = reworded{"it has changed since it was read, and stays for the next run", err}
 	}
 	for _, o := range outcomes {
-		if !o.listed {
-			o.file.skipAll(o.task)
+		if o.file == nil {
+			file := newFileRecord(o.task)
+			if o.unmentioned {
+				file.skipAll(o.task)
+			}
+			// A file that has only been counted is listed after all if it could not be moved.
+			if err == nil && (!o.unmentioned || !m.recorder.lists(file)) {
+				continue
+			}
+			o.file = file
 		}
-		o.listed = true
 		o.file.MovedTo = movedTo
 		if err != nil {
 			m.recorder.announce(ctx)

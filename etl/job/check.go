@@ -38,12 +38,19 @@ func loadMistake(load *spec.Load, column, field string, err error) error {
 	return &CheckError{File: load.Feed.Index, Load: load.Index, Column: column, Field: field, Err: err}
 }
 
+// isReserved reports whether a table, in whichever schema, has a name like those of the job's own.
+func isReserved(table string) bool {
+	name := strings.TrimLeft(table[strings.LastIndexByte(table, '.')+1:], "\"`")
+	return strings.HasPrefix(strings.ToLower(name), "flatfeed_")
+}
+
 func isName(name string) bool {
 	return strings.TrimSpace(name) != "" && len(name) <= maxNameLen && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
 var (
 	errName     = fmt.Errorf("a name is needed: one line of text, of at most %d bytes", maxNameLen)
+	errReserved = errors.New("names that start with flatfeed_ are kept for the ledger and the history")
 	errNegative = errors.New("it cannot be negative")
 )
 
@@ -174,10 +181,18 @@ func (j *Job) checkLoad(load *spec.Load) error {
 		return err
 	case !isName(p.Table):
 		return loadMistake(load, "", "table", errName)
-	case strings.HasPrefix(strings.ToLower(p.Table[strings.LastIndexByte(p.Table, '.')+1:]), "flatfeed_"):
-		return loadMistake(load, "", "table", errors.New("names that start with flatfeed_ are kept for the ledger and the history"))
+	case isReserved(p.Table):
+		return loadMistake(load, "", "table", errReserved)
 	case declaration != "" && p.Mode.Keyed() && !hasKey:
 		return loadMistake(load, "", "mode", fmt.Errorf("%s needs a key, and the table %q is declared with none: give it one, or use APPEND or REPLACE", p.Mode, declaration))
+	}
+	for _, column := range p.Columns {
+		if isReserved(column.Lookup.Table) {
+			return loadMistake(load, column.Name, "lookup", errReserved)
+		}
+		if parent, _ := column.Parent(); isReserved(parent) {
+			return loadMistake(load, column.Name, "references", errReserved)
+		}
 	}
 	check := p.CheckDeclared
 	if p.KeepUnlisted {

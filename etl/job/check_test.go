@@ -70,6 +70,18 @@ func TestCheckSaysWhere(t *testing.T) {
 		{table(job.Table{Columns: []etl.Column{{Name: "a", Type: "text"}}}), `^table "t", column "a", type: the type`},
 		{table(job.Table{Columns: []etl.Column{{Name: "a", References: "people.nr"}}}), `^table "t", column "a", references: `},
 		{table(job.Table{Columns: people.Columns, Key: []string{"nr"}}), `^table "t", key: `},
+		{func(j *job.Job) { j.KeepHistory = -1 }, "^history.keep: "},
+		{file(job.File{Name: "o_*.csv"}), "^file 2, name: .*glob"},
+		{file(job.File{Name: "a", Glob: "a"}), "^file 2, name: .*exactly one"},
+		{file(job.File{Glob: "../*.csv"}), "^file 2, glob: .*inside"},
+		{file(job.File{Glob: "[a"}), "^file 2, glob: .*closed"},
+		{file(job.File{Name: "a", Marker: "../ok"}), "^file 2, marker: "},
+		{file(job.File{Name: "{{ctx:now}}"}), "^file 2, name: .*value"},
+		{file(job.File{Glob: "*", Loads: into("people", etl.Sync)}), "^file 2, load 1, mode: .*last file's rows"},
+		{load(append(into("people", etl.Sync), into("people", etl.Sync)...)...), "^file 2, load 2, mode: a second SYNC"},
+		{load(job.Load{Table: "t", Mode: etl.Append, Scope: map[string]string{"a": ""}}), "^file 2, load 1, scope: "},
+		{column(etl.Column{Name: "age", Value: "old"}), `column "age", value: `},
+		{column(etl.Column{Name: "name", Lookup: etl.Lookup{Table: "Flatfeed_state", By: "key", Take: "value"}}), `column "name", lookup: .*flatfeed_`},
 		{table(job.Table{MaxRows: -1}), `^table "t", max_rows: `},
 	} {
 		t.Run(test.want, func(t *testing.T) {

@@ -18,9 +18,10 @@ import (
 // An outcome is what became of a task.
 type outcome struct {
 	task *plan.Task
-	file FileRecord
-	// listed says that the file goes in the record, and done that the task has no more need of it.
-	listed, done bool
+	// file is nil once it is known not to go in the record.
+	file *FileRecord
+	// done says that the task has no more need of the file, and unmentioned that nothing came of it that the record lists or counts.
+	done, unmentioned bool
 	// hashed says that the execution has read the whole file, and gone that its server then removed it.
 	hashed, gone bool
 }
@@ -72,6 +73,9 @@ func (r *dateRunner) runDate(ctx context.Context, date plan.Date) (outcomes []*o
 			if o.file.Status == Failed {
 				r.loader.halt(o.file.Name, o.file.Err)
 			}
+			if r.transactor == nil {
+				r.settle(o)
+			}
 		}
 		return r.loader.applyRemovals(ctx)
 	}
@@ -82,13 +86,31 @@ func (r *dateRunner) runDate(ctx context.Context, date plan.Date) (outcomes []*o
 		err = r.transactor.Atomically(ctx, runTasks)
 	}
 	r.loader.endDate(ctx, err == nil)
-	if err == nil {
+	if r.transactor == nil {
 		return outcomes
 	}
+	if err != nil {
+		outcomes = r.undo(ctx, date, outcomes, err)
+	}
+	for _, o := range outcomes {
+		r.settle(o)
+	}
+	return outcomes
+}
+
+// settle drops the record of a file whose loads can no longer change, unless the execution's record is to list it.
+func (r *dateRunner) settle(o *outcome) {
+	if o.unmentioned || !r.recorder.lists(o.file) {
+		o.file = nil
+	}
+}
+
+// undo fails the loads of a date whose transaction did not commit.
+func (r *dateRunner) undo(ctx context.Context, date plan.Date, outcomes []*outcome, err error) []*outcome {
 	cause := failure(ctx, during(etl.Write, err))
 	for _, task := range date.Tasks[len(outcomes):] {
 		// The transaction did not begin.
-		o := &outcome{task: task, file: newFileRecord(task), listed: true}
+		o := &outcome{task: task, file: newFileRecord(task)}
 		o.file.Status = Failed
 		o.file.Failure = cause
 		outcomes = append(outcomes, o)
@@ -146,7 +168,7 @@ func (r *dateRunner) runTask(ctx context.Context, task *plan.Task, complete bool
 	}
 	// A file of an earlier date is listed only if something came of it.
 	uneventful := o.file.Status == Skipped || (o.file.Status == Missing && r.only == nil)
-	o.listed = !uneventful || (task.Role != plan.Overdue && task.Role != plan.Outdated)
+	o.unmentioned = uneventful && (task.Role == plan.Overdue || task.Role == plan.Outdated)
 	o.done = !held && o.file.Status != Failed && !task.Lacking() && (task.Role != plan.Outdated || uneventful)
 	if task.HasFile() {
 		r.release(o)
@@ -208,7 +230,7 @@ func (r *dateRunner) load(ctx context.Context, o *outcome) {
 		a.content.Forgo(1)
 	}
 	if started {
-		r.recorder.endFile(ctx, o.file)
+		r.recorder.endFile(ctx, *o.file)
 	}
 	if o.file.Transient {
 		r.stalled = append(r.stalled, o.task)

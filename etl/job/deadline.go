@@ -70,7 +70,7 @@ func (x *execution) checkDeadline(ctx context.Context, previous time.Time) error
 		file.Optional = task.Feed.Optional && !allOptional
 		file.miss(fmt.Errorf("the deadline of %s has passed, and %w: %w",
 			x.deadline.In(x.job.zone()).Format("2006-01-02 15:04"), ErrMissing, cmp.Or(unlisted, x.job.absence(task))))
-		x.recorder.add(file)
+		x.recorder.add(*file)
 	}
 	return nil
 }

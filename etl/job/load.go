@@ -248,7 +248,7 @@ func (l *loader) writeLedger(ctx context.Context, a *attempt, tx etl.Tx, result 
 	if l.job.Recipients != nil {
 		file := newFileRecord(a.task)
 		file.add(newLoadRecord(ctx, a.load.TableOn(a.task.Day), a.load.Mode, result, nil))
-		loaded.Outcome = lastOutcome{l.recorder.id(), file}
+		loaded.Outcome = lastOutcome{l.recorder.id(), *file}
 	}
 	a.update = l.ledger.Update(loaded)
 	return a.update.Write(ctx, tx)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -30,6 +29,8 @@ type recorder struct {
 	// replayed says that the record is that of an earlier push.
 	replayed     bool
 	notedRunning bool
+	// seen counts the files by status.
+	seen map[Status]int
 }
 
 // newRecorder begins a record. Since that is done under the lock, IDs are in the order of the executions.
@@ -39,7 +40,7 @@ func newRecorder(j *Job, begun Record) *recorder {
 	begun.Status = Running
 	begun.StartedAt = now()
 	begun.Files = []FileRecord{}
-	return &recorder{job: j, record: begun, begun: begun}
+	return &recorder{job: j, record: begun, begun: begun, seen: map[Status]int{}}
 }
 
 // occasion returns the scheduled time or the deadline that the execution is for, and the key under which it is noted. The key is "" if there is neither.
@@ -115,13 +116,9 @@ func (r *recorder) add(file FileRecord) {
 	r.record.Files = append(r.record.Files, file)
 }
 
-func (r *recorder) addListed(outcomes []*outcome) {
-	r.record.Files = slices.Grow(r.record.Files, len(outcomes))
-	for _, o := range outcomes {
-		if o.listed {
-			r.add(o.file)
-		}
-	}
+// lists reports whether the record has room for a file, which must then be added. If not, it counts the file.
+func (r *recorder) lists(file *FileRecord) bool {
+	return !r.record.leavesOut(file, r.seen, listedInMemory)
 }
 
 // loadRecord logs a load that has run, and returns its record.

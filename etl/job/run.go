@@ -166,7 +166,11 @@ func (x *execution) loadDates(ctx context.Context, dates []plan.Date, contents m
 		mover := &mover{job: x.job, ledger: x.ledger, recorder: x.recorder, uses: found}
 		mover.moveAll(ctx, outcomes)
 	}
-	x.recorder.addListed(outcomes)
+	for _, o := range outcomes {
+		if o.file != nil {
+			x.recorder.add(*o.file)
+		}
+	}
 	x.recorder.warn(ctx, "removing old reject files failed", x.rejects.Prune(ctx))
 	x.tidyUp(ctx, found)
 	return nil

@@ -248,13 +248,16 @@ func TestTheHistoryIsPagedAndDoesNotGrowWithTheInbox(t *testing.T) {
 	}
 }
 
-func TestAStoredRecordCountsTheFilesThatItDoesNotList(t *testing.T) {
+func TestARecordCountsTheFilesThatItDoesNotList(t *testing.T) {
 	r := newRig(t, job.File{Regex: ".*", Loads: into("people", etl.CreateOrUpdate)})
-	for i := range 1003 {
-		r.put(fmt.Sprintf("%04d", i), head+"1,Ada,36\n")
+	r.After = job.Delete()
+	for i := range 10_003 {
+		r.put(fmt.Sprintf("%05d", i), head+"1,Ada,36\n")
 	}
 	record := r.feed("last", head+"2,Ben,old\n", job.Warning)
 	stored := r.history()[0]
-	assert.Equal(t, []int{1004, 1001, 3}, []int{len(record.Files), len(stored.Files), stored.UnlistedLoaded})
-	assert.Equal(t, etl.Counters{Read: 1004, Created: 1, Unchanged: 1002, Rejected: 1}, stored.Total())
+	assert.Equal(t, []int{10_001, 3}, []int{len(record.Files), record.UnlistedLoaded})
+	assert.Equal(t, []int{1001, 9003}, []int{len(stored.Files), stored.UnlistedLoaded})
+	assert.Equal(t, etl.Counters{Read: 10_004, Created: 1, Unchanged: 10_002, Rejected: 1}, stored.Total())
+	assert.Empty(t, r.inbox.Names())
 }

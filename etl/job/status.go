@@ -16,11 +16,27 @@ import (
 
 // This file works out the statuses and failures of a record from what happened.
 
-// A stored record lists only so many files that were skipped or succeeded, so that the history does not grow with the inbox.
-const (
-	listedSkipped = 100
-	listedLoaded  = 1000
+// A record lists only so many files that were skipped or succeeded, so that neither memory nor the history grows with the inbox.
+var (
+	listedInMemory  = map[Status]int{Skipped: 10_000, Success: 10_000}
+	listedInHistory = map[Status]int{Skipped: 100, Success: 1000}
 )
+
+// leavesOut reports whether a file is past the most that are listed, given how many
+// of each status have been seen. If so, it counts the file in the record.
+func (r *Record) leavesOut(file *FileRecord, seen, most map[Status]int) bool {
+	seen[file.Status]++
+	switch {
+	case most[file.Status] == 0 || seen[file.Status] <= most[file.Status]:
+		return false
+	case file.Status == Skipped:
+		r.UnlistedSkipped++
+	default:
+		r.UnlistedLoaded++
+		r.UnlistedRows = file.addTo(r.UnlistedRows)
+	}
+	return true
+}
 
 // shortened returns the record as the history keeps it.
 func (r Record) shortened() Record {
@@ -28,14 +44,7 @@ func (r Record) shortened() Record {
 	r.Files = []FileRecord{}
 	seen := make(map[Status]int)
 	for _, file := range files {
-		seen[file.Status]++
-		switch {
-		case file.Status == Skipped && seen[Skipped] > listedSkipped:
-			r.UnlistedSkipped++
-		case file.Status == Success && seen[Success] > listedLoaded:
-			r.UnlistedLoaded++
-			r.UnlistedRows = file.addTo(r.UnlistedRows)
-		default:
+		if !r.leavesOut(&file, seen, listedInHistory) {
 			r.Files = append(r.Files, file)
 		}
 	}
@@ -113,8 +122,8 @@ func failure(ctx context.Context, err error) Failure {
 var lastingErrors = []error{etl.ErrTooManyRejects, etl.ErrTooManyRemoved, etl.ErrInvalid, etl.ErrContradiction}
 
 // newFileRecord returns the record of a file of which nothing has come yet.
-func newFileRecord(task *plan.Task) FileRecord {
-	return FileRecord{
+func newFileRecord(task *plan.Task) *FileRecord {
+	return &FileRecord{
 		Name:     task.Info.Name,
 		Entry:    task.Feed.EntryOn(task.Day),
 		Date:     pattern.FormatDay(task.Day),
