@@ -191,6 +191,8 @@ func TestInferFindsTheTable(t *testing.T) {
 		{head + body + ",Total,35.50\n", "skip_lines", first},
 		{head + body + "\"\",\"Total\",\"35.50\"\n", "skip_lines", first},
 		{"Account,1\n\n" + head + body + ",,35.50\n\nSource: the accounts office\n", "skip_lines", first},
+		{strings.ReplaceAll(head+body+"\nClosing balance,,35.50\n", "\n", ",\n"), "skip_lines", first},
+		{"H,20240331\n" + body + "T,3\n", "skip_rows: 1", first},
 		{strings.ReplaceAll(head+body, ",", "~"), `separator: "~"`, first},
 		{head + strings.Replace(body, "Garage", `Tyres\, oil`, 1), "escape", first},
 		{"n\ttitle\tyear\n7\t\"Untitled\t1990\n8\tPlain\t1991\n9\tThe 12\"\t1992\n", "quote: none", `7|"Untitled|1990`},

@@ -139,12 +139,20 @@ func (t *trial) keepsRows(fewer int) func(*trial) bool {
 func (t *trial) remediesForHeader() []remedy {
 	above := 0
 	for _, r := range t.Result.Samples {
-		if r.Code == reject.NotData && r.Line < t.FirstLine {
+		if r.Line < t.FirstLine && (r.Code == reject.NotData || (r.Code == reject.MalformedRow && t.Header.Positional)) {
 			above++
 		}
 	}
 	if above == 0 {
 		return nil
+	}
+	if t.Header.Positional {
+		return []remedy{{
+			path:   []string{"skip_rows"},
+			value:  strconv.FormatInt(t.FirstLine-1, 10),
+			reason: "The lines above the first row have another number of fields, and are passed over.",
+			helped: t.keepsRows(above),
+		}}
 	}
 	return []remedy{{
 		path:   []string{"header_rows"},
@@ -163,10 +171,14 @@ func (t *trial) remediesForFooter() []remedy {
 	}
 	reason := fmt.Sprintf("What follows the last row, from line %d, is taken for totals or notes, and not loaded. ", footer[0].Line)
 	var remedies []remedy
-	for _, quote := range []string{"", `"?`} {
+	separator := regexp.QuoteMeta(cmp.Or(t.Header.Separator, ","))
+	emptyCells := "(" + separator + ")*"
+	// The cells do not show how the line spelled them, so the plainest spelling is tried first.
+	for _, spelling := range []struct{ padding, end string }{{"", ""}, {"", emptyCells}, {`["\s]*`, `(["\s]|` + separator + ")*"}} {
 		var shapes []string
 		for _, r := range footer {
-			shapes = append(shapes, lineShape(r.Cells, cmp.Or(t.Header.Separator, ","), quote))
+			cells := strings.Join(cellShapes(r.Cells), spelling.padding+separator+spelling.padding)
+			shapes = append(shapes, "^"+spelling.padding+cells+spelling.end+"$")
 		}
 		remedies = append(remedies, remedy{
 			path:   []string{"skip_lines"},
@@ -188,7 +200,7 @@ func (t *trial) footer() []reject.Reject {
 	if t.Header.JSON || t.LastLine == 0 {
 		return nil
 	}
-	note := regexp.MustCompile(`(?i)^\W*(grand |sub)?(total|sum|count|end|eof|trailer|source|note|generated|exported)|\b(rows?|records?|balance)\b|^[^,;|\t]* [^,;|\t]*$`)
+	note := regexp.MustCompile(`(?i)^\W*(grand |sub)?(total|sum|count|end|eof|trailer|source|note|generated|exported)\b|^(T|TRL|Z|9+)\W\d+$|\b(rows?|records?|balance)\b|^[^,;|\t]* [^,;|\t]*$`)
 	start := slices.IndexFunc(t.Tail, func(r reject.Reject) bool {
 		return r.Code == reject.NotData || (r.Code == reject.MalformedRow && note.MatchString(r.Cells[0]))
 	})
@@ -198,26 +210,15 @@ func (t *trial) footer() []reject.Reject {
 	return t.Tail[start:]
 }
 
-// lineShape returns a regular expression for a whole line that has these cells, with any numbers in place of theirs.
-func lineShape(cells []string, separator, quote string) string {
+// cellShapes returns a regular expression for each cell up to the last that is filled, with any number in place of its own.
+func cellShapes(cells []string) []string {
+	for len(cells) > 0 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
 	number := regexp.MustCompile(`-?\d([-\d.,:/]*\d)?`)
-	var shapes []string
-	for _, cell := range cells {
-		literals := number.Split(cell, -1)
-		for i, literal := range literals {
-			literals[i] = regexp.QuoteMeta(literal)
-		}
-		shapes = append(shapes, quote+strings.Join(literals, `[-\d.,:/]+`)+quote)
-	}
-	between := regexp.QuoteMeta(separator)
-	line := strings.Join(shapes, between)
-	if !strings.HasSuffix(line, between) {
-		return "^" + line + "$"
-	}
-	for strings.HasSuffix(line, between) {
-		line = strings.TrimSuffix(line, between)
-	}
-	return "^" + line + "(" + between + ")*$"
+	return each(cells, func(cell string) string {
+		return strings.Join(each(number.Split(cell, -1), regexp.QuoteMeta), `[-\d.,:/]+`)
+	})
 }
 
 func (t *trial) remediesForMalformed() (remedies []remedy) {
