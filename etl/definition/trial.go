@@ -76,7 +76,7 @@ func (s *sampler) improve(ctx context.Context, t *trial) *trial {
 	refused := refusedFor(t.err)
 	remedies := remediesForRefusal(refused)
 	if t.err == nil {
-		remedies = slices.Concat(t.remediesForHeader(), t.remediesForFooter(), t.remediesForMalformed())
+		remedies = slices.Concat(t.remediesForTitle(), t.remediesForHeader(), t.remediesForFooter(), t.remediesForMalformed())
 	}
 	for _, r := range remedies {
 		if t.keys.Has(r.path...) {
@@ -85,8 +85,10 @@ func (s *sampler) improve(ctx context.Context, t *trial) *trial {
 		next := s.read(ctx, t.keys.With(r.value, r.path...))
 		next.reasons = append(slices.Clone(t.reasons), r.reason)
 		// A file may be refused for one thing after another.
-		isFurther := t.err != nil && !slices.Contains([]string{"", refused}, refusedFor(next.err))
-		if isFurther || (next.err == nil && (r.helped == nil || r.helped(next))) {
+		if next.err != nil && refusedFor(next.err) != refused {
+			next = cmp.Or(s.improve(ctx, next), next)
+		}
+		if next.err == nil && (r.helped == nil || r.helped(next)) {
 			return next
 		}
 	}
@@ -136,23 +138,40 @@ func (t *trial) keepsRows(fewer int) func(*trial) bool {
 	}
 }
 
+// remediesForTitle is for a file whose rows start out malformed, since a line above the table gave it its width.
+func (t *trial) remediesForTitle() []remedy {
+	samples := t.Result.Samples
+	if len(samples) == 0 || samples[0].Code != reject.MalformedRow {
+		return nil
+	}
+	var lines int64
+	switch {
+	case t.Result.Rejected > t.Result.Created:
+		lines = samples[0].Line - 1
+	case t.Header.Positional && samples[0].Line < t.FirstLine:
+		lines = t.FirstLine - 1
+	default:
+		return nil
+	}
+	return []remedy{{
+		path:   []string{"skip_rows"},
+		value:  strconv.FormatInt(lines, 10),
+		reason: fmt.Sprintf("The table seems to start on line %d, since the lines above it have another number of fields.", lines+1),
+		helped: func(next *trial) bool {
+			return next.Result.Rejected < next.Result.Created && next.Result.Created >= t.Result.Created && next.Result.Rejected < t.Result.Rejected
+		},
+	}}
+}
+
 func (t *trial) remediesForHeader() []remedy {
 	above := 0
 	for _, r := range t.Result.Samples {
-		if r.Line < t.FirstLine && (r.Code == reject.NotData || (r.Code == reject.MalformedRow && t.Header.Positional)) {
+		if r.Code == reject.NotData && r.Line < t.FirstLine {
 			above++
 		}
 	}
 	if above == 0 {
 		return nil
-	}
-	if t.Header.Positional {
-		return []remedy{{
-			path:   []string{"skip_rows"},
-			value:  strconv.FormatInt(t.FirstLine-1, 10),
-			reason: "The lines above the first row have another number of fields, and are passed over.",
-			helped: t.keepsRows(above),
-		}}
 	}
 	return []remedy{{
 		path:   []string{"header_rows"},
