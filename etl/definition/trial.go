@@ -76,7 +76,7 @@ func (s *sampler) improve(ctx context.Context, t *trial) *trial {
 	refused := refusedFor(t.err)
 	remedies := remediesForRefusal(refused)
 	if t.err == nil {
-		remedies = slices.Concat(t.remediesForTitle(), t.remediesForHeader(), t.remediesForFooter(), t.remediesForMalformed())
+		remedies = slices.Concat(t.remediesForHeader(), t.remediesForFooter(), t.remediesForTitle(), t.remediesForMalformed())
 	}
 	for _, r := range remedies {
 		if t.keys.Has(r.path...) {
@@ -138,6 +138,9 @@ func (t *trial) keepsRows(fewer int) func(*trial) bool {
 	}
 }
 
+// breaks reports whether a row was rejected under a rule.
+func breaks(r reject.Reject, rule string) bool { return len(r.Faults) > 0 && r.Faults[0].Rule == rule }
+
 // remediesForTitle is for a file whose rows start out malformed, since a line above the table gave it its width.
 func (t *trial) remediesForTitle() []remedy {
 	samples := t.Result.Samples
@@ -146,7 +149,7 @@ func (t *trial) remediesForTitle() []remedy {
 	}
 	var lines int64
 	switch {
-	case t.Result.Rejected > t.Result.Created:
+	case t.Result.Rejected > t.Result.Created && breaks(samples[0], "long_row") && (t.FirstLine == 0 || samples[0].Line < t.FirstLine):
 		lines = samples[0].Line - 1
 	case t.Header.Positional && samples[0].Line < t.FirstLine:
 		lines = t.FirstLine - 1
@@ -183,35 +186,43 @@ func (t *trial) remediesForHeader() []remedy {
 
 // remediesForFooter lists the safest first. A later file that has no footer loses
 // no row to skip_lines, and a footer of another shape is still noticed in it.
-func (t *trial) remediesForFooter() []remedy {
+func (t *trial) remediesForFooter() (remedies []remedy) {
 	footer := t.footer()
 	if len(footer) == 0 {
 		return nil
 	}
-	reason := fmt.Sprintf("What follows the last row, from line %d, is taken for totals or notes, and not loaded. ", footer[0].Line)
-	var remedies []remedy
-	separator := regexp.QuoteMeta(cmp.Or(t.Header.Separator, ","))
-	emptyCells := "(" + separator + ")*"
-	// The cells do not show how the line spelled them, so the plainest spelling is tried first.
-	for _, spelling := range []struct{ padding, end string }{{"", ""}, {"", emptyCells}, {`["\s]*`, `(["\s]|` + separator + ")*"}} {
-		var shapes []string
-		for _, r := range footer {
-			cells := strings.Join(cellShapes(r.Cells), spelling.padding+separator+spelling.padding)
-			shapes = append(shapes, "^"+spelling.padding+cells+spelling.end+"$")
-		}
+	add := func(key, value, reason string) {
 		remedies = append(remedies, remedy{
-			path:   []string{"skip_lines"},
-			value:  draft.Quote(strings.Join(slices.Compact(shapes), "|")),
-			reason: reason + "skip_lines passes over lines of that shape. If every file must end with one such line, use trailer instead.",
+			path:   []string{key},
+			value:  value,
+			reason: fmt.Sprintf("What follows the last row, from line %d, is taken for totals or notes, and not loaded. %s %s", footer[0].Line, key, reason),
 			helped: t.keepsRows(len(footer)),
 		})
 	}
-	return append(remedies, remedy{
-		path:   []string{"skip_footer"},
-		value:  strconv.Itoa(len(footer)),
-		reason: reason + "skip_footer drops as many last lines of every file, whatever they are.",
-		helped: t.keepsRows(len(footer)),
-	})
+	const longest = 160
+	separator := regexp.QuoteMeta(cmp.Or(t.Header.Separator, ","))
+	// The cells do not show how their line spelled them: with quotes, spaces, or separators at its end.
+	exactly := func(r reject.Reject) string { return "^" + strings.Join(cellShapes(r.Cells), separator) + "$" }
+	loosely := func(r reject.Reject) string {
+		gap := `["\s` + separator + "]*"
+		filled := slices.DeleteFunc(cellShapes(r.Cells), func(shape string) bool { return shape == "" })
+		return "^" + gap + strings.Join(filled, gap) + gap + "$"
+	}
+	shapes := []func(reject.Reject) string{exactly, loosely}
+	for _, shape := range shapes {
+		if lines := strings.Join(slices.Compact(each(footer, shape)), "|"); len(lines) <= longest {
+			add("skip_lines", draft.Quote(lines), "passes over lines of that shape. If every file must end with one such line, use trailer instead.")
+		}
+	}
+	for _, shape := range shapes {
+		add("stop_at", draft.Quote(shape(footer[0])), "ends the table at the first line of that shape.")
+	}
+	lines := len(footer)
+	for _, r := range footer {
+		lines += strings.Count(strings.Join(r.Cells, ""), "\n")
+	}
+	add("skip_footer", strconv.Itoa(lines), "drops as many last lines of every file, whatever they are.")
+	return remedies
 }
 
 // footer returns the rejects at the end that are not data. A row that was only cut or broken is none of them.
@@ -219,9 +230,9 @@ func (t *trial) footer() []reject.Reject {
 	if t.Header.JSON || t.LastLine == 0 {
 		return nil
 	}
-	note := regexp.MustCompile(`(?i)^\W*(grand |sub)?(total|sum|count|end|eof|trailer|source|note|generated|exported)\b|^(T|TRL|Z|9+)\W\d+$|\b(rows?|records?|balance)\b|^[^,;|\t]* [^,;|\t]*$`)
+	trailer := regexp.MustCompile(`(?i)^\W*(total|count|end|eof|trailer)\b|^(T|TRL|Z|9+)\W\d+$`)
 	start := slices.IndexFunc(t.Tail, func(r reject.Reject) bool {
-		return r.Code == reject.NotData || (r.Code == reject.MalformedRow && note.MatchString(r.Cells[0]))
+		return breaks(r, "footer") || (r.Code == reject.MalformedRow && trailer.MatchString(r.Cells[0]))
 	})
 	if start < 0 {
 		return nil
@@ -229,14 +240,17 @@ func (t *trial) footer() []reject.Reject {
 	return t.Tail[start:]
 }
 
-// cellShapes returns a regular expression for each cell up to the last that is filled, with any number in place of its own.
+// cellShapes returns a regular expression for each cell, with any number in place of its own. A long cell's has only its start.
 func cellShapes(cells []string) []string {
-	for len(cells) > 0 && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
-	}
 	number := regexp.MustCompile(`-?\d([-\d.,:/]*\d)?`)
+	start := regexp.MustCompile(`^.{0,40}`)
 	return each(cells, func(cell string) string {
-		return strings.Join(each(number.Split(cell, -1), regexp.QuoteMeta), `[-\d.,:/]+`)
+		kept := start.FindString(cell)
+		shape := strings.Join(each(number.Split(kept, -1), regexp.QuoteMeta), `[-\d.,:/]+`)
+		if kept != cell {
+			shape += ".*"
+		}
+		return shape
 	})
 }
 
