@@ -246,7 +246,11 @@ func cellShapes(cells []string) []string {
 	start := regexp.MustCompile(`^.{0,40}`)
 	return each(cells, func(cell string) string {
 		kept := start.FindString(cell)
-		shape := strings.Join(each(number.Split(kept, -1), regexp.QuoteMeta), `[-\d.,:/]+`)
+		anyNumber := `[-\d.:/]+`
+		if strings.Contains(kept, ",") { // which may be the separator, and would then let the shape span cells
+			anyNumber = `[-\d.,:/]+`
+		}
+		shape := strings.Join(each(number.Split(kept, -1), regexp.QuoteMeta), anyNumber)
 		if kept != cell {
 			shape += ".*"
 		}

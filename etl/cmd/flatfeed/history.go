@@ -63,9 +63,9 @@ func (c *historyCmd) Run(ctx context.Context, a *app) error {
 func printHistory(p *printer, records []job.Record) {
 	p.line("%-*s  %-19s  %-10s  %-7s  %8s  %8s  %8s  %s", len(records[0].ID), "ID", "STARTED (UTC)", "RUN DATE", "STATUS", "READ", "WRITTEN", "REJECTED", "FILES")
 	for _, record := range records {
-		sum := totalsOf(record)
+		sum := record.Total()
 		p.line("%s  %s  %-10s  %s  %8d  %8d  %8d  %s", record.ID, record.StartedAt.UTC().Format(time.DateTime), record.Date,
-			p.status(record.Status, 7), sum.read, sum.written, sum.rejected, fileNames(record))
+			p.status(record.Status, 7), sum.Read, sum.Written(), sum.Rejected, fileNames(record))
 		if record.Error != "" {
 			p.line("  %s", cut(oneLine(record.Error), 200))
 		}

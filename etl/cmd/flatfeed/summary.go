@@ -58,36 +58,21 @@ func (s *summary) print(record job.Record) {
 		s.line("")
 	}
 	took := max(record.Duration(), time.Millisecond).Round(time.Millisecond)
-	s.line("%s: %s in %s, %s", record.Job, s.status(record.Status, 0), took, totalsOf(record).words(record.DryRun))
+	s.line("%s: %s in %s, %s", record.Job, s.status(record.Status, 0), took, inWords(record.Total(), record.DryRun))
 }
 
 func shrinks(file job.FileRecord) bool {
 	return slices.ContainsFunc(file.Loads, func(load job.LoadRecord) bool { return load.Shrank() > 0 })
 }
 
-// totals are the sums over all the loads of an execution.
-type totals struct{ read, written, rejected, warned int64 }
-
-func totalsOf(record job.Record) (sum totals) {
-	for _, file := range record.Files {
-		for _, load := range file.Loads {
-			sum.read += load.Read
-			sum.written += load.Written
-			sum.rejected += load.Rejected
-			sum.warned += load.Warned
-		}
-	}
-	return sum
-}
-
-func (t totals) words(dryRun bool) string {
+func inWords(total etl.Counters, dryRun bool) string {
 	written := "written"
 	if dryRun {
 		written = "would be written"
 	}
-	text := fmt.Sprintf("%s %s, %d rejected", count(t.written, "row"), written, t.rejected)
-	if t.warned > 0 {
-		text += fmt.Sprintf(", %d with a warning", t.warned)
+	text := fmt.Sprintf("%s %s, %d rejected", count(total.Written(), "row"), written, total.Rejected)
+	if total.Warned > 0 {
+		text += fmt.Sprintf(", %d with a warning", total.Warned)
 	}
 	return text
 }
