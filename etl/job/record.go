@@ -43,9 +43,9 @@ type Record struct {
 	// Failure is that of the execution itself, or else of its first failed file.
 	Failure
 	Files []FileRecord `json:"files"`
-	// UnlistedSkipped counts the skipped files that are left out of Files: those past the first 10,000, or in the history the first 100.
+	// UnlistedSkipped counts the skipped files that are left out of Files: those past the first 5,000, or in the history the first 100.
 	UnlistedSkipped int `json:"unlisted_skipped,omitempty"`
-	// UnlistedLoaded counts the files that succeeded and are left out: those past the first 10,000, or in the history the first 1,000.
+	// UnlistedLoaded counts the files that succeeded and are left out: those past the first 5,000, or in the history the first 1,000.
 	UnlistedLoaded int `json:"unlisted_loaded,omitempty"`
 	// UnlistedRows is the sum of the counters of those files.
 	UnlistedRows etl.Counters `json:"unlisted_rows,omitzero"`

@@ -251,13 +251,25 @@ func TestTheHistoryIsPagedAndDoesNotGrowWithTheInbox(t *testing.T) {
 func TestARecordCountsTheFilesThatItDoesNotList(t *testing.T) {
 	r := newRig(t, job.File{Regex: ".*", Loads: into("people", etl.CreateOrUpdate)})
 	r.After = job.Delete()
-	for i := range 10_003 {
-		r.put(fmt.Sprintf("%05d", i), head+"1,Ada,36\n")
+	deliver := func(files int) job.Record {
+		for i := range files {
+			r.put(fmt.Sprintf("%05d", i), head+"1,Ada,36\n")
+		}
+		return r.feed("last", head+"2,Ben,old\n", job.Warning)
 	}
-	record := r.feed("last", head+"2,Ben,old\n", job.Warning)
+	deliver(1003)
 	stored := r.history()[0]
-	assert.Equal(t, []int{10_001, 3}, []int{len(record.Files), record.UnlistedLoaded})
-	assert.Equal(t, []int{1001, 9003}, []int{len(stored.Files), stored.UnlistedLoaded})
-	assert.Equal(t, etl.Counters{Read: 10_004, Created: 1, Unchanged: 10_002, Rejected: 1}, stored.Total())
+	assert.Equal(t, []int{1001, 3}, []int{len(stored.Files), stored.UnlistedLoaded})
+	assert.Equal(t, etl.Counters{Read: 1004, Created: 1, Unchanged: 1002, Rejected: 1}, stored.Total())
+
+	r.Destination = funcDestination{func(_ context.Context, b *etl.Batch) error {
+		for i := range b.Len() {
+			b.Decide(i, etl.Absent)
+		}
+		return nil
+	}}
+	record := deliver(5003)
+	assert.Equal(t, []int{5001, 3}, []int{len(record.Files), record.UnlistedLoaded})
+	assert.EqualValues(t, 5003, record.Total().Created)
 	assert.Empty(t, r.inbox.Names())
 }

@@ -18,7 +18,7 @@ import (
 
 // A record lists only so many files that were skipped or succeeded, so that neither memory nor the history grows with the inbox.
 var (
-	listedInMemory  = map[Status]int{Skipped: 10_000, Success: 10_000}
+	listedInMemory  = map[Status]int{Skipped: 5000, Success: 5000}
 	listedInHistory = map[Status]int{Skipped: 100, Success: 1000}
 )
 
