@@ -43,12 +43,12 @@ type Record struct {
 	// Failure is that of the execution itself, or else of its first failed file.
 	Failure
 	Files []FileRecord `json:"files"`
-	// UnlistedSkipped counts the skipped files that are left out of Files: those past the first 5,000, or in the history the first 100.
-	UnlistedSkipped int `json:"unlisted_skipped,omitempty"`
-	// UnlistedLoaded counts the files that succeeded and are left out: those past the first 5,000, or in the history the first 1,000.
-	UnlistedLoaded int `json:"unlisted_loaded,omitempty"`
-	// UnlistedRows is the sum of the counters of those files.
-	UnlistedRows etl.Counters `json:"unlisted_rows,omitzero"`
+	// Files lists at most 5,000 files of one status. In the history it lists at most 100 that were
+	// skipped and 1,000 that succeeded. These count the others, and UnlistedRows is the sum of their counters.
+	UnlistedSkipped int          `json:"unlisted_skipped,omitempty"`
+	UnlistedLoaded  int          `json:"unlisted_loaded,omitempty"`
+	UnlistedFailed  int          `json:"unlisted_failed,omitempty"`
+	UnlistedRows    etl.Counters `json:"unlisted_rows,omitzero"`
 }
 
 // Total returns the sum of the counters of all the loads, those of unlisted files included.

@@ -16,9 +16,9 @@ import (
 
 // This file works out the statuses and failures of a record from what happened.
 
-// A record lists only so many files that were skipped or succeeded, so that neither memory nor the history grows with the inbox.
+// A record lists only so many files of one status, so that neither memory nor the history grows with the inbox.
 var (
-	listedInMemory  = map[Status]int{Skipped: 5000, Success: 5000}
+	listedInMemory  = map[Status]int{Skipped: 5000, Success: 5000, Warning: 5000, Failed: 5000}
 	listedInHistory = map[Status]int{Skipped: 100, Success: 1000}
 )
 
@@ -31,10 +31,12 @@ func (r *Record) leavesOut(file *FileRecord, seen, most map[Status]int) bool {
 		return false
 	case file.Status == Skipped:
 		r.UnlistedSkipped++
+	case file.Status == Failed:
+		r.UnlistedFailed++
 	default:
 		r.UnlistedLoaded++
-		r.UnlistedRows = file.addTo(r.UnlistedRows)
 	}
+	r.UnlistedRows = file.addTo(r.UnlistedRows)
 	return true
 }
 
