@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/source/internal/readahead"
 	"github.com/flatfeed/flatfeed/source/internal/scratch"
 )
 
@@ -27,7 +28,7 @@ func (s *streams) outermost() *stream { return &stream{rest: s.origin, whole: s.
 
 // inside returns the stream of what a wrapper holds.
 func (s *streams) inside(content io.Reader) *stream {
-	ahead := &readAhead{input: content, readingRows: &s.readingRows}
+	ahead := readahead.New(content, &s.readingRows)
 	s.closeLater(ahead)
 	return &stream{rest: ahead, unwrapped: true}
 }

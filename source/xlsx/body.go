@@ -122,8 +122,9 @@ func (y *body) isSmallEnough(text string, size int) bool {
 	if len(text)/shortestCell > mostResolved/max(y.book.shared.longest, 1) {
 		return false
 	}
-	most := limits.Rows(max(size, footerBytes), y.layout.width)
-	return len(text) <= most*shortestCell || strings.Count(text, y.sheet.rowStart) <= 2*most
+	most := 2 * limits.Rows(max(size, footerBytes), y.layout.width)
+	// Each row has a w in its tag, and one byte is counted far faster than a word.
+	return strings.Count(text, "w") <= most || strings.Count(text, y.sheet.rowStart) <= most
 }
 
 func (y *body) hold(rows run) error {

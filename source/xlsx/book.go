@@ -84,7 +84,7 @@ func (b *book) load() error {
 	}
 	if err == nil && b.find(parts["sharedStrings"]) >= 0 {
 		b.shared.trim = b.trim
-		b.shared.part, err = b.openPart(parts["sharedStrings"])
+		b.shared.part, err = b.openThrough(parts["sharedStrings"], b.shared.readAhead)
 	}
 	if err != nil {
 		return err

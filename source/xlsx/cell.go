@@ -7,92 +7,166 @@ import (
 	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
 
-// The contents of a cell are its child elements.
-type contents struct {
+// A cellXML is the attributes and the children of a cell's element.
+type cellXML struct {
+	address, style, kind           string
 	stored, formula                string
 	hasValue, hasFormula, isInline bool
 }
 
-// cell reads from a cell's start tag to its end.
-func (p *parser) cell(kind, style string) (cell, error) {
-	var c contents
+// plainCell reads a cell if it is spelled as nearly all are: <c r="B7" s="1" t="s"><v>42</v></c>, where s and t may be left out.
+// To go tag by tag takes three times as long, which is a fifth of a whole load.
+func (s *scanner) plainCell(c *cellXML) bool {
+	rest, ok := strings.CutPrefix(s.text[s.pos:], `<c r="`)
+	if !ok {
+		return false
+	}
+	var style, kind string
+	address, rest := cutPlain(rest)
+	if after, ok := strings.CutPrefix(rest, `" s="`); ok {
+		style, rest = cutPlain(after)
+	}
+	if after, ok := strings.CutPrefix(rest, `" t="`); ok {
+		kind, rest = cutPlain(after)
+	}
+	rest, ok = strings.CutPrefix(rest, `"><v>`)
+	if !ok {
+		return false
+	}
+	stored, rest := cutPlain(rest)
+	rest, ok = strings.CutPrefix(rest, "</v></c>")
+	if !ok {
+		return false
+	}
+	s.pos = len(s.text) - len(rest)
+	c.address = address
+	c.style = style
+	c.kind = kind
+	c.stored = stored
+	c.hasValue = true
+	return true
+}
+
+// cutPlain cuts text before the first byte that may be markup.
+func cutPlain(text string) (plain, rest string) {
+	n := 0
+	for n < len(text) && !endsPlainValue[text[n]] {
+		n++
+	}
+	return text[:n], text[n:]
+}
+
+var endsPlainValue = [256]bool{'<': true, '&': true, '\r': true, '"': true}
+
+// anyCell reads the next cell of a row however it is spelled, or else the row's end tag.
+func (p *parser) anyCell(c *cellXML) (found bool, err error) {
+	tag := p.tag()
+	for tag != short && tag != invalid && p.name != "row" && (p.name != "c" || tag == closing) {
+		tag = p.tag()
+	}
+	if tag == closing {
+		return false, nil
+	}
+	if tag == short || tag == invalid || p.name == "row" {
+		return false, p.broken(brokenXML)
+	}
+	for name, value, rest := nextAttribute(p.attributes); name != ""; name, value, rest = nextAttribute(rest) {
+		switch name {
+		case "r":
+			c.address = value
+		case "t":
+			c.kind = value
+		case "s":
+			c.style = value
+		}
+	}
+	if tag == empty {
+		c.kind = ""
+	} else if !p.children(c) {
+		return false, p.broken(brokenXML)
+	}
+	return true, nil
+}
+
+// children reads from a cell's start tag to its end, and reports whether the XML is sound.
+func (s *scanner) children(c *cellXML) bool {
 	for {
-		tag := p.tag()
-		switch name := p.name; {
+		tag := s.tag()
+		switch name := s.name; {
 		case tag == closing && name == "c":
-			return p.resolve(&c, kind, style)
+			return true
 		case tag == short || tag == invalid || name == "c" || name == "row":
-			tag = invalid
+			return false
 		case tag == closing:
 		case name == "v" && !c.isInline:
 			c.hasValue = true
 			if tag == opening {
-				c.stored, tag = p.content()
+				c.stored, tag = s.content()
 			}
 		case name == "f":
 			c.hasFormula = true
 			if tag == opening {
-				c.formula, tag = p.content()
+				c.formula, tag = s.content()
 			}
 		case name == "is" && tag == opening:
-			c.stored, tag = p.richText()
+			c.stored, tag = s.richText()
 			c.hasValue = true
 			c.isInline = true
 		}
 		if tag == short || tag == invalid {
-			return cell{}, p.broken(brokenXML)
+			return false
 		}
 	}
 }
 
-func (p *parser) resolve(c *contents, kind, style string) (cell, error) {
-	switch {
-	case c.hasFormula && !p.hasResult(c, kind):
-		return cell{text: "=" + c.formula, fault: faultFormula}, nil
-	case c.isInline:
-		return p.textCell(c.stored), nil
+// resolve gives a cell its value.
+func (p *parser) resolve(c *cell, written *cellXML) (err error) {
+	kind := written.kind
+	stored := written.stored
+	isText := written.isInline || kind == "str" || kind == "inlineStr"
+	if !isText {
+		stored = strings.TrimSpace(stored)
 	}
-	return p.value(c.stored, kind, style)
+	c.text = stored
+	switch {
+	case written.hasFormula && !p.hasResult(written):
+		c.text = "=" + written.formula
+		c.fault = faultFormula
+	case written.isInline:
+		c.text = p.trimmed(stored)
+	case isText:
+		c.text = p.trimmed(p.unescape(stored))
+	case kind == "e":
+		c.fault = faultError
+	case stored == "":
+	case kind == "s":
+		c.text, err = p.sharedString(stored)
+	case kind == "" || kind == "n":
+		p.number(c, written.style)
+	case kind == "d":
+		c.text = isoMoment(stored, &p.arena)
+	case kind == "b" && (isTrue(stored) || stored == "0" || strings.EqualFold(stored, "false")):
+		c.text = strconv.FormatBool(isTrue(stored))
+	default:
+		c.fault = faultValue
+	}
+	return err
 }
 
 // hasResult reports whether a formula was calculated. A program that cannot
 // calculate stores nothing, or stores 0 and asks the spreadsheet to do it.
-func (p *parser) hasResult(c *contents, kind string) bool {
+func (p *parser) hasResult(c *cellXML) bool {
 	if c.stored == "" {
-		return c.hasValue && (kind == "str" || c.isInline)
+		return c.hasValue && (c.kind == "str" || c.isInline)
 	}
-	return !p.book.uncalculated || c.stored != "0" || kind == "s" || kind == "b"
+	return !p.book.uncalculated || c.stored != "0" || c.kind == "s" || c.kind == "b"
 }
 
-func (p *parser) textCell(text string) cell {
+func (p *parser) trimmed(text string) string {
 	if p.book.trim {
-		text = frame.Trim(text)
+		return frame.Trim(text)
 	}
-	return cell{text: text}
-}
-
-func (p *parser) value(stored, kind, style string) (cell, error) {
-	switch kind {
-	case "str", "inlineStr":
-		return p.textCell(p.unescape(stored)), nil
-	case "e":
-		return cell{text: stored, fault: faultError}, nil
-	}
-	stored = strings.TrimSpace(stored)
-	switch {
-	case stored == "":
-		return cell{}, nil
-	case kind == "s":
-		text, err := p.sharedString(stored)
-		return cell{text: text}, err
-	case kind == "" || kind == "n":
-		return p.number(stored, style), nil
-	case kind == "d":
-		return cell{text: isoMoment(stored, &p.arena)}, nil
-	case kind == "b" && (isTrue(stored) || stored == "0" || strings.EqualFold(stored, "false")):
-		return cell{text: strconv.FormatBool(isTrue(stored))}, nil
-	}
-	return cell{text: stored, fault: faultValue}, nil
+	return text
 }
 
 func (p *parser) sharedString(index string) (string, error) {
@@ -111,30 +185,31 @@ func (p *parser) sharedString(index string) (string, error) {
 	return p.shared.get(i, &p.pages, &p.arena)
 }
 
-// number reads a number as its style says. A cell that names none has the first.
-func (p *parser) number(stored, style string) cell {
+// number reads a cell's stored number as its style says. A cell that names none has the first.
+func (p *parser) number(c *cell, style string) {
 	var shown section
 	i := 0
 	if style != "" {
 		i, _ = strconv.Atoi(style) // a style that is no number is as none
 	}
 	if 0 <= i && i < len(p.book.styles) {
-		shown = p.book.styles[i].sectionFor(stored)
+		shown = p.book.styles[i].sectionFor(c.text)
 	}
 	if shown.meaning == number {
-		text, ok := plainNumber(stored, &p.arena)
-		if !ok {
-			return cell{text: stored, fault: faultValue}
+		if text, ok := plainNumber(c.text, &p.arena); ok {
+			c.text = withZeros(text, shown.zeros, &p.arena)
+			c.isNumber = true
+		} else {
+			c.fault = faultValue
 		}
-		return cell{text: withZeros(text, shown.zeros, &p.arena), isNumber: true}
+		return
 	}
-	days, ok := parseNumber(stored)
+	days, ok := parseNumber(c.text)
 	if !ok {
-		return cell{text: stored, fault: faultValue}
+		c.fault = faultValue
+	} else if text, exists := p.book.moment(days, shown.meaning, &p.arena); exists {
+		c.text = text
+	} else {
+		c.fault = faultDate
 	}
-	text, ok := p.book.moment(days, shown.meaning, &p.arena)
-	if !ok {
-		return cell{text: stored, fault: faultDate}
-	}
-	return cell{text: text}
 }

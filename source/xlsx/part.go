@@ -33,6 +33,11 @@ func (b *book) find(name string) int {
 }
 
 func (b *book) openPart(name string) (*part, error) {
+	return b.openThrough(name, func(content io.Reader) io.Reader { return content })
+}
+
+// openThrough opens a part with a reader around its inflated bytes.
+func (b *book) openThrough(name string, around func(io.Reader) io.Reader) (*part, error) {
 	i := b.find(name)
 	if i < 0 {
 		return nil, corrupt(name, "this part is missing")
@@ -41,7 +46,7 @@ func (b *book) openPart(name string) (*part, error) {
 	if err != nil {
 		return nil, err
 	}
-	buffered := bufio.NewReaderSize(content, charset.LongestMark)
+	buffered := bufio.NewReaderSize(around(content), charset.LongestMark)
 	head, err := buffered.Peek(charset.LongestMark)
 	if err != nil && err != io.EOF { //nolint:errorlint // only io.EOF itself is the end
 		return nil, err

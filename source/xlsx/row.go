@@ -133,40 +133,28 @@ func (r row) isBlank() bool {
 	return true
 }
 
+// cells reads the rest of a row whose start tag has been read.
 func (p *parser) cells() error {
 	p.row.cells = p.row.cells[:0]
 	p.bytes = 0
 	for column := -1; ; {
-		tag := p.tag()
-		switch {
-		case tag == short || tag == invalid || (p.name == "row" && tag != closing):
-			return p.broken(brokenXML)
-		case p.name == "row":
-			return nil
-		case p.name != "c" || tag == closing:
-			continue
+		var written cellXML
+		if !p.plainCell(&written) {
+			found, err := p.anyCell(&written)
+			if !found {
+				return err
+			}
 		}
-		var kind, style string
 		before := column
 		column++
-		for name, value, rest := nextAttribute(p.attributes); name != ""; name, value, rest = nextAttribute(rest) {
-			switch name {
-			case "r":
-				column = columnOf(value)
-			case "t":
-				kind = value
-			case "s":
-				style = value
-			}
+		if written.address != "" {
+			column = columnOf(written.address)
 		}
 		if column <= before {
 			return p.broken("the row's cells are out of order")
 		}
-		if tag == empty {
-			continue
-		}
-		c, err := p.cell(kind, style)
-		c.column = column
+		c := cell{column: column}
+		err := p.resolve(&c, &written)
 		p.bytes += len(c.text)
 		switch {
 		case err != nil:

@@ -8,10 +8,12 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/internal/text/arena"
 	"github.com/flatfeed/flatfeed/source/internal/frame"
+	"github.com/flatfeed/flatfeed/source/internal/readahead"
 	"github.com/flatfeed/flatfeed/source/internal/scratch"
 )
 
@@ -49,16 +51,37 @@ type sharedLoader struct {
 	err  error
 	trim bool
 
+	// ahead inflates the part beside its parsing, once readsAhead says that all of it is wanted.
+	ahead      *readahead.Reader
+	readsAhead atomic.Bool
+
 	building strings.Builder
 	spilled  scratch.File
 	record   []byte // the last string written
+}
+
+func (l *sharedLoader) readAhead(content io.Reader) io.Reader {
+	l.ahead = readahead.New(content, &l.readsAhead)
+	return l.ahead
+}
+
+func (l *sharedLoader) close() error {
+	if l.ahead != nil {
+		_ = l.ahead.Close() // which only waits
+		l.ahead = nil
+	}
+	return l.spilled.Close()
 }
 
 func (l *sharedLoader) complete() bool { return l.part == nil }
 
 func (l *sharedLoader) loadAll() error {
 	if !l.complete() {
-		l.building.Grow(int(min(l.part.size-l.part.taken, int64(inMemory-l.building.Len()))))
+		// The strings that are left are taken to be like the first ones.
+		scale := 1.1 * float64(l.part.size-l.part.taken) / float64(max(l.part.taken, 1))
+		l.building.Grow(int(min(scale*float64(l.building.Len()), inMemory)))
+		l.ends = slices.Grow(l.ends, int(min(scale*float64(l.count), inMemory/4)))
+		l.readsAhead.Store(true)
 	}
 	return l.loadTo(math.MaxInt)
 }

@@ -68,7 +68,7 @@ func (r *reader) Position() (done, total int64) {
 }
 
 // Close implements [etl.Reader].
-func (r *reader) Close() error { return r.book.shared.spilled.Close() }
+func (r *reader) Close() error { return r.book.shared.close() }
 
 // corrupt is the error of a part that is not as any spreadsheet writes it.
 func corrupt(place, problem string) error {

@@ -301,8 +301,26 @@ func (s *scanner) unescape(text string) string {
 	return s.arena.String(b)
 }
 
+// plainText reads the rest of a string that is one run with no reference in it, as most are.
+func (s *scanner) plainText() (text string, ok bool) {
+	rest, ok := strings.CutPrefix(s.text[s.pos:], "<t>")
+	if !ok {
+		return "", false
+	}
+	text, rest = cutPlain(rest)
+	const endLength = len("</t></si>")
+	if len(rest) < endLength || len(s.name) != len("si") || rest[:6] != "</t></" || rest[6:8] != s.name || rest[8] != '>' {
+		return "", false
+	}
+	s.pos = len(s.text) - len(rest) + endLength
+	return s.unescape(text), true
+}
+
 // richText joins the runs of the string that the last tag opened, without their phonetic hints.
 func (s *scanner) richText() (string, token) {
+	if text, ok := s.plainText(); ok {
+		return text, closing
+	}
 	var first string
 	var joined []byte
 	for container, phonetic := s.name, false; ; {

@@ -1,4 +1,5 @@
-package source
+// Package readahead reads a decompressor on a goroutine of its own.
+package readahead
 
 import (
 	"fmt"
@@ -9,9 +10,9 @@ import (
 
 const aheadBlocks, aheadBlockSize = 4, 512 << 10
 
-// A readAhead reads a decompressor on a goroutine of its own. Inflating is the slowest serial
-// stage of a load, so the goroutine that does it should neither cut, allocate nor help the collector.
-type readAhead struct {
+// A Reader reads ahead of its caller. Inflating is the slowest serial stage of a
+// load, so the goroutine that does it should neither cut, allocate nor help the collector.
+type Reader struct {
 	input io.Reader
 	// readingRows says that rows are being read. Until then a load may fail and close
 	// its reader without ending the context, and Close would wait for a stalled input.
@@ -25,12 +26,17 @@ type readAhead struct {
 	unread     []byte
 }
 
+// New returns a Reader that starts to read ahead once readingRows is true. It must be closed.
+func New(input io.Reader, readingRows *atomic.Bool) *Reader {
+	return &Reader{input: input, readingRows: readingRows}
+}
+
 type block struct {
 	content []byte
 	err     error
 }
 
-func (a *readAhead) Read(p []byte) (int, error) {
+func (a *Reader) Read(p []byte) (int, error) {
 	if a.full == nil {
 		if a.current.err != nil {
 			return 0, a.current.err
@@ -61,7 +67,7 @@ func (a *readAhead) Read(p []byte) (int, error) {
 	return n, a.current.err
 }
 
-func (a *readAhead) run() {
+func (a *Reader) run() {
 	defer func() {
 		if recovered := recover(); recovered != nil { // as the pipeline would, on its own goroutine
 			a.full <- block{err: fmt.Errorf("panic: %v", recovered)}
@@ -86,7 +92,7 @@ func (a *readAhead) run() {
 }
 
 // Close waits for the goroutine, whose input fails once the context has ended.
-func (a *readAhead) Close() error {
+func (a *Reader) Close() error {
 	if a.free != nil {
 		close(a.free)
 		a.running.Wait()
