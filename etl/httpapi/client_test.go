@@ -42,6 +42,10 @@ func newService(t *testing.T, change ...func(*service)) *service {
 		}
 		return schedule.Task{Job: s.job(name), Plan: schedule.Plan{At: at}}, nil
 	}}
+	s.config.Metrics = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain")
+		_, _ = w.Write([]byte("flatfeed_job_up 1\n"))
+	})
 	for _, change := range change {
 		change(s)
 	}

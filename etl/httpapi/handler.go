@@ -33,6 +33,9 @@ type Config struct {
 	// Define, is made at the first change, and belongs to one process.
 	Folder string
 
+	// Metrics, if not nil, answers GET /metrics. Package telemetry/metrics has one for Prometheus.
+	Metrics http.Handler
+
 	// MaxBody limits the bytes of pushed rows in one request. The default is 16 MiB.
 	MaxBody int64
 	// Logger is told of changes to jobs, and of errors that callers are not shown. By default nothing is logged.
@@ -83,6 +86,9 @@ func (h *handler) routes() []route {
 	}
 	if h.Define != nil {
 		routes = append(routes, route{http.MethodPut, "/jobs/{name}", h.putJob}, route{http.MethodDelete, "/jobs/{name}", h.deleteJob})
+	}
+	if h.Metrics != nil {
+		routes = append(routes, route{http.MethodGet, "/metrics", h.serveMetrics})
 	}
 	return routes
 }
@@ -161,6 +167,11 @@ func (h *handler) authorize(w http.ResponseWriter, r *http.Request) error {
 // health checks no destination, since one job's database being down is no reason to restart all the others.
 func health(w http.ResponseWriter, _ *http.Request) error {
 	return writeJSON(w, http.StatusOK, map[string]string{"status": "ok"})
+}
+
+func (h *handler) serveMetrics(w http.ResponseWriter, r *http.Request) error {
+	h.Metrics.ServeHTTP(w, r)
+	return nil
 }
 
 func serveOpenAPI(w http.ResponseWriter, _ *http.Request) error {

@@ -28,6 +28,7 @@ type jobView struct {
 	Timezone string        `json:"timezone"`
 	Schedule *scheduleView `json:"schedule,omitempty"`
 	Trigger  *triggerView  `json:"trigger,omitempty"`
+	Deadline *scheduleView `json:"deadline,omitempty"`
 	Files    []fileView    `json:"files"`
 }
 
@@ -45,6 +46,7 @@ type triggerView struct {
 type fileView struct {
 	Name     string     `json:"name,omitempty"`
 	Regex    string     `json:"regex,omitempty"`
+	Glob     string     `json:"glob,omitempty"`
 	Folder   string     `json:"folder,omitempty"`
 	Optional bool       `json:"optional"`
 	Loads    []loadView `json:"loads"`
@@ -66,24 +68,35 @@ func (h *handler) view(ctx context.Context, task schedule.Task) jobView {
 	} else {
 		h.log.WarnContext(ctx, "it is not known whether a job is active", "job", j.Name, "error", err)
 	}
-	now := time.Now()
-	if _, next, _ := plan.Due(j.Zone, now, now); !next.IsZero() {
-		v.Schedule = &scheduleView{At: plan.At, Cron: plan.Cron}
-		if v.Active == nil || *v.Active {
-			v.Schedule.Next = next
-		}
+	active := v.Active == nil || *v.Active
+	v.Schedule = viewTimes(plan.At, plan.Cron, j.Zone, active)
+	if d := plan.Deadline; d != nil {
+		v.Deadline = viewTimes(d.At, d.Cron, j.Zone, active)
 	}
 	if t := plan.Trigger; t != nil {
 		v.Trigger = &triggerView{cmp.Or(t.Poll, schedule.DefaultPoll).String(), cmp.Or(t.Settle, schedule.DefaultSettle).String()}
 	}
 	for _, file := range j.Files {
-		f := fileView{Name: file.Name, Regex: file.Regex, Folder: file.Folder, Optional: file.Optional, Loads: []loadView{}}
+		f := fileView{Name: file.Name, Regex: file.Regex, Glob: file.Glob, Folder: file.Folder, Optional: file.Optional, Loads: []loadView{}}
 		for _, load := range file.Loads {
 			f.Loads = append(f.Loads, loadView{load.Table, load.Mode})
 		}
 		v.Files = append(v.Files, f)
 	}
 	return v
+}
+
+// viewTimes returns nil if there are none.
+func viewTimes(at, cron string, zone *time.Location, active bool) *scheduleView {
+	now := time.Now()
+	_, next, _ := schedule.Plan{At: at, Cron: cron}.Due(zone, now, now)
+	switch {
+	case next.IsZero():
+		return nil
+	case active:
+		return &scheduleView{At: at, Cron: cron, Next: next}
+	}
+	return &scheduleView{At: at, Cron: cron}
 }
 
 func (h *handler) listJobs(w http.ResponseWriter, r *http.Request) error {

@@ -45,11 +45,7 @@ func (h *handler) getRejects(w http.ResponseWriter, r *http.Request) error {
 	if _, err := content.Peek(1); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	kind := "text/csv; charset=utf-8"
-	if path.Ext(name) == ".jsonl" {
-		kind = "application/jsonl"
-	}
-	w.Header().Set("Content-Type", kind)
+	w.Header().Set("Content-Type", contentType(name))
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(name)}))
 	if _, err := io.Copy(w, content); err != nil {
 		h.log.WarnContext(r.Context(), "a reject file was not sent whole", "job", record.Job, "execution", record.ID, "error", err)
@@ -57,4 +53,14 @@ func (h *handler) getRejects(w http.ResponseWriter, r *http.Request) error {
 		panic(http.ErrAbortHandler)
 	}
 	return nil
+}
+
+func contentType(rejectFile string) string {
+	switch path.Ext(rejectFile) {
+	case ".jsonl":
+		return "application/jsonl"
+	case ".xlsx":
+		return "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+	}
+	return "text/csv; charset=utf-8"
 }

@@ -36,13 +36,12 @@ func Example() {
 	}
 
 	var sender notify.Sender
-	observe, err := sender.Observer(notify.Settings{
+	_, err := sender.Attach(&people, notify.Settings{
 		Webhooks: []notify.Webhook{{URL: receiver.URL, Secret: "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3"}},
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
-	people.Observe = observe
 	if _, err := people.Run(context.Background(), job.Options{}); err != nil {
 		log.Print(err)
 	}

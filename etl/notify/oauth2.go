@@ -98,7 +98,7 @@ func (c *tokenCache) explain(err error) error {
 	}
 	status := refused.Response.StatusCode
 	return sendError{
-		error: fmt.Errorf("getting a token: token_url answered %d %s", status, line(reason, maxError)),
-		final: status == http.StatusBadRequest || status == http.StatusUnauthorized,
+		error:  fmt.Errorf("getting a token: token_url answered %d %s", status, line(reason, maxError)),
+		denied: status == http.StatusBadRequest || status == http.StatusUnauthorized,
 	}
 }

@@ -5,12 +5,15 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
 )
 
@@ -18,7 +21,13 @@ var keep = flag.String("mails", "", "a folder in which to keep the sample mails,
 
 func write(t *testing.T, r job.Record) content {
 	t.Helper()
-	l, err := newReport(r).render()
+	l, err := newReport(r, Settings{
+		Reload: func(name string) string { return "flatfeed run /etc/flatfeed/crm.yaml --file /srv/rejects/" + name },
+		Rerun: func(o job.Options) string {
+			return "flatfeed run /etc/flatfeed/crm.yaml --date " + o.Date.Format(time.DateOnly) +
+				map[bool]string{true: " --force"}[o.Force] + map[bool]string{true: " --accept-header"}[o.AcceptHeader]
+		},
+	}).render()
 	require.NoError(t, err)
 	return l
 }
@@ -27,26 +36,59 @@ func TestLetters(t *testing.T) {
 	const customers, tickets = "customers_20220831.csv", "tickets_20220831.csv"
 	down := record(job.Failed)
 	down.Failure = job.Failure{Error: "the database is not reachable", Transient: true}
+	killed := record(job.Failed, loaded(customers, "customers"))
+	killed.Error = "the process ended before the execution did"
+	late := record(job.Failed, missing(customers, false))
+	late.Deadline = late.StartedAt
+	late.Files[0].Error = "the deadline has passed, and customers_20220831.csv.done is not in inbox"
+	guarded := func(setting string) job.Record {
+		file := failed(tickets, "a guard held it back", false)
+		file.Setting = setting
+		return record(job.Failed, file)
+	}
+	unsure := counted(customers, "customers", etl.Sync, etl.Counters{Unchanged: 9})
+	unsure.Status, unsure.Loads[0].Status, unsure.Loads[0].Error = job.Warning, job.Warning, "nothing was removed, since a key could not be read"
+	unstored := record(job.Warning, loaded(customers, "customers"))
+	unstored.Error = "the loads stand, but the record could not be stored"
 	for name, c := range map[string]struct {
 		record  job.Record
 		subject string
 		says    []string
 	}{
 		"success": {record(job.Success, loaded(customers, "customers"), loaded(tickets, "tickets")),
-			"[SUCCESS] crm: 24,960 rows loaded", []string{"all is well", "2,170", "tickets", "2022-08-31"}},
+			"[SUCCESS] crm: 24,960 rows loaded", []string{"Nothing.", "2,170", "tickets", "2022-08-31"}},
 		"warning": {record(job.Warning, loaded(tickets, "tickets"), withRejects(customers, "Date of birth")),
 			"[WARNING] crm: 43 of 24,960 rows rejected",
-			[]string{"24,917 other rows loaded.", "40 rows", "Date of birth: the value is not valid", "INVALID_FIELD_VALUE", "5f2c91ab.reject.csv", "Fax"}},
+			[]string{"24,917 rows loaded.", "--file /srv/rejects/crm/customers_20220831", "40 rows", "Date of birth: the value is not valid", "INVALID_FIELD_VALUE", "5f2c91ab.reject.csv", "Fax"}},
 		"missing-required": {record(job.Failed, missing(customers, false), job.FileRecord{Name: tickets, Status: job.Skipped}),
 			"[FAILED] crm: Required file customers_20220831.csv is missing", []string{"Nothing was loaded.", "Missing (required)"}},
 		"missing-optional": {record(job.Success, loaded(customers, "customers"), missing(tickets, true)),
 			"[SUCCESS] crm: 12,480 rows loaded, 1 optional file missing", []string{"Optional file tickets_20220831.csv is missing.", "If you expected"}},
 		"failed": {record(job.Failed, loaded(customers, "customers"), failed(tickets, `the header does not fit: there is no column "id"`, false)),
-			"[FAILED] crm: Could not load tickets_20220831.csv", []string{"12,480 other rows loaded", "the header does not fit", "deliver the file again"}},
-		"down": {down, "[FAILED] crm: The run could not be completed", []string{"the database is not reachable", "can be reached"}},
-		"left-behind": {record(job.Warning, job.FileRecord{Name: customers, Status: job.Warning, Failure: job.Failure{Error: "it was left behind"}}),
-			"[WARNING] crm: File customers_20220831.csv needs attention", []string{"it was left behind", "Nothing was loaded."}},
-		"skipped": {record(job.Skipped, job.FileRecord{Name: tickets, Status: job.Skipped}), "[SKIPPED] crm: Nothing new to load", nil},
+			"[FAILED] crm: Could not load tickets_20220831.csv", []string{"12,480 rows loaded", "the header does not fit", "deliver it again"}},
+		"down": {down, "[FAILED] crm: The run could not be completed", []string{"the database is not reachable", "cannot be reached"}},
+		"left-behind": {record(job.Warning, job.FileRecord{Name: customers, Status: job.Warning, Failure: job.Failure{Error: "it was left behind", Setting: "date"}, Date: "2022-08-29"}),
+			"[WARNING] crm: File customers_20220831.csv needs attention", []string{"it was left behind", "--date 2022-08-29", "Nothing was loaded."}},
+		"shrank": {record(job.Success, counted(customers, "customers", etl.Replace, etl.Counters{Cleared: 10000, Created: 1000})),
+			"[SUCCESS] crm: Table customers shrank by 9,000 rows", []string{"1,000 rows loaded.", "max_removed"}},
+		"refilled": {record(job.Success, counted("a.csv", "t", etl.Replace, etl.Counters{Cleared: 10, Created: 4}), counted("b.csv", "t", etl.Append, etl.Counters{Created: 6})),
+			"[SUCCESS] crm: 10 rows loaded", []string{"Nothing."}},
+		"synced": {record(job.Success, counted(customers, "customers", etl.Sync, etl.Counters{Created: 7, Unchanged: 90, Removed: 5})),
+			"[SUCCESS] crm: 97 rows loaded", []string{"5 stored rows removed"}},
+		"deleted": {record(job.Success, counted(customers, "customers", etl.Delete, etl.Counters{Deleted: 5})),
+			"[SUCCESS] crm: Table customers shrank by 5 rows", []string{"5 rows deleted."}},
+		"unsure": {record(job.Warning, unsure), "[WARNING] crm: File customers_20220831.csv needs attention", []string{"nothing was removed", "9 rows loaded."}},
+		"warned": {record(job.Warning, withWarnings("orders.csv")),
+			"[WARNING] crm: 3 rows loaded with a warning", []string{"line 12", "must be under 10000", "2 rows", "80 rows loaded.", "20 rows skipped."}},
+		"two-reject-files": {record(job.Warning, withRejects("a.csv", "born"), withRejects("b.csv", "born")),
+			"[WARNING] crm: 86 of 24,960 rows rejected", []string{"--file /srv/rejects/crm/"}},
+		"pushed":   {record(job.Warning, withRejects(pushedName, "born")), "[WARNING] crm: 43 of 12,480 rows rejected", []string{"push them again"}},
+		"deadline": {late, "[FAILED] crm: The deadline of 2022-08-31 02:00 UTC was missed", []string{"customers_20220831.csv has not loaded.", ".done is not in inbox"}},
+		"killed":   {killed, "[FAILED] crm: The run could not be completed", []string{"the process ended", "At least 12,480 rows loaded."}},
+		"unstored": {unstored, "[WARNING] crm: Note: the loads stand, but the record could not be stored", []string{"nothing to load again"}},
+		"force":    {guarded("force"), "[FAILED] crm: Could not load tickets_20220831.csv", []string{"--date 2022-08-31 --force"}},
+		"header":   {guarded("accept_header"), "[FAILED] crm: Could not load tickets_20220831.csv", []string{"--date 2022-08-31 --accept-header"}},
+		"skipped":  {record(job.Skipped, job.FileRecord{Name: tickets, Status: job.Skipped}), "[SKIPPED] crm: Nothing new to load", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := write(t, c.record)
@@ -56,6 +98,7 @@ func TestLetters(t *testing.T) {
 					assert.Contains(t, body, words)
 				}
 				assert.NotContains(t, body, cell)
+				assert.Equal(t, slices.Contains([]string{"success", "skipped", "refilled", "synced", "deleted"}, name), strings.Contains(body, "Nothing."), "whether there is nothing to do")
 				assert.NotContains(t, body, "ZgotmplZ", "the template refused a value of our own")
 			}
 			if *keep != "" {

@@ -3,6 +3,7 @@ package notify
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,19 +24,16 @@ const (
 	maxNames   = 10
 	maxName    = 200
 	maxError   = 1000
+	maxSteps   = 8
+	maxCommand = 4000
 )
 
 // A report is a record put into words. Each of its strings is one line. It is
-// made of names and counts alone: samples, which can hold cells, are never read.
+// made only of what the stored record has, so it holds no cell's value.
 type report struct {
 	Job    string
 	Status job.Status
-	// Headline says what happened, Facts adds to it, and Steps say what to do.
-	Headline string
-	Facts    []string
-	Steps    []string
-	// Aside follows the headline in the subject, which has no room for facts.
-	Aside    string
+	summary
 	Files    []fileReport
 	Unlisted string
 	Details  []pair
@@ -56,9 +54,13 @@ type loadReport struct {
 	Error       string
 	Counters    []counter
 	Reasons     []pair
+	Warnings    []pair
 	Notes       []string
-	RejectFiles []string
+	RejectFiles []rejectFile
 }
+
+// A rejectFile has a Command, which loads it, where the summary does not give it.
+type rejectFile struct{ Name, Command string }
 
 type pair struct{ Name, Value string }
 
@@ -67,27 +69,30 @@ type counter struct {
 	Alarm       bool
 }
 
-func newReport(record job.Record) report {
-	r := report{Job: line(record.Job, maxName), Status: record.Status}
-	r.summarise(record)
+func newReport(record job.Record, settings Settings) report {
+	r := report{Job: line(record.Job, maxName), Status: record.Status, summary: newSummary(record, settings)}
+	reload := settings.Reload
+	if t := newTotals(record); t.pushed || len(t.rejectFiles) == 1 {
+		reload = nil
+	}
 
 	files := slices.Clone(record.Files)
 	slices.SortStableFunc(files, func(a, b job.FileRecord) int { return urgency(b) - urgency(a) })
 	for _, file := range files[:min(len(files), maxFiles)] {
-		f := newFileReport(file)
+		f := newFileReport(file, reload)
 		if file.Status == job.Skipped && record.Status != job.Failed {
 			f.Label = "Skipped: nothing new"
 		}
 		r.Files = append(r.Files, f)
 	}
-	if more := len(files) - len(r.Files) + record.UnlistedSkipped; more > 0 {
+	if more := len(files) - len(r.Files) + record.UnlistedSkipped + record.UnlistedLoaded; more > 0 {
 		r.Unlisted = "Not shown: " + count(more, "more file") + "."
 	}
 
 	r.Details = []pair{
 		{"Run date", record.Date},
 		{"Started", record.StartedAt.Format("2006-01-02 15:04:05 MST")},
-		{"Took", took(record.FinishedAt.Sub(record.StartedAt))},
+		{"Took", took(record.Duration())},
 		{"Execution", record.ID},
 	}
 	return r
@@ -107,7 +112,7 @@ func urgency(file job.FileRecord) int {
 	return 0
 }
 
-func newFileReport(file job.FileRecord) fileReport {
+func newFileReport(file job.FileRecord, reload func(string) string) fileReport {
 	f := fileReport{Name: fileName(file), Status: file.Status, Note: line(file.Error, maxError)}
 	switch {
 	case file.Status == job.Missing && file.Optional:
@@ -116,7 +121,6 @@ func newFileReport(file job.FileRecord) fileReport {
 		f.Note = ""
 	case file.Status == job.Missing:
 		f.Label = "Missing (required)"
-		f.Note = ""
 	case file.Status == job.Skipped:
 		f.Label = "Not loaded in this run"
 		f.Quiet = true
@@ -128,41 +132,77 @@ func newFileReport(file job.FileRecord) fileReport {
 		f.Label = "Loaded"
 	case !slices.ContainsFunc(file.Loads, committed):
 		f.Label = "Needs attention"
-	case file.Error == "":
+	case needsAttention(file):
+		f.Label = "Loaded, and needs attention"
+	case slices.ContainsFunc(file.Loads, func(load job.LoadRecord) bool { return load.Rejected > 0 }):
 		f.Label = "Loaded, with rejected rows"
 	default:
-		f.Label = "Loaded, and needs attention"
+		f.Label = "Loaded, with warnings"
 	}
 	for _, load := range file.Loads {
-		if load.Status == job.Failed && load.Error == file.Error {
+		if load.Error == file.Error {
 			f.Note = ""
 		}
 		if load.Status == job.Failed || committed(load) {
-			f.Loads = append(f.Loads, newLoadReport(load))
+			f.Loads = append(f.Loads, newLoadReport(load, reload))
 		}
 	}
 	return f
 }
 
-func committed(load job.LoadRecord) bool {
-	return load.Status == job.Success || load.Status == job.Warning
+func newLoadReport(load job.LoadRecord, reload func(string) string) loadReport {
+	l := loadReport{
+		Table:    line(load.Table, maxName),
+		Mode:     string(load.Mode),
+		Error:    line(load.Error, maxError),
+		Counters: counters(load),
+		Reasons:  reasons(load.RejectCounts),
+		Warnings: warnings(load),
+		Notes:    notes(load),
+	}
+	if load.Status == job.Failed {
+		l.Error = "The load failed: " + l.Error
+	}
+	if load.Rejected == 0 {
+		return l
+	}
+	for _, name := range load.RejectFiles {
+		file := rejectFile{Name: line(name, maxError)}
+		if reload != nil && committed(load) {
+			file.Command = line(reload(name), maxCommand)
+		}
+		l.RejectFiles = append(l.RejectFiles, file)
+	}
+	return l
 }
 
-func newLoadReport(load job.LoadRecord) loadReport {
-	l := loadReport{Table: line(load.Table, maxName), Mode: string(load.Mode), Error: line(load.Error, maxError)}
+func counters(load job.LoadRecord) (shown []counter) {
 	for _, c := range []struct {
-		name string
-		rows int64
+		name  string
+		rows  int64
+		alarm bool
 	}{
-		{"read", load.Read}, {"created", load.Created}, {"updated", load.Updated}, {"deleted", load.Deleted},
-		{"unchanged", load.Unchanged}, {"rejected", load.Rejected}, {"cleared first", load.Cleared},
+		{"read", load.Read, false},
+		{"created", load.Created, false},
+		{"updated", load.Updated, false},
+		{"deleted", load.Deleted, false},
+		{"unchanged", load.Unchanged, false},
+		{"skipped", load.Skipped, false},
+		{"rejected", load.Rejected, true},
+		{"with a warning", load.Warned, true},
+		{"removed", load.Removed, load.Removed > load.Created},
+		{"cleared first", load.Cleared, load.Cleared > load.Created},
 	} {
 		if c.rows > 0 || (c.name == "read" && committed(load)) {
-			l.Counters = append(l.Counters, counter{c.name, humanize.Comma(c.rows), c.name == "rejected"})
+			shown = append(shown, counter{c.name, humanize.Comma(c.rows), c.alarm})
 		}
 	}
+	return shown
+}
+
+func reasons(counts []job.RejectCount) (shown []pair) {
 	var others int64
-	for i, c := range load.RejectCounts {
+	for i, c := range counts {
 		if i >= maxReasons {
 			others += c.Count
 			continue
@@ -171,28 +211,48 @@ func newLoadReport(load job.LoadRecord) loadReport {
 		if c.Column != "" {
 			reason = line(c.Column, maxName) + ": " + reason
 		}
-		l.Reasons = append(l.Reasons, pair{reason, count(c.Count, "row")})
+		shown = append(shown, pair{reason, count(c.Count, "row")})
 	}
 	if others > 0 {
-		l.Reasons = append(l.Reasons, pair{"other reasons", count(others, "row")})
+		shown = append(shown, pair{"other reasons", count(others, "row")})
 	}
-	if len(load.MissingColumns) > 0 {
-		l.Notes = append(l.Notes, "Columns that the file lacks: "+list(load.MissingColumns))
+	return shown
+}
+
+func warnings(load job.LoadRecord) (shown []pair) {
+	for _, sample := range load.WarningSamples[:min(len(load.WarningSamples), maxReasons)] {
+		shown = append(shown, pair{line(sample.Detail, maxName), fmt.Sprint("line ", sample.Line)})
 	}
-	if len(load.IgnoredColumns) > 0 {
-		l.Notes = append(l.Notes, "Headers that were ignored: "+list(load.IgnoredColumns))
+	if more := load.Warned - int64(len(shown)); more > 0 {
+		shown = append(shown, pair{"more with a warning", count(more, "row")})
 	}
-	if load.Rejected > 0 {
-		for _, name := range load.RejectFiles {
-			l.RejectFiles = append(l.RejectFiles, line(name, maxError))
+	return shown
+}
+
+func notes(load job.LoadRecord) (shown []string) {
+	if load.TableCreated && committed(load) {
+		shown = append(shown, "The table was not there, and has been created.")
+	}
+	for _, note := range []struct {
+		label string
+		names []string
+	}{
+		{"Columns that the file lacks: ", load.MissingColumns},
+		{"Headers that were ignored: ", load.IgnoredColumns},
+		{"Sheets that were ignored: ", load.IgnoredSheets},
+		{"Columns in which a step could not be applied: ", slices.Sorted(maps.Keys(load.TransformFailures))},
+	} {
+		if len(note.names) > 0 {
+			shown = append(shown, note.label+list(note.names))
 		}
 	}
-	return l
+	return shown
 }
 
 func meaning(code reject.Code) string {
 	return cmp.Or(map[reject.Code]string{
 		reject.MalformedRow:        "the row is broken",
+		reject.NotData:             "the row looks like a total, a note or a header",
 		reject.MissingFieldValue:   "a required value is empty",
 		reject.InvalidFieldValue:   "the value is not valid",
 		reject.UnknownReference:    "it refers to a row that does not exist",
@@ -206,6 +266,9 @@ func meaning(code reject.Code) string {
 }
 
 func fileName(file job.FileRecord) string {
+	if file.Name == pushedName {
+		return "pushed rows"
+	}
 	if file.Entry != "" {
 		return line(file.Entry, maxName) + " in " + line(file.Name, maxName)
 	}

@@ -30,7 +30,7 @@ var pauses = [...]time.Duration{
 
 // A Sender delivers the notifications of any number of jobs. One that fails is
 // tried again after a second, then at growing intervals for about eight hours.
-// What waits is held in memory, so call [Sender.Close] before the program ends.
+// Call [Sender.Close] before the program ends.
 //
 // The zero value is ready to use, and its methods may be called from several goroutines.
 type Sender struct {
@@ -63,27 +63,39 @@ type target struct {
 type delivery struct {
 	address string // may hold secrets
 	label   string // holds none
-	job, id string
 	// atOnce is how many attempts its target gets at a time.
 	atOnce  int
 	attempt func(ctx context.Context) error
+
+	job, execution, recipient string
+
 	// after, if not nil, is closed when the first attempt may be made; tried, when it has been.
 	after <-chan struct{}
 	tried chan struct{}
+	// cancel, if not nil, is closed when another process has delivered it.
+	cancel <-chan struct{}
+	// beforeRetry, if not nil, may find that out.
+	beforeRetry func()
+	// settle, if not nil, is told how it ended, and reports whether it stays stored for another try.
+	settle func(err error) (kept bool)
 }
 
-// A sendError is an error that says when to try again, or that there is no point.
+// A sendError is the failure of an attempt.
 type sendError struct {
 	error
+	// final says that the target will never take the message.
 	final bool
-	wait  time.Duration
+	// denied says that it will not until someone has mended the login.
+	denied bool
+	// wait is how long the target asks to be left alone.
+	wait time.Duration
 }
 
 func (r sendError) Unwrap() error { return r.error }
 
 // Close takes no more notifications, and waits until each is delivered, has no
 // retry left before ctx's deadline, or ctx ends. The error says how many were
-// never delivered in the life of the Sender.
+// not delivered in the life of the Sender. Those of an attached job stay stored.
 func (s *Sender) Close(ctx context.Context) error {
 	s.mu.Lock()
 	s.prepare()
@@ -120,7 +132,7 @@ func (s *Sender) prepare() {
 // send starts a delivery, and never blocks.
 func (s *Sender) send(d delivery) {
 	if err := s.start(d); err != nil {
-		s.giveUp(d, err)
+		s.finish(d, err)
 		if d.tried != nil {
 			close(d.tried)
 		}
@@ -144,9 +156,7 @@ func (s *Sender) start(d delivery) error {
 	}
 	t.pending++
 	s.running.Go(func() {
-		if err := s.deliver(d, t); err != nil {
-			s.giveUp(d, err)
-		}
+		s.finish(d, s.deliver(d, t))
 		s.mu.Lock()
 		t.pending--
 		s.mu.Unlock()
@@ -167,13 +177,18 @@ func (s *Sender) deliver(d delivery, t *target) error {
 		if n == 0 && d.tried != nil {
 			close(d.tried)
 		}
-		refused, _ := errors.AsType[sendError](err)
-		if err == nil || refused.final || n == len(pauses) {
+		failure, _ := errors.AsType[sendError](err)
+		// One that is stored waits for the login to be mended.
+		hopeless := failure.final || (failure.denied && d.settle == nil)
+		if err == nil || hopeless || n == len(pauses) {
 			return err
 		}
-		s.log().Warn("a notification failed", "job", d.job, "execution", d.id, "to", d.label, "attempt", n+1, "error", err)
-		if !s.sleep(pause(n, refused.wait)) {
+		s.log().Warn("a notification failed", "job", d.job, "execution", d.execution, "to", d.label, "attempt", n+1, "error", err)
+		if !s.sleep(pause(n, failure.wait), d.cancel) {
 			return err
+		}
+		if d.beforeRetry != nil {
+			d.beforeRetry()
 		}
 	}
 }
@@ -195,22 +210,41 @@ func (s *Sender) try(d delivery, t *target) error {
 	case <-s.ctx.Done():
 		return errors.New("its turn did not come")
 	}
+	if isClosed(d.cancel) {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(s.ctx, attemptTimeout)
 	defer cancel()
 	err := t.logins.Admit(func() error { return d.attempt(ctx) })
-	if err != nil && ctx.Err() != nil {
-		return errors.New("it did not answer in time")
+	if err == nil {
+		return nil
 	}
-	return err
+	if ctx.Err() != nil {
+		return sendError{error: errors.New("it did not answer in time")}
+	}
+	failure, _ := errors.AsType[sendError](err)
+	failure.error = err
+	return failure
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
 }
 
 // sleep reports whether it is worth making another attempt.
-func (s *Sender) sleep(pause time.Duration) bool {
+func (s *Sender) sleep(pause time.Duration, cancel <-chan struct{}) bool {
 	end := time.Now().Add(pause)
 	over := time.After(pause)
 	for closing := s.closing; ; closing = nil {
 		select {
 		case <-over:
+			return true
+		case <-cancel:
 			return true
 		case <-s.ctx.Done():
 			return false
@@ -222,8 +256,18 @@ func (s *Sender) sleep(pause time.Duration) bool {
 	}
 }
 
-func (s *Sender) giveUp(d delivery, err error) {
-	s.log().Error("a notification was given up", "job", d.job, "execution", d.id, "to", d.label, "error", err)
+// finish settles a delivery that has ended, and counts it if it failed.
+func (s *Sender) finish(d delivery, err error) {
+	kept := d.settle != nil && d.settle(err)
+	if err == nil {
+		return
+	}
+	if kept {
+		s.log().Warn("a notification is kept for later", "job", d.job, "execution", d.execution, "to", d.label, "error", err)
+		err = fmt.Errorf("%w (it is kept, and the job's next run sends it)", err)
+	} else {
+		s.log().Error("a notification was given up", "job", d.job, "execution", d.execution, "to", d.label, "error", err)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lost++

@@ -21,6 +21,12 @@ import (
 type Settings struct {
 	Email    *Email
 	Webhooks []Webhook
+
+	// Reload returns the command that loads a corrected reject file, given its path in the
+	// reject location. Rerun returns the one that runs the job with a Date, and perhaps Force or
+	// AcceptHeader. A mail prints them for its reader to paste. Either may be nil, or return "".
+	Reload func(rejectFile string) string
+	Rerun  func(options job.Options) string
 }
 
 // Email is a report of each finished execution, as text and HTML.
@@ -53,18 +59,11 @@ type Webhook struct {
 
 // Check returns the first mistake in the settings, or nil. It connects to nothing.
 func (s Settings) Check() error {
-	if s.Email != nil {
-		if err := s.Email.Check(); err != nil {
-			return fmt.Errorf("email: %w", err)
-		}
-	}
-	for i, hook := range s.Webhooks {
-		if err := hook.Check(); err != nil {
-			return fmt.Errorf("webhook %d: %w", i+1, err)
-		}
-	}
-	return nil
+	_, err := newObserver(nil, s)
+	return err
 }
+
+func (s Settings) isZero() bool { return s.Email == nil && len(s.Webhooks) == 0 }
 
 // Check returns the first mistake in the settings, or nil. It reads CAFile, and never repeats SMTP or a secret.
 func (e Email) Check() error {

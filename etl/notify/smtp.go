@@ -13,6 +13,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/wneessen/go-mail"
@@ -73,13 +74,13 @@ func tlsConfig(e Email, host string) (*tls.Config, error) {
 }
 
 // delivery returns the delivery of the mail that write renders.
-func (m *mailer) delivery(write func() (content, error)) delivery {
+func (m *mailer) delivery(execution string, write func() (content, error)) delivery {
 	var message *mail.Msg
 	owed := slices.Clone(m.To)
 	// Mails go one at a time, so that a wrong password is sent once.
 	return delivery{address: m.SMTP, label: "the mail server at " + m.server.Host, atOnce: 1, attempt: func(ctx context.Context) (err error) {
 		if message == nil {
-			if message, err = m.compose(write); err != nil {
+			if message, err = m.compose(execution, write); err != nil {
 				return sendError{error: err, final: true}
 			}
 		}
@@ -100,7 +101,7 @@ func (m *mailer) delivery(write func() (content, error)) delivery {
 	}}
 }
 
-func (m *mailer) compose(write func() (content, error)) (*mail.Msg, error) {
+func (m *mailer) compose(execution string, write func() (content, error)) (*mail.Msg, error) {
 	l, err := write()
 	if err != nil {
 		return nil, err
@@ -109,6 +110,9 @@ func (m *mailer) compose(write func() (content, error)) (*mail.Msg, error) {
 	if err := message.From(m.From); err != nil {
 		return nil, err
 	}
+	// A mail that is sent again has the same ID, by which mail programs know a repeat.
+	_, domain, _ := strings.Cut(message.GetFrom()[0].Address, "@")
+	message.SetMessageIDWithValue(execution + "@" + domain)
 	message.Subject(l.subject)
 	message.SetGenHeader("Auto-Submitted", "auto-generated") // RFC 3834: no out-of-office replies
 	message.SetBodyString(mail.TypeTextPlain, l.text)
@@ -135,12 +139,12 @@ func (m *mailer) submit(ctx context.Context, message *mail.Msg, to ...string) er
 		reply, ok := errors.AsType[*textproto.Error](err)
 		if ok && reply.Code == wrongCredentials {
 			m.tokens.forget()
-			err = lockout.Refused(err)
+			return lockout.Refused(sendError{error: err, denied: true})
 		}
 		if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
 			err = fmt.Errorf("%w: if the server has a certificate of its own, name it in ca_file", err)
 		}
-		return sendError{error: err, final: ok && reply.Code >= 500}
+		return sendError{error: err, denied: ok && reply.Code >= 500}
 	}
 	// Once the server has taken the mail, a clumsy goodbye is no reason to send it again.
 	defer func() { _ = client.CloseWithSMTPClient(session) }()

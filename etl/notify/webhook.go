@@ -3,13 +3,15 @@ package notify
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
@@ -21,6 +23,8 @@ const callsAtOnce = 8
 // A hook is a checked [Webhook].
 type hook struct {
 	url, host string
+	// recipient is the name under which calls are owed. It is stored, so it does not have the URL itself.
+	recipient string
 	signer    *standardwebhooks.Webhook
 }
 
@@ -33,17 +37,22 @@ func newHook(w Webhook) (hook, error) {
 	if err != nil {
 		return hook{}, errors.New("secret must be whsec_ and a key in base64, such as `openssl rand -base64 32` prints")
 	}
-	return hook{w.URL, u.Host, signer}, nil
+	digest := sha256.Sum256([]byte(w.URL))
+	return hook{url: w.URL, host: u.Host, recipient: fmt.Sprintf("webhook-%x", digest[:8]), signer: signer}, nil
 }
 
-// call returns the delivery of a body. Its attempts share an id, by which the receiver knows a repeat.
-func (h hook) call(transport http.RoundTripper, body []byte) delivery {
+// delivery returns the call for an event. Its id follows from the event, so the receiver knows a repeat whichever process sends it.
+func (h hook) delivery(transport http.RoundTripper, e event) delivery {
 	client := &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	id := "msg_" + rand.Text()
+	id := "msg_" + e.Data.ID + "_" + strings.TrimPrefix(e.Type, "execution.")
+	body, err := json.Marshal(e)
 	return delivery{address: h.url, label: "the webhook at " + h.host, atOnce: callsAtOnce, attempt: func(ctx context.Context) error {
+		if err != nil {
+			return sendError{error: err, final: true}
+		}
 		return withoutURL(h.post(ctx, client, id, body))
 	}}
 }

@@ -49,6 +49,23 @@ func (p Plan) Due(zone *time.Location, last, now time.Time) (due []Slot, next ti
 	return due, slot.At, nil
 }
 
+// nextAfter returns the first scheduled time after t, or the zero time if the plan has none.
+func (p Plan) nextAfter(zone *time.Location, t time.Time) time.Time {
+	_, next, _ := p.Due(zone, t, t)
+	return next
+}
+
+// lastBefore returns the last scheduled time before t, or the zero time if the plan has none.
+func (p Plan) lastBefore(zone *time.Location, t time.Time) time.Time {
+	const longestGap = 9 * 366 * 24 * time.Hour // 29 February may not come for eight years
+	for back := time.Minute; back < 2*longestGap; back *= 2 {
+		if due, _, _ := p.Due(zone, t.Add(-back), t.Add(-1)); len(due) > 0 {
+			return due[len(due)-1].At
+		}
+	}
+	return time.Time{}
+}
+
 func lastOfEachDate(slots []Slot) []Slot {
 	kept := slots[:0]
 	for i, slot := range slots {

@@ -20,6 +20,37 @@ type Plan struct {
 	// CatchUpEvery is how often to look for numbered catch-up files, if the job
 	// takes any. The default is 15 minutes.
 	CatchUpEvery time.Duration
+	// Deadline reports files that have not loaded in time.
+	Deadline *Deadline
+}
+
+// A Deadline is a recurring time by which a job must have loaded. If nothing has since the
+// deadline before, or for dated files that day's have not, the job gets one FAILED record.
+// Exactly one of At and Cron is set, and they read as those of a [Plan].
+type Deadline struct {
+	At   string
+	Cron string
+}
+
+// times returns a plan whose scheduled times are the deadlines. It has none for a nil Deadline.
+func (d *Deadline) times() Plan {
+	if d == nil {
+		return Plan{}
+	}
+	return Plan{At: d.At, Cron: d.Cron}
+}
+
+func (d *Deadline) check() error {
+	if d == nil {
+		return nil
+	}
+	if (d.At == "") == (d.Cron == "") {
+		return errors.New("a deadline takes either at or cron")
+	}
+	if err := d.times().Check(); err != nil {
+		return fmt.Errorf("deadline: %w", err)
+	}
+	return nil
 }
 
 // A Trigger fires when all required files of one date are there and have stopped changing.
@@ -54,10 +85,11 @@ func (p Plan) Check() error {
 	case p.CatchUpEvery < 0:
 		return fmt.Errorf("catch_up_every is %s, and must be longer than zero", p.CatchUpEvery)
 	case p.timed():
-		_, err := p.calendar(time.UTC)
-		return err
+		if _, err := p.calendar(time.UTC); err != nil {
+			return err
+		}
 	}
-	return nil
+	return p.Deadline.check()
 }
 
 func (p Plan) timed() bool { return p.At != "" || p.Cron != "" }

@@ -204,11 +204,7 @@ func (r *Runner) Push(ctx context.Context, name, table string, rows []byte, key 
 func (r *Runner) PushFrom(ctx context.Context, name, table string, rows *io.SectionReader, key string) (record job.Record, err error) {
 	err = r.with(ctx, name, func(ctx context.Context, w *worker) error {
 		return r.queues.do(ctx, queueKey{name, table}, pushesAtOnce, func() (err error) {
-			all := make([]byte, rows.Size())
-			if _, err := io.ReadFull(rows, all); err != nil {
-				return err
-			}
-			record, err = w.job.Push(ctx, table, all, key)
+			record, err = w.job.PushFrom(ctx, table, rows, key)
 			return err
 		})
 	})
@@ -216,15 +212,20 @@ func (r *Runner) PushFrom(ctx context.Context, name, table string, rows *io.Sect
 }
 
 // SetActive activates or deactivates a job, for every process and across
-// restarts. The scheduled times that passed while it was inactive are not made up.
+// restarts. The scheduled times and deadlines that passed while it was inactive are not made up.
 func (r *Runner) SetActive(ctx context.Context, name string, active bool) error {
 	return r.with(ctx, name, func(ctx context.Context, w *worker) error {
 		was, err := w.job.Active(ctx)
-		if err == nil && active && !was && w.timer != nil {
-			err = w.timer.countFrom(ctx, time.Now())
-		}
 		if err != nil {
 			return err
+		}
+		for _, t := range []*timer{w.schedule, w.deadline} {
+			if t == nil || !active || was {
+				continue
+			}
+			if err := t.countFrom(ctx, time.Now()); err != nil {
+				return err
+			}
 		}
 		return w.job.SetActive(ctx, active)
 	})

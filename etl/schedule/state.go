@@ -3,7 +3,10 @@ package schedule
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
@@ -11,6 +14,12 @@ import (
 
 // readState decodes the JSON that the job's destination keeps under a key. It leaves v alone if there is none.
 func readState(ctx context.Context, j *job.Job, key string, v any) error {
+	// Opening a database file that is not there would make it.
+	if file, ok := etl.As[interface{ LocalFile() string }](j.Destination); ok {
+		if _, err := os.Stat(file.LocalFile()); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+	}
 	return withState(ctx, j, func(s etl.StateKeeper) error {
 		stored, err := s.State(ctx, key)
 		if err != nil || stored == "" {
@@ -34,7 +43,7 @@ func withState(ctx context.Context, j *job.Job, use func(etl.StateKeeper) error)
 	conn, err := j.Destination.Open(ctx, j.Name, etl.Shared)
 	if err == nil {
 		defer conn.Close()
-		if keeper, ok := conn.(etl.StateKeeper); ok {
+		if keeper, ok := etl.As[etl.StateKeeper](conn); ok {
 			err = use(keeper)
 		}
 	}

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -12,6 +13,9 @@ import (
 type Task struct {
 	Job  job.Job
 	Plan Plan
+	// Resend, if not nil, is called at the start and then once a minute, to deliver
+	// the notifications that are still owed. A notify.Sender's Attach returns it.
+	Resend func(context.Context) error
 }
 
 // Check returns the first mistake in the job or in its plan. It touches nothing.
@@ -19,23 +23,26 @@ func (t Task) Check() error {
 	if err := t.Job.Check(); err != nil {
 		return err
 	}
-	if t.Job.Location == nil && (t.Plan.timed() || t.Plan.Trigger != nil) {
-		return errors.New("a job with a schedule or a trigger needs a location")
+	if t.Job.Location == nil && (t.Plan.timed() || t.Plan.Trigger != nil || t.Plan.Deadline != nil) {
+		return errors.New("a job with a schedule, a trigger or a deadline needs a location")
 	}
 	return t.Plan.Check()
 }
 
-// Next returns when [Runner.Step] may next have work for the task, judging by its
-// plan alone. It is the zero time for a task that never runs by itself.
+// Next returns when [Runner.Step] may next have work for the task, judging by the
+// task alone. It is the zero time for a task that never does anything by itself.
 func (t Task) Next(now time.Time) time.Time {
-	_, next, _ := t.Plan.Due(t.Job.Zone, now, now)
+	next := t.Plan.nextAfter(t.Job.Zone, now)
 	if t.Plan.Trigger != nil {
 		next = now.Add(t.Plan.poll())
 	}
 	if t.catchesUp() {
 		next = earliest(next, now.Add(t.Plan.catchUpEvery()))
 	}
-	return next
+	if t.Resend != nil {
+		next = earliest(next, now.Add(resendEvery))
+	}
+	return earliest(next, t.Plan.Deadline.times().nextAfter(t.Job.Zone, now))
 }
 
 func (t Task) catchesUp() bool {

@@ -9,36 +9,51 @@ import (
 	"github.com/flatfeed/flatfeed/etl/job"
 )
 
-// startKey is the key of a schedule's [start] in the job's state.
-const startKey = "schedule.start.v1"
+// The keys in the job's state of the [start] of its schedule and of its deadline.
+const (
+	scheduleStartKey = "schedule.start.v1"
+	deadlineStartKey = "schedule.deadline.v1"
+)
 
-// A start says from when a schedule's times count. Without it, a first time
+// A start says from when a timer's times count. Without it, a first time
 // that is missed would be lost, and a new schedule would make up times that it never had.
 type start struct {
 	Schedule string    `json:"schedule"`
 	Since    time.Time `json:"since"`
 }
 
-// A timer runs a job at its scheduled times.
+// A timer acts at recurring times, also at those that passed while no process was running.
+// The job sees to it that each is acted on once: under its lock, it refuses a time that it has dealt with.
 type timer struct {
-	job     *job.Job
-	plan    Plan
-	stopped func() bool
+	job      *job.Job
+	times    Plan
+	startKey string
+	// lastDone reads the latest time that any process has dealt with.
+	lastDone func(context.Context) (time.Time, error)
+	// act deals with one time. An error means that the time is still due.
+	act     func(context.Context, Slot) error
 	created time.Time
 
-	// started says that the stored start has been compared with the plan.
+	// started says that the stored start has been compared with the times.
 	started bool
-	// The times up to last have been dealt with, and nothing is due before next.
+	// The times up to last have been dealt with, and nothing is to be done before next.
 	last, next time.Time
 }
 
-func newTimer(j *job.Job, plan Plan, stopped func() bool) *timer {
-	return &timer{job: j, plan: plan, stopped: stopped, created: time.Now()}
+func newScheduleTimer(j *job.Job, plan Plan) *timer {
+	t := &timer{job: j, times: plan, startKey: scheduleStartKey, lastDone: j.LastScheduled, created: time.Now()}
+	t.act = t.runScheduled
+	return t
 }
 
-// fire runs the scheduled times that are due. The job sees to it that each runs
-// once: under its lock, it refuses a time that has a record.
-func (t *timer) fire(ctx context.Context) error {
+func newDeadlineTimer(j *job.Job, deadline *Deadline) *timer {
+	t := &timer{job: j, times: deadline.times(), startKey: deadlineStartKey, lastDone: j.LastDeadline, created: time.Now()}
+	t.act = t.checkDeadline
+	return t
+}
+
+// fire acts on the times that are due, oldest first, until stopped says to leave the rest.
+func (t *timer) fire(ctx context.Context, stopped func() bool) error {
 	if time.Now().Before(t.next) {
 		return nil
 	}
@@ -46,15 +61,15 @@ func (t *timer) fire(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	due, next, err := t.plan.Due(t.job.Zone, last, time.Now())
+	due, next, err := t.times.Due(t.job.Zone, last, time.Now())
 	if err != nil {
 		return err
 	}
 	for _, slot := range due {
-		if t.stopped() {
+		if stopped() {
 			return nil
 		}
-		if err := t.run(ctx, slot); err != nil {
+		if err := t.act(ctx, slot); err != nil {
 			return err
 		}
 		t.last = slot.At
@@ -63,8 +78,7 @@ func (t *timer) fire(ctx context.Context) error {
 	return nil
 }
 
-// run makes the run of one scheduled time. An error means that the time is still due.
-func (t *timer) run(ctx context.Context, slot Slot) error {
+func (t *timer) runScheduled(ctx context.Context, slot Slot) error {
 	record, err := t.job.Run(ctx, job.Options{Scheduled: slot.At, Date: slot.Date, NoWait: true})
 	switch {
 	case errors.Is(err, job.ErrAlreadyRun):
@@ -76,7 +90,7 @@ func (t *timer) run(ctx context.Context, slot Slot) error {
 		return err
 	case worthRetrying(record), record.Status == job.Warning && record.Err != nil:
 		// If the destination is what failed, the time has no stored record yet.
-		last, err := t.job.LastScheduled(ctx)
+		last, err := t.lastDone(ctx)
 		if err != nil || last.Before(slot.At) {
 			return fmt.Errorf("%w: %s", errRecorded, record.Error)
 		}
@@ -84,14 +98,21 @@ func (t *timer) run(ctx context.Context, slot Slot) error {
 	return nil
 }
 
-// doneUntil returns the time up to which no scheduled run is due.
-func (t *timer) doneUntil(ctx context.Context) (time.Time, error) {
-	last, err := t.job.LastScheduled(ctx)
-	if err != nil {
-		return last, err
+func (t *timer) checkDeadline(ctx context.Context, slot Slot) error {
+	record, err := t.job.CheckDeadline(ctx, t.times.lastBefore(t.job.Zone, slot.At), slot.At)
+	switch {
+	case errors.Is(err, job.ErrInactive):
+		return t.countFrom(ctx, slot.At)
+	case errors.Is(err, job.ErrAlreadyRun), record.ID != "" && ctx.Err() == nil:
+		return nil
 	}
-	var stored start
-	if err := readState(ctx, t.job, startKey, &stored); err != nil {
+	return err
+}
+
+// doneUntil returns the time up to which nothing is due. Its first call stores the start of times that are new.
+func (t *timer) doneUntil(ctx context.Context) (time.Time, error) {
+	last, stored, err := t.read(ctx)
+	if err != nil {
 		return last, err
 	}
 	// The start is written only once, so that two processes with different schedules do not keep resetting each other.
@@ -109,9 +130,18 @@ func (t *timer) doneUntil(ctx context.Context) (time.Time, error) {
 	return latest(last, stored.Since, t.last), nil
 }
 
-// countFrom stores that the times before since do not count. It may be called from any goroutine.
-func (t *timer) countFrom(ctx context.Context, since time.Time) error {
-	return writeState(ctx, t.job, startKey, start{t.schedule(), since.UTC()})
+// read returns what the destination has: the latest time that was dealt with, and the start.
+func (t *timer) read(ctx context.Context) (last time.Time, stored start, err error) {
+	last, err = t.lastDone(ctx)
+	if err == nil {
+		err = readState(ctx, t.job, t.startKey, &stored)
+	}
+	return last, stored, err
 }
 
-func (t *timer) schedule() string { return t.plan.At + t.plan.Cron + " " + t.job.Zone.String() }
+// countFrom stores that the times before since do not count. It may be called from any goroutine.
+func (t *timer) countFrom(ctx context.Context, since time.Time) error {
+	return writeState(ctx, t.job, t.startKey, start{t.schedule(), since.UTC()})
+}
+
+func (t *timer) schedule() string { return t.times.At + t.times.Cron + " " + t.job.Zone.String() }

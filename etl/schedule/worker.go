@@ -21,6 +21,8 @@ const (
 	// After a failure the wait doubles from minBackoff, or from the poll, up to maxBackoff.
 	minBackoff = time.Second
 	maxBackoff = 15 * time.Minute
+	// resendEvery is how often to look for notifications that are still owed.
+	resendEvery = time.Minute
 	// reportAfter is how long failures that leave no record may last before a run is made to report them.
 	reportAfter = 10 * time.Minute
 )
@@ -36,10 +38,12 @@ type worker struct {
 	removed  chan struct{}
 	stopping <-chan struct{}
 
-	stepping sync.Mutex // guards the rest
-	timer    *timer     // nil with no schedule
-	watcher  *watcher   // nil with no trigger and no catch-up files
-	outage   outage
+	stepping   sync.Mutex // guards the rest
+	schedule   *timer     // nil with no schedule
+	deadline   *timer     // nil with no deadline
+	watcher    *watcher   // nil with no trigger and no catch-up files
+	outage     outage
+	nextResend time.Time
 }
 
 // An outage is a series of steps that failed.
@@ -69,7 +73,10 @@ func newWorker(task Task, r *Runner) *worker {
 		stopping: r.stopping,
 	}
 	if task.Plan.timed() {
-		w.timer = newTimer(w.job, task.Plan, w.stopped)
+		w.schedule = newScheduleTimer(w.job, task.Plan)
+	}
+	if task.Plan.Deadline != nil {
+		w.deadline = newDeadlineTimer(w.job, task.Plan.Deadline)
 	}
 	if task.Plan.Trigger != nil || task.catchesUp() {
 		w.watcher = newWatcher(w.job, task.Plan, task.catchesUp(), w.stopped)
@@ -100,6 +107,46 @@ func (w *worker) step(ctx context.Context) (time.Time, error) {
 		return time.Now().Add(busyPause), nil
 	}
 	defer w.stepping.Unlock()
+	// An outage of the location holds up neither of the first two: that is when they matter most.
+	nextResend, resendErr := w.resend(ctx)
+	// A deadline that passed while the service was down is reported before a late load can meet it.
+	nextDeadline, deadlineErr := w.checkDeadline(ctx)
+	if errors.Is(deadlineErr, job.ErrBusy) {
+		return nextDeadline, resendErr
+	}
+	nextRun, runErr := w.run(ctx)
+	return earliest(nextRun, earliest(nextDeadline, nextResend)), errors.Join(runErr, deadlineErr, resendErr)
+}
+
+func (w *worker) resend(ctx context.Context) (next time.Time, err error) {
+	if w.task.Resend == nil || time.Now().Before(w.nextResend) {
+		return w.nextResend, nil
+	}
+	w.nextResend = time.Now().Add(resendEvery)
+	err = recovering(func() error { return w.task.Resend(ctx) })
+	if err != nil {
+		w.log.Warn("the notifications that are owed could not be read", "error", err)
+	}
+	return w.nextResend, err
+}
+
+func (w *worker) checkDeadline(ctx context.Context) (next time.Time, err error) {
+	if w.deadline == nil {
+		return next, nil
+	}
+	err = recovering(func() error { return w.deadline.fire(ctx, w.stopped) })
+	switch {
+	case errors.Is(err, job.ErrBusy):
+		return time.Now().Add(busyPause), err
+	case err != nil:
+		w.log.Warn("the deadline could not be checked", "error", err)
+		w.deadline.next = time.Now().Add(maxSleep)
+	}
+	return earliest(w.deadline.next, time.Now().Add(maxSleep)), err
+}
+
+// run makes the runs that are due, unless it is backing off.
+func (w *worker) run(ctx context.Context) (time.Time, error) {
 	if time.Now().Before(w.outage.retry) {
 		return w.outage.retry, nil
 	}
@@ -123,11 +170,11 @@ func (w *worker) step(ctx context.Context) (time.Time, error) {
 
 func (w *worker) runDue(ctx context.Context) (next time.Time, err error) {
 	defer recoverAs(&err)
-	if w.timer != nil {
-		if err := w.timer.fire(ctx); err != nil {
+	if w.schedule != nil {
+		if err := w.schedule.fire(ctx, w.stopped); err != nil {
 			return next, err
 		}
-		next = earliest(w.timer.next, time.Now().Add(maxSleep))
+		next = earliest(w.schedule.next, time.Now().Add(maxSleep))
 	}
 	if w.watcher == nil {
 		return next, nil
@@ -148,8 +195,8 @@ func (w *worker) backOff(err error) {
 	}
 	o.pause = max(least, min(2*o.pause, maxBackoff))
 	o.retry = now.Add(o.pause)
-	if w.timer != nil && w.timer.next.After(now) {
-		o.retry = earliest(o.retry, w.timer.next) // a failing catch-up run must not delay a scheduled one
+	if w.schedule != nil && w.schedule.next.After(now) {
+		o.retry = earliest(o.retry, w.schedule.next) // a failing catch-up run must not delay a scheduled one
 	}
 	w.log.Warn("the job will be tried again", "in", o.retry.Sub(now).String(), "error", err)
 }
@@ -169,4 +216,9 @@ func (w *worker) reportOutage(ctx context.Context, err error) {
 	// A run that takes no file meets the same failure, and records it.
 	defer recoverAs(new(error))
 	_, _ = w.job.Run(ctx, job.Options{Only: []source.FileInfo{}, Quiet: true, NoWait: true})
+}
+
+func recovering(work func() error) (err error) {
+	defer recoverAs(&err)
+	return work()
 }
