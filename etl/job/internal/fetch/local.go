@@ -16,9 +16,11 @@ import (
 // Any error is that of the first reading.
 func Local(ctx context.Context, path string, stream io.Reader, maxSize int64) *Content {
 	c := New(source.Dir(filepath.Dir(path)), source.FileInfo{Name: filepath.Base(path)})
+	c.MaxSize = maxSize
 	if stream == nil {
 		if info, err := c.location.Stat(ctx, c.name); err == nil {
-			return New(c.location, info)
+			c.Info = info
+			return c
 		}
 		file, err := os.Open(path)
 		if err != nil {

@@ -119,7 +119,8 @@ func Secrets(text string) string {
 	parts := strings.Split(text, "://")
 	for i := 1; i < len(parts); i++ {
 		address, _, _ := strings.Cut(parts[i], " ")
-		if colon, at := strings.IndexByte(address, ':'), strings.LastIndexByte(address, '@'); 0 <= colon && colon < at {
+		colon := strings.IndexByte(address, ':')
+		if at := strings.LastIndexByte(address, '@'); 0 <= colon && colon < at {
 			parts[i] = parts[i][:colon] + ":xxxxx" + parts[i][at:]
 		}
 	}
