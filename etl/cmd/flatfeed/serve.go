@@ -18,6 +18,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl/httpapi"
 	"github.com/flatfeed/flatfeed/etl/notify"
 	"github.com/flatfeed/flatfeed/etl/schedule"
+	"github.com/flatfeed/flatfeed/etl/telemetry/metrics"
 )
 
 type serveCmd struct {
@@ -27,8 +28,8 @@ type serveCmd struct {
 	LogJSON bool     `name:"log-json" help:"Log as JSON lines."`
 }
 
-// lastWords is how long notifications get once the last execution has ended.
-const lastWords = 5 * time.Second
+// notifyGrace is how long notifications get once the last execution has ended.
+const notifyGrace = 5 * time.Second
 
 func (c *serveCmd) Run(ctx context.Context, a *app) error {
 	token := os.Getenv("FLATFEED_TOKEN")
@@ -40,27 +41,37 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 		log = slog.New(slog.NewJSONHandler(a.stderr, nil))
 	}
 	runner := &schedule.Runner{Logger: log}
+	exporter, err := metrics.New(runner)
+	if err != nil {
+		return err
+	}
 	sender := &notify.Sender{Logger: log}
+	taskOf := func(d *definition.Definition) (task schedule.Task, err error) {
+		task = schedule.Task{Job: d.Job, Plan: d.Plan}
+		task.Job.Tracer = exporter.Tracer()
+		task.Resend, err = sender.Attach(&task.Job, d.Notify)
+		return task, err
+	}
 	defer func() {
-		ctx, cancel := context.WithTimeout(context.Background(), lastWords)
+		ctx, cancel := context.WithTimeout(context.Background(), notifyGrace)
 		defer cancel()
-		_ = sender.Close(ctx) // it has logged what it gave up
+		_ = sender.Close(ctx) // it has logged what it could not deliver
 	}()
 
-	restricted, err := c.setJobs(a, runner, sender)
+	restricted, err := c.setJobs(a, runner, taskOf)
 	if err != nil {
 		return err
 	}
 	// Jobs that were put run with no --listen too, so the handler is always made.
 	handler, err := httpapi.New(httpapi.Config{
-		Runner: runner, Authorize: httpapi.Bearer(token), Logger: log,
+		Runner: runner, Authorize: httpapi.Bearer(token), Metrics: exporter, Logger: log,
 		Folder: cmp.Or(c.State, filepath.Join(filepath.Dir(c.Jobs[0]), ".flatfeed-api")),
 		Define: func(text []byte) (schedule.Task, error) {
 			d, err := definition.Parse(text, restricted)
 			if err != nil {
 				return schedule.Task{}, err
 			}
-			return taskOf(d, sender)
+			return taskOf(d)
 		},
 	})
 	if err != nil {
@@ -70,7 +81,7 @@ func (c *serveCmd) Run(ctx context.Context, a *app) error {
 }
 
 // setJobs returns the options for definitions that may name only these jobs' places.
-func (c *serveCmd) setJobs(a *app, runner *schedule.Runner, sender *notify.Sender) (restricted definition.Options, err error) {
+func (c *serveCmd) setJobs(a *app, runner *schedule.Runner, taskOf func(*definition.Definition) (schedule.Task, error)) (restricted definition.Options, err error) {
 	var all []*definition.Definition
 	for _, path := range c.Jobs {
 		d, err := a.definition(path, nil)
@@ -80,14 +91,14 @@ func (c *serveCmd) setJobs(a *app, runner *schedule.Runner, sender *notify.Sende
 		if _, err := runner.Task(d.Job.Name); err == nil {
 			return restricted, wrongCall(fmt.Errorf("%s: another definition is also named %q", path, d.Job.Name))
 		}
-		task, err := taskOf(d, sender)
+		task, err := taskOf(d)
 		if err == nil {
 			err = runner.Set(task)
 		}
 		if err != nil {
 			return restricted, wrongCall(fmt.Errorf("%s: %w", path, err))
 		}
-		if task.Next(time.Now()).IsZero() && c.Listen == "" {
+		if (schedule.Task{Job: d.Job, Plan: d.Plan}).Next(time.Now()).IsZero() && c.Listen == "" {
 			runner.Logger.Warn("the job has no schedule or trigger, and will not run", "job", d.Job.Name)
 		}
 		all = append(all, d)
@@ -96,12 +107,6 @@ func (c *serveCmd) setJobs(a *app, runner *schedule.Runner, sender *notify.Sende
 	restricted.Restricted = true
 	restricted.Registry = definition.RegistryOf(all...)
 	return restricted, nil
-}
-
-func taskOf(d *definition.Definition, sender *notify.Sender) (task schedule.Task, err error) {
-	task = schedule.Task{Job: d.Job, Plan: d.Plan}
-	task.Job.Observe, err = sender.Observer(d.Notify)
-	return task, err
 }
 
 func (c *serveCmd) serve(ctx context.Context, runner *schedule.Runner, handler http.Handler, log *slog.Logger) error {

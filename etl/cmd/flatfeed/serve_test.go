@@ -102,3 +102,13 @@ func TestServeRefusesAWrongCall(t *testing.T) {
 		assert.Contains(t, stderr.String(), want)
 	}
 }
+
+func TestServeHasMetrics(t *testing.T) {
+	serveFolder(t)
+	call, _ := serving(t)
+	call("POST /jobs/crm/executions", "")
+	status, text := call("GET /metrics", "")
+	assert.Equal(t, http.StatusOK, status)
+	assert.Contains(t, text, `flatfeed_rows_total{flatfeed_job="crm",flatfeed_outcome="created",flatfeed_table="people"} 1`)
+	assert.Contains(t, text, `flatfeed_job_failed{flatfeed_job="crm"} 0`)
+}
