@@ -24,7 +24,8 @@ type event struct {
 type observer struct {
 	sender   *Sender
 	settings Settings
-	mailer   *mailer // nil with no Email
+	zone     *time.Location // of the times in a mail
+	mailer   *mailer        // nil with no Email
 	hooks    []hook
 	// starts has, for each running execution and webhook, a channel that closes once the
 	// start has been tried, so that a working receiver hears of it before the finish.
@@ -49,7 +50,7 @@ func (s *Sender) Observer(settings Settings) (func(context.Context, job.Record),
 }
 
 func newObserver(s *Sender, settings Settings) (*observer, error) {
-	o := &observer{sender: s, settings: settings}
+	o := &observer{sender: s, settings: settings, zone: time.UTC}
 	if settings.Email != nil {
 		m, err := newMailer(*settings.Email)
 		if err != nil {
@@ -100,6 +101,8 @@ func (o *observer) delivery(record job.Record, recipient string) (d delivery, ok
 	case i >= 0:
 		d = o.call(o.hooks[i], record)
 	case recipient == emailRecipient && o.mailer != nil:
+		record.StartedAt = record.StartedAt.In(o.zone)
+		record.Deadline = record.Deadline.In(o.zone)
 		d = o.mailer.delivery(record.ID, newReport(record, o.settings).render)
 	default:
 		return d, false

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -34,6 +35,7 @@ func (s *Sender) Attach(j *job.Job, settings Settings) (resend func(context.Cont
 	if err != nil {
 		return nil, err
 	}
+	observer.zone = cmp.Or(j.Zone, time.UTC)
 	o := &outbox{sender: s, observer: observer, sending: map[outboxKey]*sending{}}
 	if !settings.isZero() {
 		j.Recipients = observer.recipients

@@ -177,6 +177,7 @@ func TestAMailOutlivesAWrongPassword(t *testing.T) {
 		return Settings{Email: &Email{SMTP: "smtp://etl:" + password + "@" + office.address, From: "etl@example.com", To: []string{"ops@example.com"}}}
 	}
 	s := newSite(t, 0)
+	s.job.Zone = time.FixedZone("CET", 3600)
 	first := s.start(withPassword("wrong"))
 	id := s.run(first).ID
 	require.ErrorContains(t, first.stop(), "it is kept")
@@ -188,4 +189,5 @@ func TestAMailOutlivesAWrongPassword(t *testing.T) {
 	defer office.mu.Unlock()
 	require.Len(t, office.mails, 1)
 	assert.Contains(t, string(office.mails[0].data), "<"+id+"@example.com>")
+	assert.Contains(t, string(office.mails[0].data), " CET", "times are in the job's zone")
 }

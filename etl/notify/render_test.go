@@ -79,7 +79,7 @@ func TestLetters(t *testing.T) {
 			"[SUCCESS] crm: Table customers shrank by 5 rows", []string{"5 rows deleted."}},
 		"unsure": {record(job.Warning, unsure), "[WARNING] crm: File customers_20220831.csv needs attention", []string{"nothing was removed", "9 rows loaded."}},
 		"warned": {record(job.Warning, withWarnings("orders.csv")),
-			"[WARNING] crm: 3 rows loaded with a warning", []string{"line 12", "must be under 10000", "2 rows", "80 rows loaded.", "20 rows skipped."}},
+			"[WARNING] crm: Warnings for 3 rows", []string{"line 12", "must be under 10000", "2 more rows", "80 rows loaded.", "20 rows skipped."}},
 		"two-reject-files": {record(job.Warning, withRejects("a.csv", "born"), withRejects("b.csv", "born")),
 			"[WARNING] crm: 86 of 24,960 rows rejected", []string{"--file /srv/rejects/crm/"}},
 		"pushed":   {record(job.Warning, withRejects(pushedName, "born")), "[WARNING] crm: 43 of 12,480 rows rejected", []string{"push them again"}},

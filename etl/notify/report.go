@@ -224,7 +224,7 @@ func warnings(load job.LoadRecord) (shown []pair) {
 		shown = append(shown, pair{line(sample.Detail, maxName), fmt.Sprint("line ", sample.Line)})
 	}
 	if more := load.Warned - int64(len(shown)); more > 0 {
-		shown = append(shown, pair{"more with a warning", count(more, "row")})
+		shown = append(shown, pair{count(more, "more row"), "and"})
 	}
 	return shown
 }

@@ -22,6 +22,8 @@ type summary struct {
 	Steps    []step
 	// Aside follows the headline in the subject, which has no room for facts.
 	Aside string
+	// Alarm says that rows were lost, which a banner must not show in green.
+	Alarm bool
 }
 
 // A step is something for the reader to do. Command, if there is one, does it.
@@ -151,6 +153,7 @@ func (s *summary) sayShrunk(t totals) {
 		s.say(fmt.Sprintf("Table %s shrank by %s", line(table.name, maxName), count(table.lost, "row")))
 	}
 	if slices.ContainsFunc(shrunk, func(table tableChange) bool { return table.byAbsence }) {
+		s.Alarm = true
 		s.do("Rows that the file lacks were removed. If you did not expect so many, ask the sender for a complete file. The setting max_removed stops a load that would remove more than you allow.", "")
 	}
 }
@@ -184,7 +187,7 @@ func (s *summary) sayWarned(record job.Record, t totals, settings Settings) {
 		}
 	}
 	if t.Warned > 0 {
-		s.say(count(t.Warned, "row") + " loaded with a warning")
+		s.say("Warnings for " + count(t.Warned, "row"))
 		s.do("The rows with a warning are in the table. Check the lines listed below, and have the sender correct any that are wrong.", "")
 	}
 	if record.Status == job.Warning && record.Error != "" {
