@@ -30,7 +30,7 @@ func TestEveryKeyReachesTheJob(t *testing.T) {
 	assert.Equal(t, []string{in("crm")}, h.addresses)
 	assert.Equal(t, []any{"crm", "Europe/Brussels", job.Move("done"), map[string]string{"Period": "Q1"}}, []any{j.Name, j.Zone.String(), j.After, j.Vars})
 	assert.Equal(t, []any{in("refused"), reject.PerStage, 7 * 24 * time.Hour}, []any{d.RejectFolder(), j.Rejects.Layout, j.Rejects.Keep})
-	assert.Equal(t, schedule.Plan{At: "02:00", CatchUpEvery: 5 * time.Minute}, d.Plan)
+	assert.Equal(t, schedule.Plan{At: "02:00", Deadline: &schedule.Deadline{At: "06:00"}, CatchUpEvery: 5 * time.Minute}, d.Plan)
 	assert.Equal(t, notify.Settings{
 		Email: &notify.Email{
 			SMTP: "smtp://etl@mail.example", From: "etl@example.com", To: []string{"ops@example.com"}, On: []job.Status{job.Warning, job.Failed},
@@ -230,6 +230,7 @@ func TestEachMistakeHasItsLine(t *testing.T) {
 		{file("xlsx: {merged: fil}"), 3, `did you mean "fill"?`},
 		{file("xlsx: {range: '4B'}"), 3, "range"},
 		{"files:\n  - loads: [{table: t, mode: APPEND}]\n    name: o_*.csv", 3, "glob"},
+		{"deadline: {at: 25:00}", 1, "25:00"},
 		{load("mode: APPEND\n        mark: {column: a, absent: b}"), 6, "SYNC"},
 		{load("mode: APPEND\n        scope: {a: ''}"), 6, "scope"},
 		{load("mode: APPEND\n        scope: {}"), 6, "scope"},

@@ -16,6 +16,10 @@ func plan(top *object) (p schedule.Plan) {
 	timed := top.get("schedule")
 	trigger := top.get("trigger")
 	p.At, p.Cron = times(timed)
+	if deadline := top.get("deadline"); !deadline.none() {
+		at, cron := times(deadline)
+		p.Deadline = &schedule.Deadline{At: at, Cron: cron}
+	}
 	trigger.object("trigger", func(o *object) {
 		poll := o.get("poll")
 		settle := o.get("settle")

@@ -38,8 +38,7 @@ const notifyWait = 15 * time.Second
 func (a *app) run(ctx context.Context, r request) error {
 	var sender notify.Sender
 	j := r.definition.Job
-	var err error
-	if j.Observe, err = sender.Observer(r.definition.Notify); err != nil {
+	if _, err := sender.Attach(&j, r.definition.Notify); err != nil {
 		return wrongCall(err)
 	}
 	var records []job.Record

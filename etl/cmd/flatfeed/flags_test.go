@@ -5,11 +5,13 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/flatfeed/flatfeed/etl/definition/drivers"
 	"github.com/flatfeed/flatfeed/etl/job"
 )
 
@@ -88,6 +90,8 @@ func TestARangeOfDatesStopsAtAFailure(t *testing.T) {
 	s.call(0, "history job.yaml "+records[1].ID)
 	assert.Contains(t, s.stdout, "p_20240102.csv -> people")
 	assert.Equal(t, records[1].ID, s.record(0, "history job.yaml "+records[1].ID).ID)
+	s.call(0, "status job.yaml")
+	assert.Regexp(t, `^people: FAILED at .*; last loaded at .* \(1 row written\)\n$`, s.stdout)
 }
 
 func TestTheSummarySaysOnlyWhatIsTrue(t *testing.T) {
@@ -99,4 +103,16 @@ func TestTheSummarySaysOnlyWhatIsTrue(t *testing.T) {
 	assert.NotContains(t, s.stdout, "reject file")
 	s.call(0, "run job.yaml --force")
 	assert.NotContains(t, s.stdout, "--force")
+}
+
+func TestAMailsCommandsHaveWholePaths(t *testing.T) {
+	s := newShell(t)
+	s.put("job.yaml", peopleJob)
+	a := &app{drivers: drivers.New()}
+	defer a.drivers.Close()
+	d, err := a.definition("job.yaml", map[string]string{"File": "a b"})
+	require.NoError(t, err)
+	run := "flatfeed run " + shellWord(absolute("job.yaml")) + " --var " + shellWord("File=a b")
+	assert.Equal(t, run+" --file "+shellWord(absolute("rejects/people/x.csv")), d.Notify.Reload("people/x.csv"))
+	assert.Equal(t, run+" --date 2024-01-31 --force", d.Notify.Rerun(job.Options{Date: time.Date(2024, 1, 31, 0, 0, 0, 0, time.UTC), Force: true}))
 }

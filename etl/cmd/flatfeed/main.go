@@ -5,12 +5,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -30,6 +32,7 @@ type commands struct {
 	Run     runCmd     `cmd:"" help:"Run a job once."`
 	Load    loadCmd    `cmd:"" help:"Load one file, with no definition."`
 	History historyCmd `cmd:"" help:"List a job's executions, newest first, or show one."`
+	Status  statusCmd  `cmd:"" help:"Say how each job last ended, and what is due or late."`
 	Serve   serveCmd   `cmd:"" help:"Run jobs on their schedules and triggers, and serve the HTTP API."`
 	Schema  schemaCmd  `cmd:"" help:"Print the JSON Schema of a definition or of a record."`
 
@@ -164,7 +167,22 @@ func version() string {
 func (a *app) definition(path string, vars map[string]string) (*definition.Definition, error) {
 	options := a.drivers.Options()
 	options.Vars = vars
-	return a.read(path, options)
+	d, err := a.read(path, options)
+	if err != nil || path == "-" {
+		return d, err
+	}
+	// A mail is read far from this folder, so its commands have whole paths.
+	whole := jobArgs{Job: absolute(path), Var: vars}
+	d.Notify.Rerun = whole.rerun
+	if folder := d.RejectFolder(); folder != "" {
+		d.Notify.Reload = func(name string) string { return whole.reload(absolute(filepath.Join(folder, name))) }
+	}
+	return d, nil
+}
+
+func absolute(path string) string {
+	whole, _ := filepath.Abs(path) // with no current folder, the path stays as it is
+	return cmp.Or(whole, path)
 }
 
 // readHistoryOnly reads as much of a job's file as its history needs, which is no secret but the destination's.

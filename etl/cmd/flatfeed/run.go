@@ -28,6 +28,23 @@ func (j jobArgs) command(name string) string {
 	return call
 }
 
+// reload spells the call that loads a corrected reject file.
+func (j jobArgs) reload(rejects string) string {
+	return j.command("run") + " --file " + shellWord(rejects)
+}
+
+// rerun spells the call that runs the job for a date, with the flags that overrule a refusal.
+func (j jobArgs) rerun(options job.Options) string {
+	call := j.command("run") + " --date " + options.Date.Format(time.DateOnly)
+	if options.Force {
+		call += " --force"
+	}
+	if options.AcceptHeader {
+		call += " --accept-header"
+	}
+	return call
+}
+
 // runFlags are those of every command that loads.
 type runFlags struct {
 	JSON         bool `help:"Print only the execution record, as JSON."`
@@ -60,9 +77,8 @@ func (*runCmd) Help() string {
 }
 
 func (c *runCmd) Run(ctx context.Context, a *app) (err error) {
-	r := request{options: c.options(), asJSON: c.JSON, flagFor: runFlagFor}
+	r := request{options: c.options(), asJSON: c.JSON, flagFor: runFlagFor, reload: c.reload}
 	r.options.CatchUp = c.CatchUp
-	r.reload = func(rejects string) string { return c.command("run") + " --file " + shellWord(rejects) }
 	if r.options.Date, r.lastDate, err = c.dates(); err != nil {
 		return wrongCall(err)
 	}

@@ -9,6 +9,7 @@ rejects: {location: {url: refused}, layout: per_stage, format: xlsx, keep: 7d}
 vars: {Period: Q1}
 catch_up_every: 5m
 schedule: {at: "02:00"}
+deadline: {at: "06:00"}
 atomic: true
 history: {keep: 90d}
 notify:
