@@ -13,6 +13,7 @@ import (
 	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/internal/readtest"
+	"github.com/flatfeed/flatfeed/transform"
 )
 
 func TestJSONValues(t *testing.T) {
@@ -57,6 +58,12 @@ func TestJSONLayouts(t *testing.T) {
 		{"t.jsonl", "\n \n", "", nil},
 		{"t.jsonl", "[\n{\"a\":1}\n]", "", []string{"1:1"}},
 		{"t.json", `{"a":1}`, "", []string{"1:1"}},
+		{"t.json", "{\n \"a\": 1\n}\n", "", []string{"1:1"}},
+		{"t.json", "\n{\n \"a\": \"}\"\n}\n\n{\"a\":2} {\"a\":\n3}", "", []string{"2:}", "6:2", "7:3"}},
+		{"t.jsonl", "{\n \"a\": [1]\n}\r\n{\n\"a\":2}\r\n", "", []string{"1:[1]", "4:2"}},
+		{"t.json", `{"a":1}{"a":2} {"a":3}`, "", []string{"1:1", "2:2", "3:3"}},
+		{"t.jsonl", `{"a":1}{"a":2}`, "", []string{"1:1", "2:2"}},
+		{"t.json", "{\"a\":1}\r\n{\n\"a\":2\n}\n{\"a\":\n{\"a\":6}{\"a\":7},\nx\n{\"a\":9} \n{\"a", "", []string{"1:1", "2:2", "5" + malformed, "6:6", "7" + malformed, "8" + malformed, "9:9", "10" + malformed}},
 		{"t.json", " [ ] ", "", nil},
 		{"t.json", `[{"a":"},{"},null,"]",[{}],{"a":"\\"},7]`, "", []string{"1:},{", "2" + malformed, "3" + malformed, "4" + malformed, `5:\`, "6" + malformed}},
 		{"t.json", `{"x":[{"items":[1]},"}"],"data":{"n":null,"items":[{"a":1}],"z":{}},"y":-1}`, "data.items", []string{"1:1"}},
@@ -74,7 +81,11 @@ func TestBrokenJSONFailsTheFile(t *testing.T) {
 		{"a,b\n", "", "expected an array"},
 		{"[\x00{\x00", "", "encoding"},
 		{`{"data":[{"a":1}]}`, "", "path"},
-		{"{\n\"a\":1\n}", "", "path"},
+		{"{\n\"1\":{\"a\":1}\n}", "", "path"},
+		{"{\n\"a\":1\n},\n{\"a\":2}", "", "line 3: the JSON is broken: expected an object"},
+		{"{\n\"a\":1\n}\n{\n\"a\":", "", "line 5: the JSON is cut short"},
+		{"{\n\"a\":1\n}\n{\n\"a\":NaN}", "", "line 5: the JSON is broken: expected a value, and found NaN"},
+		{`[{"a":-Infinity}]`, "", "found Infinity"},
 		{"[{\"a\":1},\n{\"a\":2,\n\"b\":x}]", "", "line 3: the JSON is broken: expected a value (item 2"},
 		{"[{\"a\":\"1},\n{\"a\":2}]", "", "line 1: the JSON is broken: expected a closing quote"},
 		{"[{\"a\":1}\n{\"a\":2}]", "", "line 2: the JSON is broken: expected a comma or ]"},
@@ -161,4 +172,44 @@ func TestShortObjectsUnderAWideHeaderComeInSmallBatches(t *testing.T) {
 		require.NoError(t, err)
 		assert.Less(t, most, 50, name)
 	}
+}
+
+func TestJSONNumbersHaveNoLocalSpelling(t *testing.T) {
+	var table sink.Memory
+	_, err := etl.Pipeline{
+		Source:  named("t.jsonl", `{"v":1.234}`+"\n"+`{"v":"1.234"}`+"\n"),
+		Columns: []etl.Column{{Name: "v", Type: etl.Decimal, Transform: transform.Number(",", ".")}},
+		Mode:    etl.Append,
+		Sink:    &table,
+	}.Run(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, "[[1.234] [1234]]", fmt.Sprint(table.Rows()))
+}
+
+func TestALateKeyReachesTheRest(t *testing.T) {
+	got := readtest.Run(t.Context(), etl.Pipeline{
+		Source:  named("t.jsonl", filler+`{"ID":2,"late":{"x":1}}`+"\n"),
+		Columns: []etl.Column{{Name: "id"}, {Name: "extra", Rest: true}},
+	})
+	require.NoError(t, got.Err)
+	assert.Equal(t, `151:2|{"late__x":"1"}`, got.Rows[150])
+}
+
+func TestJSONLinesSayThatTheyAreUnterminated(t *testing.T) {
+	for _, name := range []string{"t.jsonl", "t.json"} {
+		for end, want := range map[string]bool{"": true, "\n": false, "\r\n ": false, "\n{\"id": true} {
+			got := read(t, named(name, filler+`{"id":2}`+end), "id")
+			require.NoError(t, got.Err)
+			assert.Equal(t, want, got.Unterminated, "%s ending in %q", name, end)
+		}
+	}
+}
+
+func TestAFeedsOwnRejectKeysComeBack(t *testing.T) {
+	rejects := rejectsOf(t, named("t.jsonl", `{"id":"x","reject_reason":"late","reject_table":"t"}`))
+	corrected := named("t.jsonl", strings.Replace(rejects, `"x"`, "1", 1))
+	assert.Equal(t, []string{"1:1|late|t"}, read(t, corrected, "id", "reject_reason", "reject_table").Rows)
+	made := read(t, corrected)
+	assert.Equal(t, []string{"id", "reject_reason", "reject_table"}, made.Columns)
+	assert.Equal(t, []string{"1:1|late|t"}, made.Rows)
 }

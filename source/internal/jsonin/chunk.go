@@ -7,17 +7,26 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/limits"
 	"github.com/flatfeed/flatfeed/reject"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
 
-// A chunk is whole lines, or whole items of an array.
+// A chunk is whole lines, items or objects.
 type chunk struct {
 	reader *Reader
 	text   string
 	line   int64 // on which text starts
-	// newline ends a line. It is 0 in an array, where items has the rows, and before is how many came earlier.
+	layout layout
+	// newline ends a line of JSON Lines. In any other layout, items has the rows.
 	newline byte
-	items   []span
-	before  int64
+	items   []item
+	// unterminated says that the file ends with the chunk, in the middle of a line.
+	unterminated bool
+}
+
+// An item is a row's place in a chunk's text, and its number.
+type item struct {
+	span
+	number int64
 }
 
 // A visitor is told of each row: an object, whose members the parser has, or else its text and what is wrong.
@@ -27,7 +36,7 @@ type visitor interface {
 }
 
 func (c *chunk) visit(p *parser, v visitor) error {
-	if c.newline == 0 {
+	if c.layout != lines {
 		return c.visitItems(p, v)
 	}
 	for rest, line := c.text, c.line; rest != ""; line++ {
@@ -46,46 +55,73 @@ func (c *chunk) visit(p *parser, v visitor) error {
 		for end > start && skipSpace(text, end-1) >= end {
 			end--
 		}
-		switch {
-		case start == end:
-		case !p.parse(text[start:end], line):
-			if p.fatal != nil {
-				return p.fatal
-			}
-			if p.expected == "" {
-				return limits.Depth(line, p.MaxDepth)
-			}
-			v.malformed(line, text, fmt.Sprintf("the line is not valid JSON: expected %s at byte %d", p.expected, start+p.at+1))
-		case text[start] != '{':
-			v.malformed(line, text, "the line is not a JSON object")
-		default:
-			if err := v.object(p, line); err != nil {
-				return err
-			}
+		if start == end {
+			continue
+		}
+		if err := visitLine(p, v, text, span{start, end}, line); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
+// visitLine visits a row that, if it is broken, is only malformed. Within is the line without the space around it.
+func visitLine(p *parser, v visitor, text string, within span, line int64) error {
+	switch {
+	case !p.parse(text[within.start:within.end], line):
+		if p.fatal != nil {
+			return p.fatal
+		}
+		if p.expected == "" {
+			return limits.Depth(line, p.MaxDepth)
+		}
+		v.malformed(line, text, fmt.Sprintf("the line is not valid JSON: expected %s at byte %d%s", p.expected, within.start+p.at+1, p.notANumber()))
+	case text[within.start] != '{':
+		v.malformed(line, text, "the line is not a JSON object")
+	default:
+		return v.object(p, line)
+	}
+	return nil
+}
+
 func (c *chunk) visitItems(p *parser, v visitor) error {
-	for i, item := range c.items {
-		text := c.text[item.start:item.end]
-		number := c.before + int64(i) + 1
-		switch {
-		case !p.parse(text, number):
-			if p.fatal != nil {
-				return p.fatal
-			}
-			return p.broken(c.line+int64(strings.Count(c.text[:item.start], "\n")), number)
-		case text[0] != '{':
-			v.malformed(number, text, "the item is not a JSON object")
-		default:
-			if err := v.object(p, number); err != nil {
-				return err
-			}
+	for _, item := range c.items {
+		if err := c.visitItem(p, v, item); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (c *chunk) visitItem(p *parser, v visitor, item item) error {
+	text := c.text[item.start:item.end]
+	switch {
+	case c.layout == objectsOrLines:
+		return visitLine(p, v, text, span{0, len(text)}, item.number)
+	case !p.parse(text, item.number):
+		if p.fatal != nil {
+			return p.fatal
+		}
+		line := c.line + int64(strings.Count(c.text[:item.start], "\n"))
+		if c.layout != array {
+			return p.broken(line, 0)
+		}
+		return p.broken(line, item.number)
+	case text[0] != '{':
+		v.malformed(item.number, text, "the item is not a JSON object")
+		return nil
+	}
+	return v.object(p, item.number)
+}
+
+// notANumber words the failure of a scanner that has met what some programs write for a float, or else returns "".
+func (s *scanner) notANumber() string {
+	for _, word := range [...]string{"NaN", "Infinity"} {
+		if strings.HasPrefix(s.text[min(s.at, len(s.text)):], word) {
+			return ", and found " + word + ", which JSON does not have: have it written as null"
+		}
+	}
+	return ""
 }
 
 // broken words the failure of a scanner whose text starts on a line, in an item if that is not 0.
@@ -96,11 +132,11 @@ func (s *scanner) broken(line, item int64) error {
 	case s.expected == "":
 		return limits.Depth(line, s.maxDepth)
 	case s.at < len(s.text) && s.text[s.at] == 0:
-		hint = "; if the file is UTF-16 without a byte-order mark, say so with encoding"
+		return frame.Refusal("encoding", "line %d: the JSON is broken: expected %s; if the file is UTF-16 without a byte-order mark, say so with encoding", line, s.expected)
 	case item > 0:
 		hint = fmt.Sprintf(" (item %d of the array)", item)
 	}
-	return fmt.Errorf("line %d: the JSON is broken: expected %s%s", line, s.expected, hint)
+	return fmt.Errorf("line %d: the JSON is broken: expected %s%s%s", line, s.expected, hint, s.notANumber())
 }
 
 // Split implements [etl.Chunk].
@@ -111,6 +147,9 @@ func (c *chunk) Split(rows *etl.Rows) error {
 	}
 	defer c.reader.parsers.Put(p)
 	rows.CutFrom(c.text)
+	if c.unterminated {
+		rows.Unterminated()
+	}
 	return c.visit(p, splitter{rows})
 }
 
@@ -158,7 +197,9 @@ func (s splitter) object(p *parser, number int64) error {
 		switch {
 		case field == noField:
 		case slots[field].stamp != p.stamp:
-			if slots[field], cells[field] = (slot{stamp: p.stamp, by: int32(i)}), m.value; field < loadable {
+			slots[field] = slot{stamp: p.stamp, by: int32(i)}
+			cells[field] = m.value
+			if field < loadable {
 				missing--
 			}
 		default:
@@ -172,10 +213,22 @@ func (s splitter) object(p *parser, number int64) error {
 		return nil
 	}
 	s.rows.SetObject(p.ownText())
+	if kinds&numeric != 0 {
+		p.markNumbers(s.rows)
+	}
 	if missing > 0 || kinds&unsound != 0 {
 		p.annotate(s.rows, kinds)
 	}
 	return nil
+}
+
+// markNumbers says which fields of the last object came as numbers.
+func (p *parser) markNumbers(rows *etl.Rows) {
+	for i, m := range p.members {
+		if field := m.node.field; m.kind == numeric && field != noField && p.slots[field].by == int32(i) {
+			rows.Number(field)
+		}
+	}
 }
 
 // contest settles which of two members of one object fills a field. The other is ignored, or else the row is at fault.
@@ -208,10 +261,11 @@ func (p *parser) annotate(rows *etl.Rows, kinds kind) {
 			}
 		}
 	}
-	for field, s := range p.slots[:p.loadable] {
+	for field, s := range p.slots {
 		switch {
-		case s.stamp != p.stamp:
+		case s.stamp != p.stamp && field < p.loadable:
 			rows.Omit(field)
+		case s.stamp != p.stamp:
 		case s.fault != 0:
 			rows.Fault(field, faults[s.fault])
 		case p.members[s.by].kind == unsound:

@@ -1,7 +1,6 @@
 package jsonin
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -19,9 +18,10 @@ type cutter struct {
 	input   *textbuf.Buffer
 	line    int64
 	checker scanner
-	// newline is what ends the lines of JSON Lines, and 0 in an array.
+	layout  layout
+	// newline is what ends the lines of JSON Lines.
 	newline byte
-	// items counts those of the array that have been cut, and lastItems those of the last chunk.
+	// items is the number of the last item or object that has been cut, and lastItems counts those of the last chunk.
 	items     int64
 	lastItems int
 	// around has the keys that lead to the array.
@@ -32,61 +32,7 @@ type cutter struct {
 // newCutter goes as far as the first row.
 func newCutter(input io.Reader, settings Settings) (*cutter, error) {
 	c := &cutter{Settings: settings, input: textbuf.New(input), line: 1, checker: scanner{maxDepth: settings.MaxDepth}}
-	first, err := c.next()
-	if err != nil {
-		return nil, err
-	}
-	if c.Path != "" && first != atEnd {
-		return c, c.descend()
-	}
-	head, err := c.firstLine()
-	if err != nil {
-		return nil, err
-	}
-	second := byteAt(head, skipSpace(head, 1))
-	switch {
-	case first == '[' && (!c.Lines || second == '{' || second == ']'):
-		c.take(1)
-		return c, nil
-	case first == atEnd && !c.Lines:
-		return nil, errors.New("the file is empty: it has no JSON in it")
-	case (first != '{' && !c.Lines) || first == 0 || (second == 0 && strings.Count(head, "\x00") > len(head)/3):
-		return nil, c.unexpected("an array of objects")
-	case !c.Lines && !isLines(head):
-		return nil, errors.New("the file is a JSON object, not an array: name the array in it with path, or set format to jsonl if each line is an object")
-	}
-	c.newline = '\n'
-	if !strings.Contains(head, "\n") && strings.Contains(head, "\r") {
-		c.newline = '\r'
-	}
-	return c, nil
-}
-
-// firstLine returns the text up to something that follows the first line, if the line limit allows.
-// An array may be all on one line, so of that it returns only the start.
-func (c *cutter) firstLine() (string, error) {
-	for size := 1 << 10; ; size *= 4 {
-		text, last, err := c.input.Peek(size)
-		if len(text) > size {
-			text = text[:size]
-			last = false
-		}
-		end := strings.IndexAny(text, "\r\n")
-		if err != nil || last || size > c.MaxLine || text[0] == '[' || (end >= 0 && skipSpace(text, end) < len(text)) {
-			return text, err
-		}
-	}
-}
-
-// isLines reports whether a file that starts so can only be JSON Lines. A lone
-// object with an array in it is more likely to be a wrapper around the rows.
-func isLines(head string) bool {
-	end := looseEnd(head, 0)
-	if end == failed || strings.ContainsAny(head[:end], "\r\n") {
-		return false
-	}
-	next := skipSpace(head, end)
-	return (strings.ContainsAny(head[end:next], "\r\n") && next < len(head)) || (next == len(head) && !strings.Contains(head, "["))
+	return c, c.findLayout()
 }
 
 func (c *cutter) take(n int) string {
@@ -115,11 +61,14 @@ func (c *cutter) next() (int, error) {
 
 // unexpected is the error of whatever comes next.
 func (c *cutter) unexpected(expected string) error {
-	text, _, _ := c.input.Peek(2) // any error has come up on the way here
+	text, _, _ := c.input.Peek(len("-Infinity")) // any error has come up on the way here
 	if text == "" {
 		return cutShort(c.line)
 	}
 	s := scanner{text: text, expected: expected, at: max(strings.IndexByte(text[:min(len(text), 2)], 0), 0)}
+	if c.layout != array {
+		return s.broken(c.line, 0)
+	}
 	return s.broken(c.line, c.items)
 }
 
@@ -129,9 +78,17 @@ func cutShort(line int64) error {
 
 // cut returns about size bytes of rows, and no more than most of them.
 func (c *cutter) cut(size, most int) (*chunk, error) {
-	if c.newline == 0 {
+	switch c.layout {
+	case array:
 		return c.cutItems(size, most)
+	case lines:
+		return c.cutLines(size, most)
+	default:
+		return c.cutObjects(size, most)
 	}
+}
+
+func (c *cutter) cutLines(size, most int) (*chunk, error) {
 	for ; ; size *= 2 {
 		text, last, err := c.input.Peek(size)
 		switch {
@@ -149,14 +106,18 @@ func (c *cutter) cut(size, most int) (*chunk, error) {
 			continue
 		}
 		n := len(text)
-		lines := strings.Count(text, string(rune(c.newline)))
-		if lines > most {
-			for n, lines = 0, 0; lines < most; lines++ {
+		count := strings.Count(text, string(rune(c.newline)))
+		if count > most {
+			count = most
+			n = 0
+			for range most {
 				n += strings.IndexByte(text[n:], c.newline) + 1
 			}
 		}
-		cut := &chunk{text: c.input.Take(n), line: c.line, newline: c.newline}
-		c.line += int64(lines)
+		cut := &chunk{text: c.input.Take(n), line: c.line, layout: lines, newline: c.newline}
+		ending := strings.TrimRight(cut.text, " \t")
+		cut.unterminated = ending != "" && !hasLineBreak(ending[len(ending)-1:])
+		c.line += int64(count)
 		return cut, nil
 	}
 }
@@ -167,7 +128,8 @@ func (c *cutter) cutItems(size, most int) (*chunk, error) {
 	}
 	more, err := c.more(']', c.items == 0)
 	if err == nil && !more {
-		if err = c.ascend(); err == nil {
+		err = c.ascend()
+		if err == nil {
 			c.done = true
 			err = io.EOF
 		}
@@ -185,7 +147,7 @@ func (c *cutter) cutItems(size, most int) (*chunk, error) {
 	}
 	// Whatever is out of the ordinary ends the chunk, and is met again at the start of the next.
 	text = text[:max(end, min(len(text), size))]
-	items := append(make([]span, 0, c.lastItems+c.lastItems/8+1), span{0, end})
+	items := append(make([]item, 0, c.lastItems+c.lastItems/8+1), item{span{0, end}, c.items + 1})
 	for len(items) < most {
 		comma := skipSpace(text, end)
 		if byteAt(text, comma) != ',' {
@@ -196,12 +158,12 @@ func (c *cutter) cutItems(size, most int) (*chunk, error) {
 		if next <= start || next-start > c.MaxLine {
 			break
 		}
-		items = append(items, span{start, next})
+		items = append(items, item{span{start, next}, c.items + int64(len(items)) + 1})
 		end = next
 	}
-	cut := &chunk{line: c.line, items: items, before: c.items}
+	cut := &chunk{line: c.line, items: items}
 	cut.text = c.take(end)
-	c.items = c.items + int64(len(items))
+	c.items += int64(len(items))
 	c.lastItems = len(items)
 	return cut, nil
 }
@@ -245,7 +207,8 @@ func (c *cutter) valueEnd(item int64) (int, error) {
 			continue
 		}
 		s := &c.checker
-		if s.text = text; s.value(0, 0) == failed && s.at < len(text) && (s.at+len("u0000") <= len(text) || text[max(s.at, 1)-1] != '\\') {
+		s.text = text
+		if s.value(0, 0) == failed && s.at < len(text) && (s.at+len("u0000") <= len(text) || text[max(s.at, 1)-1] != '\\') {
 			return 0, s.broken(c.line, item)
 		}
 		if len(text) > c.MaxLine {

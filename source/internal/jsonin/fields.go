@@ -138,7 +138,7 @@ func (c *census) add(p *parser) error {
 		m.node.reported |= m.kind
 		if c.kinds[name] == 0 {
 			c.names = append(c.names, name)
-			c.bytes = c.bytes + len(name)
+			c.bytes += len(name)
 		}
 		c.kinds[name] |= m.kind
 	}
@@ -159,8 +159,8 @@ func (s *Settings) checkKeys(keys, bytes int) error {
 // settle makes the header out of the keys that have been seen, and what the load wants.
 func (f *fields) settle(seen *census, want etl.Want) error {
 	keys := seen.names
-	resent := rejectfile.IsHeader(seen.names)
-	if resent {
+	isRejectFile := rejectfile.IsHeader(seen.names)
+	if isRejectFile {
 		keys = slices.DeleteFunc(slices.Clone(keys), isAdded)
 	}
 	if want.Others {
@@ -168,10 +168,10 @@ func (f *fields) settle(seen *census, want etl.Want) error {
 	} else {
 		f.takeSample(keys, seen.kinds)
 	}
-	if len(f.names) == 0 {
+	if len(f.names) == 0 && want.Others {
 		return errors.New("the file has no object with a key, so there is nothing to make columns of")
 	}
-	if resent {
+	if isRejectFile {
 		for _, name := range rejectfile.Columns(true) {
 			if name == rejectfile.Reason {
 				f.reason = len(f.names)
@@ -269,7 +269,7 @@ func (f *fields) reportOther(name string) error {
 			s.others = make(map[string]bool)
 		}
 		s.others[name] = true
-		s.bytes = s.bytes + len(name)
+		s.bytes += len(name)
 	}
 	return f.checkKeys(len(s.others)+len(f.names)-f.loadable, s.bytes)
 }

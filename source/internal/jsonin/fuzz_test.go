@@ -104,3 +104,30 @@ func FuzzLines(f *testing.F) {
 		}
 	})
 }
+
+// FuzzObjects holds that objects which follow each other give the same however they are cut, and load if encoding/json takes them.
+func FuzzObjects(f *testing.F) {
+	for _, seed := range seeds {
+		f.Add(seed+"\n"+seed+seed, true)
+		f.Add(seed+" "+seed, false)
+	}
+	f.Fuzz(func(t *testing.T, body string, spread bool) {
+		text := `{"a":0}` + "\n" + strings.Repeat("{}\n", 100) + body
+		if spread {
+			text = "{\n" + text[1:]
+		}
+		got, same := readtest.AnyHow(source.Text(text, source.As("json"), deep), "a")
+		require.True(t, same, got.Err)
+		decoder := json.NewDecoder(strings.NewReader(text))
+		var count int64
+		for ; strings.Trim(text[decoder.InputOffset():], " \t\r\n") != ""; count++ {
+			var object json.RawMessage
+			if decoder.Decode(&object) != nil || object[0] != '{' {
+				require.True(t, got.Err != nil || got.Rejected > 0)
+				return
+			}
+		}
+		require.NoError(t, got.Err)
+		require.Equal(t, count, got.Read)
+	})
+}

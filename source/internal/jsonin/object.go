@@ -25,6 +25,7 @@ type kind uint8
 
 const (
 	filled kind = 1 << iota
+	numeric
 	null
 	unsound // a string with an escape that is not text
 )
@@ -161,9 +162,13 @@ func (p *parser) member(n *node, pos, depth int) int {
 		m.value = p.compact(pos, end)
 	case '"':
 		var sound bool
-		if m.value, sound = p.unescape(p.text[pos+1 : end-1]); !sound {
+		m.value, sound = p.unescape(p.text[pos+1 : end-1])
+		if !sound {
 			m.kind = unsound
 		}
+	case 't', 'f':
+	default:
+		m.kind = numeric
 	}
 	p.members = append(p.members, m)
 	return end
@@ -189,10 +194,10 @@ func (p *parser) child(parent *node, pos int) (*node, int) {
 		n.name = parent.name + nesting + n.name
 	}
 	size := max(len(n.name), len(n.spelled))
-	p.nodes = p.nodes + 1
-	p.nameBytes = p.nameBytes + size
-	p.rowNodes = p.rowNodes + 1
-	p.rowNameBytes = p.rowNameBytes + size
+	p.nodes++
+	p.nameBytes += size
+	p.rowNodes++
+	p.rowNameBytes += size
 	switch {
 	case p.rowNodes > 2*p.MaxColumns+p.MaxDepth:
 		return nil, p.abort(limits.Columns(p.line, p.MaxColumns))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/internal/archive"
 	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
 
 // descend goes into the array at the path. What stands around it is checked as it
@@ -25,7 +26,7 @@ func (c *cutter) descend() error {
 		case next == atEnd:
 			return cutShort(c.line)
 		case next != int(opener):
-			return fmt.Errorf("line %d: path %q leads to something that is not %s", c.line, c.Path, shape)
+			return frame.Refusal("json.path", "line %d: path %q leads to something that is not %s", c.line, c.Path, shape)
 		}
 		c.take(1)
 		if rest == "" {
@@ -50,7 +51,7 @@ func (c *cutter) find(path string) (string, error) {
 		case err != nil:
 			return "", err
 		case !more:
-			return "", fmt.Errorf("line %d: path %q leads nowhere: the object that ends there has the keys %s", c.line, c.Path, archive.Some(others))
+			return "", frame.Refusal("json.path", "line %d: path %q leads nowhere: the object that ends there has the keys %s", c.line, c.Path, archive.Some(others))
 		case key == path || strings.HasPrefix(path, key+"."):
 			return key, nil
 		case len(others) < mostNamed:

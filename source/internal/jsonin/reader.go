@@ -10,7 +10,6 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/limits"
 	"github.com/flatfeed/flatfeed/internal/rejectfile"
-	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
 
 // Settings say how a file is written. Only the limits have no useful zero value.
@@ -35,7 +34,7 @@ type Reader struct {
 	parsers sync.Pool
 }
 
-// NewReader reads nothing until the header is asked for. Where every key makes a column,
+// NewReader reads nothing until the header is asked for. Where a load needs every key,
 // it calls again, before it reads input, for the same text to take a first pass over.
 func NewReader(input io.Reader, settings Settings, again func() (io.Reader, error)) *Reader {
 	return &Reader{settings: settings, input: input, again: again}
@@ -44,27 +43,35 @@ func NewReader(input io.Reader, settings Settings, again func() (io.Reader, erro
 // Header implements [etl.Reader].
 func (r *Reader) Header(want etl.Want) (etl.Header, error) {
 	seen := &census{kinds: make(map[string]kind)}
-	var err error
 	if want.Others {
 		r.fields = newFields(r.settings, nil)
-		err = r.firstPass(seen)
 	} else {
 		r.fields = newFields(r.settings, want.Headers)
 	}
-	if err == nil {
-		r.cutter, err = newCutter(r.input, r.settings)
+	if err := r.start(seen, want); err != nil {
+		return etl.Header{}, err
 	}
-	if err == nil && !want.Others {
-		const size = 64 << 10
-		r.sample, err = r.count(seen, r.cutter, newParser(r.fields), size, min(frame.Sample, limits.Rows(4*size, len(want.Headers))))
-	}
-	if err == nil {
-		err = r.settle(seen, want)
-	}
-	if err != nil {
+	if err := r.settle(seen, want); err != nil {
 		return etl.Header{}, err
 	}
 	return etl.Header{Names: slices.Clone(r.names), JSON: true}, nil
+}
+
+// start counts the keys of the whole file if the load needs them all, and otherwise those of its first rows.
+func (r *Reader) start(seen *census, want etl.Want) (err error) {
+	const sampleSize, sampleRows = 64 << 10, 100
+	allKeys := want.Others || want.AllFields
+	if allKeys {
+		if err := r.firstPass(seen); err != nil {
+			return err
+		}
+	}
+	r.cutter, err = newCutter(r.input, r.settings)
+	if err != nil || allKeys {
+		return err
+	}
+	r.sample, err = r.count(seen, r.cutter, newParser(r.fields), sampleSize, min(sampleRows, limits.Rows(4*sampleSize, len(want.Headers))))
+	return err
 }
 
 func (r *Reader) firstPass(seen *census) error {
@@ -113,7 +120,8 @@ func (r *Reader) Next(size int) (etl.Chunk, error) {
 
 // IsReject reports whether a file's first line is that of a reject file. The line may have been broken in correcting it.
 func IsReject(line string) bool {
-	if line = strings.TrimSpace(line); !strings.HasPrefix(line, "{") {
+	line = strings.TrimSpace(line)
+	if !strings.HasPrefix(line, "{") {
 		return false
 	}
 	if slices.ContainsFunc(rejectfile.Columns(false), func(column string) bool { return !strings.Contains(line, `"`+column+`"`) }) {

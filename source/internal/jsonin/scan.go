@@ -1,4 +1,4 @@
-// Package jsonin reads JSON arrays and JSON Lines as rows, in chunks that can be split in parallel.
+// Package jsonin reads JSON arrays, JSON Lines and objects that follow each other as rows, in chunks that can be split in parallel.
 //
 // It has a scanner of its own so that a value is a slice of its chunk, a number keeps
 // its spelling, and invalid bytes reach the check that rejects them.
