@@ -57,6 +57,7 @@ func TrustRejects() Option { return func(s *Settings) { s.trustRejects = true } 
 type layerSettings struct {
 	wrappers     []Wrapper
 	trustRejects bool
+	fixed        *Layout
 }
 
 func (f Format) check() error {

@@ -2,15 +2,17 @@ package source
 
 import (
 	"errors"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
 
 // The kinds of layer that this package knows. Any other kind is the name of a [Format] or a [Wrapper].
 const (
 	kindCSV   = "csv"
+	kindFixed = "fixed"
 	kindJSON  = "json"
 	kindJSONL = "jsonl"
 	kindXLSX  = "xlsx"
@@ -28,7 +30,9 @@ const (
 
 var errNoXLSX = errors.New("reading a workbook takes the option source.Formats(xlsx.Format)")
 
-func isText(kind string) bool { return kind == kindCSV || kind == kindJSON || kind == kindJSONL }
+func isText(kind string) bool {
+	return kind == kindCSV || kind == kindFixed || kind == kindJSON || kind == kindJSONL
+}
 
 // isArchive reports whether a kind is one of the wrappers that are built in.
 func isArchive(kind string) bool {
@@ -145,6 +149,9 @@ func (s *Settings) checkFormat() error {
 		}
 		wrappers = append(wrappers, wrapper.Name)
 	}
+	if err := s.checkFixed(); err != nil {
+		return err
+	}
 	if s.Format == "" {
 		return nil
 	}
@@ -154,7 +161,7 @@ func (s *Settings) checkFormat() error {
 	for i, extension := range strings.Split(strings.TrimPrefix(strings.ToLower(s.Format), "."), ".") {
 		kind := s.kindOf(extension)
 		if kind == "" || (i > 0 && !s.isWrapper(kind)) {
-			return fmt.Errorf("format %q is not one of %s; .%s may follow", s.Format, strings.Join(formats, ", "), strings.Join(wrappers, ", ."))
+			return frame.Refusal("format", "format %q is not one of %s; .%s may follow", s.Format, strings.Join(formats, ", "), strings.Join(wrappers, ", ."))
 		}
 	}
 	return nil

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
 
 // sniffLength is how much of a file is looked at to tell what it is.
@@ -81,13 +83,13 @@ func misnamed(found, expected string) error {
 	case found == "":
 		return fmt.Errorf("the file is corrupt, or not compressed as .%s says", expected)
 	case found == kindXLSX:
-		return fmt.Errorf("the file is an Excel workbook, not %s: end its name in .xlsx, or set format to xlsx", expected)
+		return frame.Refusal("format", "the file is an Excel workbook, not %s: end its name in .xlsx, or set format to xlsx", expected)
 	case found == kindParquet:
-		return fmt.Errorf("the file is Parquet, not %s: end its name in .parquet, or set format to parquet; in Go, hand in parquet.Format", expected)
+		return frame.Refusal("format", "the file is Parquet, not %s: end its name in .parquet, or set format to parquet; in Go, hand in parquet.Format", expected)
 	case found == kindPGP:
-		return errors.New("the file is encrypted or signed with OpenPGP: give its keys under pgp, and end its name or its format in .pgp")
+		return frame.Refusal("pgp", "the file is encrypted or signed with OpenPGP: give its keys under pgp, and end its name or its format in .pgp")
 	case isArchive(found):
-		return fmt.Errorf("the file is a .%[1]s archive, not %[2]s: end its name in .%[1]s, or set format to one that does, such as csv.%[1]s", found, expected)
+		return frame.Refusal("format", "the file is a .%[1]s archive, not %[2]s: end its name in .%[1]s, or set format to one that does, such as csv.%[1]s", found, expected)
 	}
 	return fmt.Errorf("the file is in the %s format, which cannot be read: have it saved as csv or xlsx, and packed only as zip, tar, gz, bz2 or zst", found)
 }

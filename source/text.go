@@ -5,21 +5,22 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 
 	"github.com/flatfeed/flatfeed/source/internal/charset"
 	"github.com/flatfeed/flatfeed/source/internal/delimited"
+	"github.com/flatfeed/flatfeed/source/internal/fixed"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
 	"github.com/flatfeed/flatfeed/source/internal/jsonin"
 )
-
-var errTrailer = errors.New("trailer can be checked only in delimited text, which this file is not")
 
 // text returns the parser of a layer of text. A reject file is read as what it is, whatever kind was expected.
 func (u *unwrapper) text(in *stream, expected string) (parser, error) {
 	s := &u.settings
-	marked, err := unmark(in)
+	original, marked, err := unmark(in)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +30,8 @@ func (u *unwrapper) text(in *stream, expected string) (parser, error) {
 		return nil, err
 	}
 	if !marked && rejects != kindJSONL {
-		if err := u.decodeAsDeclared(in, rejects != ""); err != nil {
+		original, err = u.decodeAsDeclared(in, rejects != "")
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -37,17 +39,34 @@ func (u *unwrapper) text(in *stream, expected string) (parser, error) {
 	case rejects == kindJSONL:
 		return u.json(in, true, ""), nil
 	case rejects == kindCSV:
-	case expected != kindCSV && s.Trailer != "":
-		return nil, errTrailer
-	case expected != kindCSV:
-		return u.json(in, expected == kindJSONL, s.JSONPath), nil
-	case s.Format == "" && s.SkipRows == 0:
-		if err := notDelimited(in); err != nil {
-			return nil, err
-		}
+		return u.delimited(in)
+	case expected == kindJSON || expected == kindJSONL:
+		return u.json(in, expected == kindJSONL, s.JSONPath), frame.Settings(s.Framing).RefuseFor("JSON")
 	}
-	settings, err := s.delimited()
+	head, err := in.peek(sniffLength)
+	if err != nil {
+		return nil, err
+	}
+	if err := notATable(head, expected == kindCSV && s.Format == "" && s.SkipRows == 0); err != nil {
+		return nil, err
+	}
+	if expected == kindFixed {
+		return u.fixed(in, original)
+	}
+	return u.delimited(in)
+}
+
+func (u *unwrapper) delimited(in *stream) (parser, error) {
+	settings, err := u.settings.delimited()
 	return delimited.NewReader(in, settings), err
+}
+
+func (u *unwrapper) fixed(in *stream, original encoding.Encoding) (parser, error) {
+	f, err := frame.New(frame.Settings(u.settings.Framing))
+	if err != nil {
+		return nil, err
+	}
+	return fixed.NewReader(in, u.settings.fixedSettings(original), f), nil
 }
 
 func (u *unwrapper) json(in *stream, lines bool, path string) parser {
@@ -56,15 +75,15 @@ func (u *unwrapper) json(in *stream, lines bool, path string) parser {
 	return jsonin.NewReader(in, settings, func() (io.Reader, error) { return u.streams.firstPass(in) })
 }
 
-// unmark drops a byte-order mark, and decodes what follows as the mark says.
-func unmark(in *stream) (marked bool, err error) {
+// unmark drops a byte-order mark, and decodes what follows as the mark says. The encoding is nil for UTF-8.
+func unmark(in *stream) (e encoding.Encoding, marked bool, err error) {
 	head, err := in.peek(charset.LongestMark)
 	e, length := charset.Marked(head)
 	if length > 0 {
 		in.skip(length)
 		decode(in, e)
 	}
-	return length > 0, err
+	return e, length > 0, err
 }
 
 func decode(in *stream, e encoding.Encoding) {
@@ -76,22 +95,22 @@ func decode(in *stream, e encoding.Encoding) {
 
 // decodeAsDeclared applies the feed's encoding. A reject file was written in UTF-8,
 // so it does not apply to one unless a spreadsheet has saved it as something else.
-func (u *unwrapper) decodeAsDeclared(in *stream, rejects bool) error {
+func (u *unwrapper) decodeAsDeclared(in *stream, rejects bool) (encoding.Encoding, error) {
 	e, err := charset.Named(u.settings.Encoding)
 	if e == nil {
-		return err
+		return nil, err
 	}
 	if rejects {
 		whole, err := u.streams.firstPass(in)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if still, err := isStillUTF8(whole); still || err != nil {
-			return err
+			return nil, err
 		}
 	}
 	decode(in, e)
-	return nil
+	return e, nil
 }
 
 // isStillUTF8 allows for some invalid bytes, since a reject file keeps those that its rows came with.
@@ -138,17 +157,34 @@ func startsAsJSON(head []byte) bool {
 	return ok && bytes.HasPrefix(bytes.TrimSpace(object), []byte(`"`))
 }
 
-// notDelimited refuses text that has separators enough to pass for a table, and is none.
-func notDelimited(in *stream) error {
-	head, err := in.peek(sniffLength)
-	if startsAsJSON(head) {
-		return errors.New("the file is JSON, not delimited text: end its name in .json or .jsonl, or set format")
+// notATable refuses text that could pass for rows, and has none. What might yet be a table's title is refused only if the format is a guess.
+func notATable(head []byte, guessed bool) error {
+	if isUnmarkedUTF16(head) {
+		return frame.Refusal("encoding", "the file seems to be UTF-16 without a byte-order mark: set encoding to utf-16le or utf-16be")
 	}
-	head = bytes.TrimSpace(head)
-	for _, start := range [...]string{"<!doctype html", "<html", "<?xml", "<table"} {
-		if len(head) >= len(start) && bytes.EqualFold(head[:len(start)], []byte(start)) {
-			return errors.New("the file is HTML or XML, not delimited text: save it as xlsx or csv")
+	if guessed && startsAsJSON(head) {
+		return frame.Refusal("format", "the file is JSON, not delimited text: end its name in .json or .jsonl, or set format")
+	}
+	start := strings.ToLower(strings.TrimSpace(string(head)))
+	isPage := strings.HasPrefix(start, "<!doctype html") || strings.HasPrefix(start, "<html") || strings.HasPrefix(start, "<?xml")
+	if isPage || (guessed && startsAsMarkup(start)) {
+		return errors.New("the file is HTML or XML, and not a table as text: it may be an error page; if not, save it as xlsx or csv")
+	}
+	return nil
+}
+
+// startsAsMarkup demands a tag that closes, since some headers have names such as <DATE>.
+func startsAsMarkup(start string) bool {
+	return strings.HasPrefix(start, "<table") || (strings.HasPrefix(start, "<") && (strings.Contains(start, "</") || strings.Contains(start, "/>")))
+}
+
+// isUnmarkedUTF16 reports whether nearly every other byte is a NUL, and none of those between.
+func isUnmarkedUTF16(head []byte) bool {
+	var nuls [2]int
+	for i, c := range head {
+		if c == 0 {
+			nuls[i%2]++
 		}
 	}
-	return err
+	return len(head) >= 8 && min(nuls[0], nuls[1]) == 0 && max(nuls[0], nuls[1]) > len(head)*2/5
 }

@@ -11,7 +11,10 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/archive"
 	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
+
+var errTrailer = frame.Refusal("trailer", "trailer can be checked only in delimited or fixed-width text, which this file is not")
 
 // mostArchives stops an archive that holds itself.
 const mostArchives = 3
@@ -38,6 +41,9 @@ func newUnwrapper(name string, settings Settings, streams *streams) *unwrapper {
 		declared: settings.declared(),
 		ahead:    settings.layersOf(name),
 		passed:   make(map[string]bool),
+	}
+	if settings.fixed != nil {
+		u.declared.content = kindFixed
 	}
 	if len(u.declared.wrappers) > 0 {
 		u.ahead.wrappers = u.declared.wrappers
@@ -147,7 +153,7 @@ func (u *unwrapper) orRejects(in *stream, expected string) (string, error) {
 // textRejectKind is rejectKind for text that may start with a byte-order mark.
 func (u *unwrapper) textRejectKind(content io.Reader) (string, error) {
 	in := &stream{rest: content}
-	if _, err := unmark(in); err != nil {
+	if _, _, err := unmark(in); err != nil {
 		return "", err
 	}
 	return u.rejectKind(in, true)

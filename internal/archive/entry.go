@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/flatfeed/flatfeed/etl"
 )
 
 // ErrNoEntry is the error of an archive that lacks the entry asked for.
@@ -49,7 +51,7 @@ func Find(names []string, entry string) (int, error) {
 		case 1:
 			return 0, nil
 		}
-		return 0, fmt.Errorf("the archive has %d files, so entry must name one: %s", len(names), Some(names))
+		return 0, badEntry("the archive has %d files, so entry must name one: %s", len(names), Some(names))
 	}
 	for _, fits := range [...]func(string) bool{
 		func(name string) bool { return name == entry },
@@ -57,12 +59,16 @@ func Find(names []string, entry string) (int, error) {
 	} {
 		if i := slices.IndexFunc(names, fits); i >= 0 {
 			if j := slices.IndexFunc(names[i+1:], fits); j >= 0 {
-				return 0, fmt.Errorf("entry %q fits both %q and %q in the archive", entry, names[i], names[i+1+j])
+				return 0, badEntry("entry %q fits both %q and %q in the archive", entry, names[i], names[i+1+j])
 			}
 			return i, nil
 		}
 	}
-	return 0, fmt.Errorf("%w %q; it has %s", ErrNoEntry, entry, Some(names))
+	return 0, badEntry("%w %q; it has %s", ErrNoEntry, entry, Some(names))
+}
+
+func badEntry(format string, args ...any) error {
+	return &etl.SettingError{Setting: "entry", Err: fmt.Errorf(format, args...)}
 }
 
 // Some quotes the first few names, for an error.

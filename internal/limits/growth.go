@@ -1,7 +1,5 @@
 package limits
 
-import "fmt"
-
 // smallEnough is the size up to which a file may have grown any number of times.
 const smallEnough = 32 << 20
 
@@ -14,10 +12,10 @@ type Growth struct {
 // Check returns the error, if any, of size bytes that came out of packed.
 func (g Growth) Check(size, packed int64) error {
 	if size > g.Size {
-		return fmt.Errorf("the file is %w of %s (max_size)", ErrExceeded, Size(g.Size))
+		return Exceeded("max_size", "the file is %w of %s", ErrExceeded, Size(g.Size))
 	}
 	if size > smallEnough && size/int64(g.Expansion) > packed {
-		return fmt.Errorf("the file is %w of %d-fold expansion (max_expansion)", ErrExceeded, g.Expansion)
+		return Exceeded("max_expansion", "the file is %w of %d-fold expansion", ErrExceeded, g.Expansion)
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ package limits
 import (
 	"errors"
 	"fmt"
+
+	"github.com/flatfeed/flatfeed/etl"
 )
 
 // The defaults of the limits.
@@ -19,14 +21,19 @@ const (
 // ErrExceeded is what every such error wraps.
 var ErrExceeded = errors.New("past the limit")
 
+// Exceeded returns an error that ends in the name of the setting which raises a limit. The format has a %w for [ErrExceeded].
+func Exceeded(setting, format string, args ...any) error {
+	return &etl.SettingError{Setting: setting, Err: fmt.Errorf(format+" ("+setting+")", args...)}
+}
+
 // Line is the error of a line that is too long.
 func Line(line int64, most int) error {
-	return fmt.Errorf("line %d is %w of %s a line (max_line)", line, ErrExceeded, Size(int64(most)))
+	return Exceeded("max_line", "line %d is %w of %s a line", line, ErrExceeded, Size(int64(most)))
 }
 
 // Columns is the error of a row that has too many columns.
 func Columns(line int64, most int) error {
-	return fmt.Errorf("line %d is %w of %d columns (max_columns)", line, ErrExceeded, most)
+	return Exceeded("max_columns", "line %d is %w of %d columns", line, ErrExceeded, most)
 }
 
 // Size writes a number of bytes in the largest binary unit that divides it.
@@ -36,7 +43,7 @@ func Size(bytes int64) string {
 		if bytes == 0 || bytes%1024 != 0 {
 			break
 		}
-		bytes = bytes / 1024
+		bytes /= 1024
 		unit = larger
 	}
 	return fmt.Sprintf("%d %s", bytes, unit)
@@ -44,15 +51,15 @@ func Size(bytes int64) string {
 
 // Depth is the error of JSON that is nested too deeply.
 func Depth(line int64, most int) error {
-	return fmt.Errorf("line %d is %w of %d levels of nesting (max_depth)", line, ErrExceeded, most)
+	return Exceeded("max_depth", "line %d is %w of %d levels of nesting", line, ErrExceeded, most)
 }
 
 // Keys is the error of objects that have too many different keys between them.
 func Keys(most int) error {
-	return fmt.Errorf("the objects' keys are %w of %d columns (max_columns)", ErrExceeded, most)
+	return Exceeded("max_columns", "the objects' keys are %w of %d columns", ErrExceeded, most)
 }
 
 // Entries is the error of an archive that holds too many files.
 func Entries(most int) error {
-	return fmt.Errorf("the archive is %w of %d entries (max_entries)", ErrExceeded, most)
+	return Exceeded("max_entries", "the archive is %w of %d entries", ErrExceeded, most)
 }
