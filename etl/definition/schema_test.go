@@ -117,7 +117,7 @@ func (a *audit) allUsed(s *jsonschema.Schema) {
 
 func TestSchemaAndReaderHaveTheSameKeysAndChoices(t *testing.T) {
 	a := &audit{host: newHost(t), schema: compile(t, definition.Schema()), used: map[*jsonschema.Schema]bool{}}
-	for _, text := range []string{a.everyKey(), over("after: rename\nschedule: {cron: 0 2 * * *}"), over("trigger: {poll: 1s, settle: 2s}")} {
+	for _, text := range []string{a.everyKey(), over("after: rename\nschedule: {cron: 0 2 * * *}"), over("trigger: {poll: 1s, settle: 2s}\ndeadline: {cron: 0 6 * * *}")} {
 		a.parse(text)
 		a.document = nil
 		require.NoError(t, yaml.Unmarshal([]byte(text), &a.document))

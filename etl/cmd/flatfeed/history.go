@@ -79,7 +79,7 @@ func fileNames(record job.Record) string {
 	for _, file := range record.Files[:min(len(record.Files), most)] {
 		names = append(names, cut(file.Name, 40))
 	}
-	if more := len(record.Files) + record.UnlistedSkipped + record.UnlistedLoaded - len(names); more > 0 {
+	if more := len(record.Files) + record.UnlistedSkipped + record.UnlistedLoaded + record.UnlistedFailed - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(names, ", ")

@@ -37,7 +37,7 @@ const (
 
 func (s *summary) print(record job.Record) {
 	listed := 0
-	unlisted := map[job.Status]int{job.Skipped: record.UnlistedSkipped, job.Success: record.UnlistedLoaded}
+	unlisted := map[job.Status]int{job.Skipped: record.UnlistedSkipped, job.Success: record.UnlistedLoaded, job.Failed: record.UnlistedFailed}
 	for _, file := range record.Files {
 		quiet := file.Status == job.Success || file.Status == job.Skipped
 		tooMany := (listed >= mostFiles && file.Status != job.Failed) || (quiet && len(record.Files) > mostQuietFiles)
