@@ -1,122 +1,169 @@
 package postgres
 
 import (
+	"context"
 	"errors"
+	"net"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/reject"
-	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
 
 // The server's codes that are told apart.
 const (
+	outOfRange          = "22003"
+	sequenceExhausted   = "2200H"
+	untranslatable      = "22P05"
+	restrictViolation   = "23001"
 	notNullViolation    = "23502"
 	foreignKeyViolation = "23503"
 	uniqueViolation     = "23505"
 	checkViolation      = "23514"
 	deadlockDetected    = "40P01"
+	missingRight        = "42501"
+	syntaxError         = "42601"
 	valueTooLarge       = "54000"
-	untranslatable      = "22P05"
+	lockNotAvailable    = "55P03"
 	internalError       = "XX000"
 )
 
-func isDeadlock(err error) bool {
-	e, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && e.Code == deadlockDetected
+func inClass(e *pgconn.PgError, classes ...string) bool {
+	return slices.ContainsFunc(classes, func(class string) bool { return strings.HasPrefix(e.Code, class) })
 }
 
-// isRowFault tells an error that a row's values have caused from one of the connection, the rights or the machine.
-func isRowFault(err error) bool {
+func isRaised(e *pgconn.PgError) bool {
+	return e.Routine == "exec_stmt_raise" || inClass(e, "P0", "38")
+}
+
+// classified strips from an error of the server all that may quote a cell, and marks one whose cause may pass.
+func classified(err error) error {
 	e, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok || e.SeverityUnlocalized != "ERROR" || len(e.Code) < 2 {
-		return errors.Is(err, errMissed)
+	if !ok {
+		if _, isNetwork := errors.AsType[*net.OpError](err); isNetwork {
+			return sqlsink.Temporary(err)
+		}
+		return err
+	}
+	bare := *e
+	bare.Detail = ""
+	bare.Hint = ""
+	bare.Where = ""
+	bare.InternalQuery = ""
+	switch {
+	case isRaised(e):
+		bare.Message = "a trigger or a function raised an error, which the server's log has"
+	case inClass(e, "22") && e.Code != sequenceExhausted, e.Code == syntaxError && e.Position == 0:
+		bare.Message = "a value was refused, as the server's log tells"
+	case inClass(e, "08", "25006", "25P03", "40", "53", "57", "58", lockNotAvailable):
+		return sqlsink.Temporary(&bare)
+	}
+	return &bare
+}
+
+// classify tells an error that a row's values have caused from one of the connection, the rights or the machine.
+func classify(err error) sqlsink.Fault {
+	e, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok || e.SeverityUnlocalized != "ERROR" {
+		return sqlsink.Fatal
 	}
 	_, unread := errors.AsType[valueError](err)
-	switch class := e.Code[:2]; {
-	case e.Code == "42501", e.Code == "2200H": // a missing right, and a sequence that has run out
-		return false
-	case slices.Contains([]string{"20", "21", "22", "23", "27", "44", "P0"}, class), e.Code == valueTooLarge:
-		return true
-	case e.Code == internalError: // this is how some extensions refuse text
-		return unread
-	case slices.Contains([]string{"08", "25", "40", "53", "55", "57", "58", "XX"}, class):
-		return false
+	switch {
+	case e.Code == deadlockDetected:
+		return sqlsink.Deadlock
+	case e.Code == uniqueViolation:
+		return sqlsink.Duplicated
+	case e.Code == missingRight, e.Code == sequenceExhausted:
+		return sqlsink.Fatal
+	case inClass(e, "20", "21", "22", "23", "27", "44", "P0", valueTooLarge):
+		return sqlsink.RowFault
+	case e.Code == internalError && unread: // this is how some extensions refuse text
+		return sqlsink.RowFault
+	case inClass(e, "08", "25", "40", "53", "55", "57", "58", "XX"):
+		return sqlsink.Fatal
+	case isRaised(e), unread && (!inClass(e, "42") || e.Position == 0):
+		return sqlsink.RowFault
 	}
-	return unread || isRaised(e)
+	return sqlsink.Fatal
 }
 
-func (x *tx) indexOf(e *pgconn.PgError) *index {
-	i := slices.IndexFunc(x.schema.Indexes, func(ix index) bool { return ix.Name == e.ConstraintName })
-	if i < 0 || !slices.Contains(x.schema.Family, e.TableName) {
-		return nil
+// Classify implements [sqlsink.WindowRows].
+func (w *writer) Classify(err error) sqlsink.Fault {
+	if !w.saved {
+		return sqlsink.Fatal
 	}
-	return &x.schema.Indexes[i]
+	return classify(err)
 }
 
-// mayPass reports whether a row that has failed so often may have done so only
-// because another writer changed the table after it was looked up.
-func (x *tx) mayPass(failure error, tries int) bool {
-	const most = 4
-	e, ok := errors.AsType[*pgconn.PgError](failure)
-	if ok && e.Code == uniqueViolation {
-		// That writer's row may break any of the indexes first.
-		return x.Keys > 0 && x.window.facts[0].stored == nil && tries < 2
-	}
-	return (!ok || e.Code == deadlockDetected) && tries < most
-}
-
-// explain words the server's refusal of the window's one row.
-func (x *tx) explain(failure error, b *etl.Batch, row int) sqltable.Refusal {
+// Explain implements [sqlsink.WindowRows].
+func (w *writer) Explain(ctx context.Context, window *sqlsink.Window, failure error) (sqlsink.Refusal, error) {
 	if unread, ok := errors.AsType[valueError](failure); ok {
-		return sqltable.Invalid(unread.column.Name, unread.column.Full)
+		return sqlsink.Invalid(unread.column.Name, codecOf(unread.column).Full), nil
 	}
-	e, ok := errors.AsType[*pgconn.PgError](failure)
-	if !ok {
-		return sqltable.Violation("", sqltable.TriggerSkipped)
-	}
-	t := x.schema
-	own := slices.Contains(x.schema.Family, e.TableName)
+	e, _ := errors.AsType[*pgconn.PgError](failure)
 	// The server looks at references last.
-	for k, r := range x.references {
-		cells := x.window.rows[0]
-		isOwnParent := r.parents != nil && string(join(nil, cells, r.parents)) == string(join(nil, cells, r.children))
-		if x.window.facts[0].orphan&(1<<k) != 0 && (e.Code == uniqueViolation || e.Code == checkViolation) && !isOwnParent {
-			return sqltable.NoParent(r.ChildColumns[0], r.ParentName)
+	for k, r := range w.references {
+		if w.facts[0].orphan&(1<<k) != 0 && (e.Code == uniqueViolation || e.Code == checkViolation) && !w.hasParentInWindow(r, 0) {
+			return sqlsink.NoParent(r.ChildColumns[0], r.ParentName), nil
 		}
 	}
-	switch ix := x.indexOf(e); {
-	case e.Code == uniqueViolation && ix != nil && x.isKey(ix) && !x.load.Mode.Updates():
-		return sqltable.Refusal{Code: reject.DataAlreadyExists, Column: x.columns[0].Name, Detail: "a row with this key is already in the table"}
-	case e.Code == uniqueViolation && ix != nil:
-		return sqltable.Duplicate(ix.Columns[:min(len(ix.Columns), len(ix.Terms))])
+	own := slices.Contains(w.table.Family, e.TableName)
+	at := slices.IndexFunc(w.table.Indexes, func(ix index) bool { return ix.Name == e.ConstraintName })
+	switch {
+	case e.Code == uniqueViolation && own && at >= 0:
+		return w.explainDuplicate(ctx, window, &w.table.Indexes[at])
 	case e.Code == notNullViolation && own:
-		return sqltable.Missing(e.ColumnName)
-	case e.Code == foreignKeyViolation && !isRaised(e):
-		i := slices.IndexFunc(t.Links, func(l link) bool { return l.Name == e.ConstraintName })
-		if i >= 0 && own && b.Outcome(row) != etl.Deleted && (!t.Links[i].In || (t.Links[i].Out && x.keepsParent(&t.Links[i]))) {
-			return sqltable.NoParent(t.Links[i].ChildColumns[0], t.Links[i].ParentName)
-		}
-		return sqltable.Violation("", sqltable.StillReferenced)
+		return sqlsink.Missing(e.ColumnName), nil
+	case (e.Code == foreignKeyViolation || e.Code == restrictViolation) && !isRaised(e):
+		return w.explainReference(window, e, own), nil
 	case isRaised(e), !own && e.TableName != "":
-		return sqltable.Violation("", sqltable.TriggerRefused)
+		return sqlsink.Violation("", sqlsink.TriggerRefused), nil
 	case e.Code == untranslatable:
-		return sqltable.Invalid("", "the database's encoding")
+		return sqlsink.Invalid("", "the database's encoding"), nil
 	case e.Code == valueTooLarge:
-		return sqltable.Invalid("", "the table")
+		return sqlsink.Invalid("", "the table"), nil
+	case e.Code == outOfRange && window.Stored[0] == nil:
+		return sqlsink.Violation("", sqlsink.FunctionFailed), w.checkSequences(ctx, nil)
 	case e.Code < "23":
-		return sqltable.Violation("", sqltable.FunctionFailed)
+		return sqlsink.Violation("", sqlsink.FunctionFailed), nil
 	case e.ConstraintName == "":
-		return sqltable.Violation("", "the table has no place for the row, as when no partition takes it")
+		return sqlsink.Violation("", "the table has no place for the row, as when no partition takes it"), nil
 	}
-	return sqltable.Broken("", e.ConstraintName)
+	return sqlsink.Broken("", e.ConstraintName), nil
 }
 
-// keepsParent reports whether the window's one row leaves alone the values by which others refer to it.
-func (x *tx) keepsParent(l *link) bool {
-	stored := x.window.facts[0].stored
-	places := x.places(l.ParentColumns)
-	return stored == nil || string(join(nil, stored, places)) == string(join(nil, x.window.rows[0], places))
+func (w *writer) explainDuplicate(ctx context.Context, window *sqlsink.Window, ix *index) (sqlsink.Refusal, error) {
+	// In a scope, a row that a policy hides is another scope's.
+	hidden := w.table.Secured && len(w.load.Spec.Scope) > 0
+	if isKey(ix, w.load) && !window.Batch.Operation(window.Numbers[0]).Updates() && !hidden {
+		return sqlsink.Refusal{Code: reject.DataAlreadyExists, Column: w.load.Columns[0].Name, Detail: "a row with this key is already in the table"}, nil
+	}
+	columns := ix.key().Columns
+	return sqlsink.Duplicate(columns), w.checkSequences(ctx, columns)
+}
+
+// explainReference tells a row that has no parent from one that others still refer to.
+func (w *writer) explainReference(window *sqlsink.Window, e *pgconn.PgError, own bool) sqlsink.Refusal {
+	at := slices.IndexFunc(w.table.Links, func(l link) bool { return l.Name == e.ConstraintName })
+	if at >= 0 && own && window.Batch.Outcome(window.Numbers[0]) != etl.Deleted {
+		if l := &w.table.Links[at]; !l.In || (l.Out && !changes(window, l.ParentColumns)) {
+			return sqlsink.NoParent(l.ChildColumns[0], l.ParentName)
+		}
+	}
+	return sqlsink.Violation("", sqlsink.StillReferenced)
+}
+
+// changes reports whether the window's one row gives a stored row other values in some columns.
+func changes(window *sqlsink.Window, columns []string) bool {
+	stored := window.Stored[0]
+	sent := window.Batch.Row(window.Numbers[0])
+	differs := func(i int) bool {
+		at := window.Load.Order[i]
+		return sent[at] != etl.Keep && stored[at] != sent[at]
+	}
+	return stored != nil && slices.ContainsFunc(window.Load.Positions(columns), differs)
 }

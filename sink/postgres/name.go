@@ -3,13 +3,11 @@ package postgres
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
-	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
 
 // maxName is the length in bytes past which PostgreSQL cuts a name.
@@ -39,7 +37,7 @@ func parseName(text string) (n name, err error) {
 	if err := checkLength(n.table[0]); err != nil {
 		return n, err
 	}
-	return n, sqltable.CheckName(n.table[0])
+	return n, sqlsink.CheckName(n.table[0])
 }
 
 func checkLength(name string) error {
@@ -51,12 +49,10 @@ func checkLength(name string) error {
 
 // A place is where a table is, or would be made.
 type place struct {
-	jobstore.Table
+	id sqlsink.TableID
 	// oid is "" if there is no table. Stamp changes with the table, its columns, constraints, indexes and triggers.
 	oid, stamp string
 }
-
-func (p place) sql() string { return sqltable.Quote(p.Schema) + "." + sqltable.Quote(p.Name) }
 
 // placeSQL reads the catalogs themselves, since to_regclass may go by what it saw before a lock was waited for.
 const placeSQL = ` FROM (SELECT) one LEFT JOIN (SELECT c.oid, c.xmin, c.relhassubclass, c.relname::text, n.nspname::text
@@ -79,49 +75,6 @@ func (n name) locate(at *place) call {
 			ARRAY(SELECT xmin FROM pg_constraint WHERE conrelid = t.oid), ARRAY(SELECT xmin FROM pg_index WHERE indrelid = t.oid),
 			ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = t.oid))` + placeSQL,
 		row: func(v [][]byte) {
-			*at = place{jobstore.Table{Schema: string(v[0]), Name: string(v[1])}, string(v[2]), string(v[3])}
+			*at = place{sqlsink.TableID{Schema: string(v[0]), Name: string(v[1])}, string(v[2]), string(v[3])}
 		}}
-}
-
-const lockKey = `hashtextextended('flatfeed table ' || lower(p.schema || '.' || p.name), 0)`
-
-// lock waits for the table's other loads, whether or not it exists yet, until the transaction ends.
-// Those that share the lock do not wait for one another.
-func (n name) lock(shared bool) call {
-	take := "pg_advisory_xact_lock"
-	if shared {
-		take += "_shared"
-	}
-	return call{reused: true, args: n.args(), sql: `SELECT ` + take + `(` + lockKey + `)` + placeSQL}
-}
-
-// lockReferrers waits for the loads of the tables that refer to this one, and holds off later ones.
-// They lock parents in their own order, and would deadlock with a load that deletes those.
-func (p place) lockReferrers() call {
-	return call{args: [][]byte{[]byte(p.oid)}, sql: `SELECT pg_advisory_xact_lock(` + lockKey + `) FROM (SELECT DISTINCT nspname::text AS schema, relname::text AS name
-		FROM pg_constraint JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace n ON n.oid = relnamespace WHERE confrelid = $1::text::oid ORDER BY 1, 2) p`}
-}
-
-// withFreeNames adds a _ to the name of a header's column that PostgreSQL keeps
-// for one of its own. Later files' headers match it all the same.
-func withFreeNames(load etl.Load) etl.Load {
-	if !load.Table.FromHeader {
-		return load
-	}
-	free := func(name *string) {
-		if slices.Contains([]string{"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}, *name) {
-			*name += "_"
-		}
-	}
-	load.Table = *sqltable.Clone(&load.Table)
-	load.Columns = slices.Clone(load.Columns)
-	for _, columns := range [...][]etl.TableColumn{load.Table.Columns, load.Columns} {
-		for i := range columns {
-			free(&columns[i].Name)
-		}
-	}
-	for i := range load.Table.Key {
-		free(&load.Table.Key[i])
-	}
-	return load
 }

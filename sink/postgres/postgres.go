@@ -13,15 +13,17 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
 
-// A DB is a [*pgxpool.Pool], a [*pgx.Conn] or a [pgx.Tx].
+// A DB is a [*pgxpool.Pool], a [*pgxpool.Conn], a [*pgx.Conn], a [pgx.Tx], or anything else that begins
+// transactions, such as a wrapper that gives each a tenant's role. A load commits the one that it has begun.
 type DB interface {
 	Begin(ctx context.Context) (pgx.Tx, error)
 }
@@ -34,34 +36,72 @@ type DB interface {
 // Given a transaction, a load is a savepoint in it: one that fails leaves the
 // transaction usable, and the rows last only if the caller commits.
 func Table(db DB, name string) etl.Sink {
-	return &table{name: name, schemas: new(sync.Map), acquire: func(ctx context.Context) (*session, error) {
-		switch db := db.(type) {
-		case *pgxpool.Pool:
-			return acquire(ctx, db)
-		case *pgx.Conn:
-			return newSession(db, func() {}), nil
-		case pgx.Tx:
-			// This fails if the transaction has ended, when its connection may be another's.
-			if _, err := db.Exec(ctx, "SELECT"); err != nil {
-				return nil, err
-			}
-			return newSession(db.Conn(), func() {}), nil
+	return sqlsink.NewDatabase(&dialect{acquire: func(ctx context.Context) (*session, error) { return borrow(ctx, db) }}).Table(name)
+}
+
+func borrow(ctx context.Context, db DB) (*session, error) {
+	switch db := db.(type) {
+	case *pgxpool.Pool:
+		return acquire(ctx, db)
+	case *pgxpool.Conn:
+		return &session{conn: db.Conn()}, nil
+	case *pgx.Conn:
+		return &session{conn: db}, nil
+	case pgx.Tx:
+		// This fails if the transaction has ended, when its connection may be another's.
+		if _, err := db.Exec(ctx, "SELECT"); err != nil {
+			return nil, err
 		}
-		return nil, fmt.Errorf("%w: postgres.Table needs a *pgxpool.Pool, a *pgx.Conn or a pgx.Tx, and was given %T", etl.ErrInvalid, db)
-	}}
+		return &session{conn: db.Conn()}, nil
+	}
+	begun, err := db.Begin(ctx)
+	if err != nil {
+		return nil, classified(err)
+	}
+	rollback := func() { _ = begun.Rollback(context.WithoutCancel(ctx)) } // it may have been committed
+	return &session{conn: begun.Conn(), begun: begun, release: rollback}, nil
 }
 
 func acquire(ctx context.Context, pool *pgxpool.Pool) (*session, error) {
 	conn, err := pool.Acquire(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("postgres: %w", err)
+		return nil, fmt.Errorf("postgres: %w", classified(err))
 	}
-	return newSession(conn.Conn(), conn.Release), nil
+	return &session{conn: conn.Conn(), release: conn.Release}, nil
+}
+
+// A Querier runs SQL, as a [pgx.Tx] does.
+type Querier interface {
+	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+// InLoad returns the transaction of a load into PostgreSQL, for use in [etl.Pipeline.BeforeCommit]. What it
+// writes commits with the rows, or not at all. It expires with that call, and must not end the transaction.
+func InLoad(tx etl.Tx) (Querier, error) {
+	s, ok := sqlsink.SessionOf(tx).(*session)
+	if !ok {
+		return nil, fmt.Errorf("%w: the load is not into PostgreSQL, or its transaction is wrapped in one that has no Unwrap method", etl.ErrInvalid)
+	}
+	return s.conn, nil
 }
 
 // Database returns the destination in a pool's database. Each execution of a job takes one connection.
 func Database(pool *pgxpool.Pool) etl.Destination {
-	return &destination{acquire: func(ctx context.Context) (*session, error) { return acquire(ctx, pool) }}
+	return sqlsink.NewDatabase(&dialect{acquire: func(ctx context.Context) (*session, error) { return acquire(ctx, pool) }})
+}
+
+// A pooledDatabase is a destination with a pool of its own.
+type pooledDatabase struct {
+	*sqlsink.Database
+	pool *idlePool
+}
+
+// Close lets go of the connections at once, unless they are in use.
+func (d pooledDatabase) Close() error {
+	d.pool.expire()
+	return nil
 }
 
 // URL returns the destination in the database that a connection string names, as
@@ -77,7 +117,7 @@ func URL(url string) (etl.Destination, error) {
 	}
 	config.ConnConfig.RuntimeParams["client_encoding"] = "UTF8"
 	pool := &idlePool{config: config}
-	return &destination{own: pool, acquire: pool.acquire}, nil
+	return pooledDatabase{sqlsink.NewDatabase(&dialect{acquire: pool.acquire}), pool}, nil
 }
 
 // isSplit reports whether a URL has an @ other than the one that ends its password.

@@ -1,246 +1,196 @@
 package postgres
 
 import (
-	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/text/arena"
-	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/cell"
+	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
-
-// A window is a run of a batch's rows, with what the server has said of each before any is written.
-type window struct {
-	// numbers are the rows' in the batch.
-	numbers []int
-	rows    [][]cell
-	facts   []fact
-	// claims has one for each row and unique index.
-	claims []claim
-	// unsent has the calls that set the savepoint, if there was nothing to ask along with them.
-	unsent []call
-
-	// The rest is memory that one window leaves to the next.
-	versions []version
-	steps    []step
-	keys     arena.Arena
-	cells    []cell
-	bytes    []byte
-}
-
-// A fact is about one row. Its numbers count from 1, so that 0 is none.
-type fact struct {
-	// stored is the row that has its key, as far as that is compared.
-	stored []cell
-	// inexact is the first column that would round it, and broken the first check that it fails.
-	inexact, broken int
-	// orphan has a bit for each reference whose parent is not there.
-	orphan uint64
-}
-
-// A claim is the value that a row would put in a unique index, or "" if none, and the key of any stored row that has it.
-type claim struct {
-	value, holder string
-	held          bool
-}
-
-func (w *window) reset(x *tx, b *etl.Batch, numbers []int) {
-	width := len(x.columns)
-	w.numbers = numbers
-	w.rows = w.rows[:0]
-	w.bytes = w.bytes[:0]
-	w.cells = slices.Grow(w.cells[:0], 2*len(numbers)*width)
-	for _, i := range numbers {
-		w.cells = split(w.cells, b.Encoded(i, i+1)[2:], width)
-		w.rows = append(w.rows, slices.Clip(w.cells[len(w.cells)-width:]))
-	}
-	w.facts = append(w.facts[:0], make([]fact, len(numbers))...)
-	w.claims = append(w.claims[:0], make([]claim, len(numbers)*len(x.uniques))...)
-}
-
-// keep copies values that the server has sent.
-func (w *window) keep(values [][]byte) []cell {
-	for _, value := range values {
-		start := len(w.bytes)
-		w.bytes = appendCell(w.bytes, value)
-		w.cells = append(w.cells, slices.Clip(w.bytes[start:]))
-	}
-	return slices.Clip(w.cells[len(w.cells)-len(values):])
-}
-
-// number reads the n of a result as a place in the window.
-func number(n []byte) int { return int(wireOrder.Uint64(n)) - 1 }
 
 // A valueError is the server's refusal to read one of a column's values.
 type valueError struct {
 	error
-	column *column
+	column *sqlsink.Column
 }
 
 func (e valueError) Unwrap() error { return e.error }
 
-// screen sets the window's savepoint, and learns its facts in one round trip.
-func (x *tx) screen(ctx context.Context) error {
-	w := &x.window
-	calls := x.save()
-	first := len(calls)
-	var opaque []*column
-	for at := range x.columns {
-		if c := &x.columns[at]; c.opaque {
-			calls = append(calls, x.normalise(at))
-			opaque = append(opaque, c)
+// Find implements [sqlsink.WindowRows].
+func (w *writer) Find(ctx context.Context, window *sqlsink.Window) error {
+	w.judge.reset(window)
+	failure := w.screen(ctx, window)
+	if _, unread := errors.AsType[valueError](failure); len(window.Rows) > 1 || unread || classify(failure) != sqlsink.RowFault {
+		return failure
+	}
+	// An expression cannot take the row. That counts only if the row is to be written, as the server will then say.
+	if err := w.Undo(ctx); err != nil {
+		return err
+	}
+	w.judge.reset(window)
+	w.judge.skipsExpressions = true
+	return w.screen(ctx, window)
+}
+
+// screen sets the window's savepoint, and asks the server all that can be known before a row is written.
+// That takes one round trip, unless the server must first read values.
+func (w *writer) screen(ctx context.Context, window *sqlsink.Window) error {
+	load := w.load
+	calls := w.save()
+	if slices.ContainsFunc(load.Columns, isOpaque) {
+		if err := w.respell(ctx, window, calls); err != nil {
+			return err
+		}
+		calls = nil
+	}
+	saving := len(calls)
+	if load.Keys > 0 && (w.table.Readable || load.Spec.Operations != etl.OpCreate) {
+		if search := window.Search(); len(search.Rows) > 0 {
+			calls = append(calls, searchCall(search))
 		}
 	}
-	if x.Keys > 0 && (x.schema.Readable || x.load.Mode.Updates() || x.load.Mode == etl.Delete) {
-		calls = x.findStored(calls)
+	if !load.ExactKey && len(window.Rows) > 1 {
+		calls = append(calls, findLeaders(window))
 	}
-	if x.load.Mode != etl.Delete {
-		for k := range x.references {
-			calls = append(calls, x.findParents(k))
-		}
-		for k, c := range slices.Backward(x.checks) {
-			calls = append(calls, call{args: x.arrays(c.columns, w.rows), sql: "SELECT flatfeed_n FROM " + x.asTable(c.columns) + " WHERE NOT (" + c.Condition + ")",
-				row: func(v [][]byte) { w.facts[number(v[0])].broken = k + 1 }})
-		}
-		for k := range x.uniques {
-			calls = append(calls, x.findHolders(k))
-		}
+	if load.Spec.Operations != etl.OpDelete {
+		calls = append(calls, w.judge.questions()...)
 	}
 	w.unsent = nil
-	if len(calls) == first {
+	if len(calls) == saving {
 		w.unsent = calls
 		return nil
 	}
-	failed, err := x.session.send(ctx, calls)
-	if failed -= first; err != nil && failed >= 0 && failed < len(opaque) {
-		return valueError{err, opaque[failed]}
+	return w.session.run(ctx, calls...)
+}
+
+// respell makes some first calls, and replaces the values of opaque columns by the server's spelling of them.
+func (w *writer) respell(ctx context.Context, window *sqlsink.Window, calls []call) error {
+	columns := make([]*sqlsink.Column, len(calls))
+	for at, c := range w.load.Columns {
+		if c.Opaque {
+			calls = append(calls, w.respelling(window, at))
+			columns = append(columns, c)
+		}
+	}
+	failed, err := w.session.send(ctx, calls)
+	if err != nil && columns[failed] != nil {
+		return valueError{err, columns[failed]}
 	}
 	return err
 }
 
-// findStored adds the call that looks up the rows that have no hint.
-func (x *tx) findStored(calls []call) []call {
-	w := &x.window
-	var asked []int
-	var rows [][]cell
-	repeats := func(i int) bool {
-		return i > 0 && i < len(w.rows) && len(x.hints) == 0 &&
-			slices.EqualFunc(w.rows[i][:x.Keys], w.rows[i-1][:x.Keys], func(a, b cell) bool { return bytes.Equal(a, b) })
-	}
-	for i, row := range w.rows {
-		switch {
-		case !x.opaque && repeats(i):
-		case i >= len(x.hints) || x.hints[i] == sqltable.Unknown:
-			asked = append(asked, i)
-			rows = append(rows, row)
-		case x.hints[i] == sqltable.Changed:
-			w.cells = append(w.cells, row[:x.Keys]...)
-			for range x.Compared - x.Keys {
-				w.cells = append(w.cells, otherCell)
-			}
-			w.facts[i].stored = slices.Clip(w.cells[len(w.cells)-x.Compared:])
-		}
-	}
-	if len(rows) == 0 {
-		return calls
-	}
-	// The LIMIT has each key looked up by itself, whatever the statistics say.
-	return append(calls, call{reused: true, args: x.arrays(x.key, rows),
-		sql: "SELECT s.n, f.* FROM " + x.unnest(x.key) + ", LATERAL (" + x.selectStored() + x.whereKey(fromSet) + " LIMIT 1) AS f",
+// respelling also notes the values that the column would change.
+func (w *writer) respelling(window *sqlsink.Window, at int) call {
+	set := pick(w.load, []int{at})
+	c := codecOf(set.columns[0])
+	held := set.values()[0] + "::" + c.Full
+	foreign := c.isForeign()
+	var spelled []byte
+	return call{args: set.arrays(window.Rows),
+		sql: "SELECT s.flatfeed_n, " + c.Select(held) + ", " + c.isHeldExactly(held, "s.flatfeed_1") + " FROM " + set.numbered() + " WHERE s.flatfeed_1 IS NOT NULL",
 		row: func(v [][]byte) {
-			i := asked[number(v[0])]
-			for w.facts[i].stored = w.keep(v[1:]); !x.opaque && repeats(i+1); i++ {
-				w.facts[i+1].stored = w.facts[i].stored
+			n := rowIndex(v[0])
+			changed := (v[2] != nil && v[2][0] == 0) || (foreign && !survives(string(window.Rows[n][at].Payload()), string(v[1])))
+			if changed {
+				window.Refuse(n, sqlsink.Invalid(c.Name, c.Full))
+				return
 			}
-		}})
+			spelled = cell.Append(spelled[:0], v[1])
+			window.Respell(n, at, spelled)
+		}}
 }
 
-// normalise replaces a column's values by the server's spelling of them, and notes those that it would change.
-func (x *tx) normalise(at int) call {
-	w := &x.window
-	c := &x.columns[at]
-	held := c.sent("s.c1") + "::" + c.Full
-	foreign := c.isForeign()
-	var exact string
+// isHeldExactly spells the condition that what the column would hold is all that was sent.
+func (c *codec) isHeldExactly(held, sent string) string {
+	both := func(cast string) string { return held + cast + " = " + sent + cast }
 	switch {
 	case c.wire == "numeric":
-		exact = held + "::numeric = s.c1"
+		return both("::numeric")
 	case (c.Base == "name" || c.Base == "char") && c.Listed:
-		exact = held + "::text[] = s.c1::text[]"
+		return both("::text[]")
 	case c.Base == "name" || c.Base == "char":
-		exact = c.stored(held) + " = s.c1"
+		return both("::text")
 	case c.Base == "money":
-		exact = held + "::numeric[] = s.c1::numeric[]"
+		return both("::numeric[]")
 	case c.Base == "float4" && c.Listed:
-		exact = held + "::text::numeric[] = s.c1::numeric[]"
+		return both("::text::numeric[]")
 	case c.Base == "bpchar":
-		exact = held + "::bpchar[] = s.c1::bpchar[]"
+		return both("::bpchar[]")
 	case c.Modifier >= 0 && c.Base != "":
-		exact = held + " = " + c.sent("s.c1")
-	default:
-		exact = "true"
+		return held + " = " + c.fromWire(sent)
 	}
-	return call{args: x.arrays([]int{at}, w.rows), sql: "SELECT s.n, " + c.stored(held) + ", " + exact + " FROM " + x.unnest([]int{at}) + " WHERE s.c1 IS NOT NULL",
-		row: func(v [][]byte) {
-			i := number(v[0])
-			changed := (v[2] != nil && v[2][0] == 0) || (foreign && !survives(string(w.rows[i][at].value()), string(v[1])))
-			if f := &w.facts[i]; changed && f.inexact == 0 {
-				f.inexact = at + 1
-			}
-			w.rows[i][at] = w.keep(v[1:2])[0]
-		}}
+	return "true"
 }
 
-// asTable spells the rows with the table's own names for their columns, so that its expressions can be applied to them.
-func (x *tx) asTable(places []int) string {
-	return "(SELECT s.n AS flatfeed_n, " + x.list(places, ", ", func(n int, c *column) string {
-		return fromSet(n, c) + "::" + c.Full + c.Collated + " AS " + c.quoted
-	}) + " FROM " + x.unnest(places) + ") AS sent"
+// findLeaders has the server say which rows of the window have one key, as its index would.
+func findLeaders(window *sqlsink.Window) call {
+	load := window.Load
+	set := leading(load.Columns[:load.Keys])
+	terms := sqlsink.Join(load.Key.Terms, ", ", func(_ int, t sqlsink.Term) string { return "(" + t.Expression + ")" + t.Collate })
+	return call{args: set.arrays(window.Rows),
+		sql: "SELECT * FROM (SELECT flatfeed_n, min(flatfeed_n) OVER (PARTITION BY " + terms + ") AS leader FROM " + set.named() + ") AS led WHERE leader <> flatfeed_n",
+		row: func(v [][]byte) { window.Leaders[rowIndex(v[0])] = rowIndex(v[1]) }}
 }
 
-func (x *tx) findParents(k int) call {
-	w := &x.window
-	r := x.references[k]
-	set := x.list(r.children, " AND ", func(n int, _ *column) string { return fmt.Sprintf("s.c%d IS NOT NULL", n) })
-	match := x.list(r.children, " AND ", func(n int, c *column) string {
-		return "p." + sqltable.Quote(r.ParentColumns[n-1]) + " = " + fromSet(n, c)
+// questions returns the calls that learn the window's facts.
+func (j *judge) questions() (calls []call) {
+	for k := range j.references {
+		calls = append(calls, j.findOrphans(k))
+	}
+	if j.skipsExpressions {
+		return calls
+	}
+	for k, c := range slices.Backward(j.checks) {
+		set := pick(j.load, c.columns)
+		calls = append(calls, call{args: set.arrays(j.window.Rows), sql: "SELECT flatfeed_n FROM " + set.named() + " WHERE NOT (" + c.Condition + ")",
+			row: func(v [][]byte) { j.facts[rowIndex(v[0])].broken = k + 1 }})
+	}
+	for k := range j.uniques {
+		calls = append(calls, j.findHolders(k))
+	}
+	return calls
+}
+
+func (j *judge) findOrphans(k int) call {
+	r := j.references[k]
+	set := pick(j.load, r.children)
+	values := set.values()
+	complete := sqlsink.Join(values, " AND ", func(_ int, value string) string { return value + " IS NOT NULL" })
+	match := sqlsink.Join(values, " AND ", func(i int, value string) string {
+		return fmt.Sprintf(r.Equals[i], "p."+sqlsink.Quote(r.ParentColumns[i]), value)
 	})
-	return call{args: x.arrays(r.children, w.rows),
-		sql: "SELECT s.n FROM " + x.unnest(r.children) + " LEFT JOIN LATERAL (SELECT 1 AS found FROM " + r.Parent + " AS p WHERE " + match + " LIMIT 1) AS f ON true WHERE f.found IS NULL AND " + set,
-		row: func(v [][]byte) { w.facts[number(v[0])].orphan |= 1 << k }}
+	parent := "SELECT 1 AS found FROM " + r.Parent + " AS p WHERE " + match + " LIMIT 1"
+	return call{args: set.arrays(j.window.Rows),
+		sql: "SELECT s.flatfeed_n FROM " + set.numbered() + " LEFT JOIN LATERAL (" + parent + ") AS f ON true WHERE f.found IS NULL AND " + complete,
+		row: func(v [][]byte) { j.facts[rowIndex(v[0])].orphan |= 1 << k }}
 }
 
-func (x *tx) findHolders(k int) call {
-	w := &x.window
-	u := x.uniques[k]
+// findHolders learns what each row would put in a unique index, and which stored row has that.
+func (j *judge) findHolders(k int) call {
+	u := j.uniques[k]
+	set := pick(j.load, u.columns)
 	terms := func(separator, format string) string {
-		return sqltable.Join(u.Terms, separator, func(i int, term string) string { return fmt.Sprintf(format, term, i) })
+		return sqlsink.Join(u.Terms, separator, func(i int, t term) string { return fmt.Sprintf(format, t.SQL, i) })
 	}
-	predicate := "true"
-	if u.Predicate != "" {
-		predicate = "(" + u.Predicate + ")"
+	predicate := "(" + cmp.Or(u.Predicate, "true") + ")"
+	results := "true"
+	if j.load.Keys > 0 {
+		results += ", " + sqlsink.Selected(j.load.Columns[:j.load.Keys])
 	}
-	key := x.list(x.key, "", func(_ int, c *column) string { return ", " + c.stored("t."+c.quoted) })
-	return call{args: x.arrays(u.columns, w.rows),
-		sql: "SELECT c.flatfeed_n, record_send(ROW(" + terms(", ", "c.flatfeed_%[2]d") + ")), f.*" +
-			" FROM (SELECT flatfeed_n, " + terms(", ", "(%s) AS flatfeed_%d") + " FROM " + x.asTable(u.columns) + " WHERE " + predicate + ") AS c" +
-			" LEFT JOIN LATERAL (SELECT true" + key + " FROM " + x.schema.place.sql() + " AS t WHERE " + predicate + " AND " + terms(" AND ", "(%s) = c.flatfeed_%d") + " LIMIT 1) AS f ON true" +
-			" WHERE " + terms(" AND ", "c.flatfeed_%[2]d IS NOT NULL"),
+	claims := "SELECT flatfeed_n, " + terms(", ", "(%s) AS flatfeed_%d") + " FROM " + set.named() + " WHERE " + predicate
+	holder := "SELECT " + results + " FROM " + j.load.Schema.ID.SQL() + " AS t WHERE " + predicate + " AND " + terms(" AND ", "(%s) = c.flatfeed_%d") + " LIMIT 1"
+	return call{args: set.arrays(j.window.Rows),
+		sql: "SELECT c.flatfeed_n, record_send(ROW(" + terms(", ", "c.flatfeed_%[2]d") + ")), f.* FROM (" + claims + ") AS c" +
+			" LEFT JOIN LATERAL (" + holder + ") AS f ON true WHERE " + terms(" AND ", "c.flatfeed_%[2]d IS NOT NULL"),
 		row: func(v [][]byte) {
-			c := claim{value: string(v[1]), held: v[2] != nil}
+			c := claim{value: j.memory.String(v[1]), held: v[2] != nil}
 			if c.held {
-				c.holder = string(join(nil, w.keep(v[3:]), x.key))
+				c.holder = j.memory.String(appendCells(j.memory.Buffer(), v[3:]))
 			}
-			w.claims[number(v[0])*len(x.uniques)+k] = c
+			j.claims[rowIndex(v[0])*len(j.uniques)+k] = c
 		}}
-}
-
-// join appends some of a row's cells.
-func join(b []byte, row []cell, places []int) []byte {
-	for _, at := range places {
-		b = append(b, row[at]...)
-	}
-	return b
 }

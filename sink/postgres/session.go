@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
+	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
 
 const (
@@ -20,22 +20,60 @@ const (
 	undoTimeout = 30 * time.Second
 )
 
-// A session is a connection in our hands.
+// A session is a connection that a load or a job is using.
 type session struct {
-	conn    *pgx.Conn
+	conn *pgx.Conn
+	route
+	// release, if set, gives the connection back.
 	release func()
-	// dry says that the session's transaction will never be committed.
-	dry bool
-	// prepares is false if the caller has turned prepared statements off, as for a pooler.
+	// begun is the transaction that a caller's wrapper has begun for the session, if any.
+	begun pgx.Tx
+	// ownsTransaction says that the session itself began the outermost transaction.
+	ownsTransaction bool
+	// lock is the job's, if the session holds it.
+	lock *jobLock
+	// schemas has the last *schema that was read of each table.
+	schemas *sync.Map
+}
+
+// A route is what is known of the way to the server. It is found out once for each connection.
+type route struct {
+	// pooled says that a pooler is in between, which may give each transaction another server process.
+	pooled bool
+	// prepares says that statements may be prepared.
 	prepares bool
 }
 
-func newSession(conn *pgx.Conn, release func()) *session {
-	return &session{conn: conn, release: release, prepares: conn.Config().DefaultQueryExecMode == pgx.QueryExecModeCacheStatement}
+func (s *session) inspect(ctx context.Context) error {
+	const key = "flatfeed"
+	known := s.conn.PgConn().CustomData()
+	if route, ok := known[key].(route); ok {
+		s.route = route
+		return nil
+	}
+	// A pooler gives its clients process numbers of its own.
+	rows, err := s.Query(ctx, "SELECT pg_backend_pid()")
+	if err != nil {
+		return err
+	}
+	s.pooled = rows[0][0] != fmt.Sprint(s.conn.PgConn().PID())
+	s.prepares = !s.pooled && s.conn.Config().DefaultQueryExecMode == pgx.QueryExecModeCacheStatement
+	known[key] = s.route
+	return nil
 }
 
-func (s *session) books(job string) jobstore.Books {
-	return jobstore.Books{DB: s, Dialect: jobstore.Postgres, Job: job}
+// Close implements [sqlsink.Session].
+func (s *session) Close() (err error) {
+	if s.ownsTransaction && s.inTransaction() {
+		err = s.undo(context.Background(), "ROLLBACK")
+	}
+	if s.lock != nil {
+		err = errors.Join(err, s.lock.release(s))
+	}
+	if s.release != nil {
+		s.release()
+	}
+	return err
 }
 
 func (s *session) inTransaction() bool { return s.conn.PgConn().TxStatus() != 'I' }
@@ -51,7 +89,7 @@ func (s *session) do(ctx context.Context, exchange func(context.Context) error) 
 		return fmt.Errorf("postgres: the connection's client_encoding is %s, and text is sent in UTF-8: add client_encoding=UTF8 to the connection string", e)
 	}
 	if ctx.Done() == nil {
-		return withoutValues(exchange(ctx))
+		return classified(exchange(ctx))
 	}
 	inner, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
@@ -70,7 +108,7 @@ func (s *session) do(ctx context.Context, exchange func(context.Context) error) 
 			}
 		}
 	})
-	err := withoutValues(exchange(inner))
+	err := classified(exchange(inner))
 	if !stop() {
 		abandon()
 		<-cancelled
@@ -79,57 +117,6 @@ func (s *session) do(ctx context.Context, exchange func(context.Context) error) 
 		}
 	}
 	return err
-}
-
-// withoutValues strips from an error of the server all that may quote a cell.
-func withoutValues(err error) error {
-	e, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
-		return err
-	}
-	bare := *e
-	bare.Detail = ""
-	bare.Hint = ""
-	bare.Where = ""
-	bare.InternalQuery = ""
-	switch {
-	case isRaised(e):
-		bare.Message = "a trigger or a function raised an error, which the server's log has"
-	case strings.HasPrefix(e.Code, "22"), e.Code == "42601" && e.Position == 0:
-		bare.Message = "a value was refused, as the server's log tells"
-	}
-	return &bare
-}
-
-func isRaised(e *pgconn.PgError) bool {
-	return e.Routine == "exec_stmt_raise" || strings.HasPrefix(e.Code, "P0") || strings.HasPrefix(e.Code, "38")
-}
-
-// Exec implements [jobstore.DB].
-func (s *session) Exec(ctx context.Context, query string, args ...any) (n int64, err error) {
-	err = s.do(ctx, func(ctx context.Context) error {
-		tag, err := s.conn.Exec(ctx, query, args...)
-		n = tag.RowsAffected()
-		return err
-	})
-	return n, err
-}
-
-// Query implements [jobstore.DB].
-func (s *session) Query(ctx context.Context, query string, args []any, row func(scan func(...any) error) error) error {
-	return s.do(ctx, func(ctx context.Context) error {
-		rows, err := s.conn.Query(ctx, query, args...)
-		if err != nil {
-			return err
-		}
-		defer rows.Close()
-		for rows.Next() {
-			if err := row(rows.Scan); err != nil {
-				return err
-			}
-		}
-		return rows.Err()
-	})
 }
 
 // undo runs statements that roll back or unlock, and closes the connection if they fail.
@@ -143,18 +130,25 @@ func (s *session) undo(ctx context.Context, statements string) error {
 	if err != nil {
 		_ = s.conn.Close(ctx) // the server then does both
 	}
-	return withoutValues(err)
+	return classified(err)
 }
 
-// A call is a statement whose parameters and results are in binary.
+// A call is one statement. Its parameters and results are in binary, unless it says text.
 type call struct {
 	sql  string
 	args [][]byte
+	text bool
 	// reused says that the statement is worth preparing, and that one plan suits all its arguments.
 	reused bool
 	// row is given each row, which expires when it returns, and done the number of rows that were found or written.
 	row  func(values [][]byte)
 	done func(rows int64)
+}
+
+// run makes calls in one round trip.
+func (s *session) run(ctx context.Context, calls ...call) error {
+	_, err := s.send(ctx, calls)
+	return err
 }
 
 // send makes calls in one round trip. If one fails, none of the later is made, and it returns which.
@@ -164,38 +158,52 @@ func (s *session) send(ctx context.Context, calls []call) (failed int, err error
 	}
 	err = s.do(ctx, func(ctx context.Context) error {
 		batch := new(pgconn.Batch)
-		binary := []int16{pgx.BinaryFormatCode}
-		for _, c := range calls {
-			if !c.reused || !s.prepares {
-				batch.ExecParams(c.sql, c.args, nil, binary, binary)
-				continue
-			}
-			statement, err := s.conn.Prepare(ctx, c.sql, c.sql)
-			if err != nil && (isRowFault(err) || isDeadlock(err)) {
-				return errors.New(withoutValues(err).Error()) // no row has been sent, nor any savepoint set
-			} else if err != nil {
+		for i := range calls {
+			if err := s.queue(ctx, batch, &calls[i]); err != nil {
 				return err
 			}
-			batch.ExecPrepared(statement.Name, c.args, binary, binary)
 		}
 		results := s.conn.PgConn().ExecBatch(ctx, batch)
-		for ; failed < len(calls) && results.NextResult(); failed++ {
-			c := &calls[failed]
-			rows := results.ResultReader()
-			for rows.NextRow() {
-				if c.row != nil {
-					c.row(rows.Values())
-				}
-			}
-			tag, err := rows.Close()
-			if err != nil {
-				break
-			}
-			if c.done != nil {
-				c.done(tag.RowsAffected())
-			}
+		for failed < len(calls) && results.NextResult() && calls[failed].read(results.ResultReader()) {
+			failed++
 		}
 		return results.Close()
 	})
+	if err != nil && s.conn.IsClosed() && ctx.Err() == nil {
+		err = sqlsink.Temporary(err)
+	}
 	return min(failed, len(calls)-1), err
+}
+
+func (s *session) queue(ctx context.Context, batch *pgconn.Batch, c *call) error {
+	formats := []int16{pgx.BinaryFormatCode}
+	if c.text {
+		formats = nil
+	}
+	if !c.reused || !s.prepares {
+		batch.ExecParams(c.sql, c.args, nil, formats, formats)
+		return nil
+	}
+	statement, err := s.conn.Prepare(ctx, c.sql, c.sql)
+	if err == nil {
+		batch.ExecPrepared(statement.Name, c.args, formats, formats)
+	} else if classify(err) != sqlsink.Fatal {
+		// No row has been sent, nor any savepoint set, so the error must not be taken for a row's.
+		return errors.New(classified(err).Error())
+	}
+	return err
+}
+
+// read hands a result to the call, and reports whether the statement succeeded.
+func (c *call) read(rows *pgconn.ResultReader) bool {
+	for rows.NextRow() {
+		if c.row != nil {
+			c.row(rows.Values())
+		}
+	}
+	tag, err := rows.Close()
+	if err == nil && c.done != nil {
+		c.done(tag.RowsAffected())
+	}
+	return err == nil
 }

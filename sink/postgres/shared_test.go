@@ -17,7 +17,7 @@ import (
 
 func TestOnlyPlainAppendsArePushedSideBySide(t *testing.T) {
 	for columns, together := range map[string]bool{
-		"id bigint": true, "id bigint unique": false, "id bigint primary key": false, "id bigserial": false,
+		"id bigint": true, "id bigint unique": false, "id bigint primary key": false, "id bigserial": true,
 	} {
 		t.Run(columns, func(t *testing.T) {
 			pool := pgtest.Connect(t, pgtest.SchemaURL(t))

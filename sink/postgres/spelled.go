@@ -11,8 +11,8 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 )
 
-// PostgreSQL reads much text by dropping what the type has no place for: the time of
-// a date, the offset of a time, the last digits of a field. This file keeps it from that.
+// PostgreSQL reads much text by dropping what the type has no place for: the time of a date,
+// the offset of a time, the last digits of a field. The checks in this file reject such values.
 
 var (
 	errClock = errors.New("expected a time of day, as HH:mm or HH:mm:ss, with an offset only if the column keeps one")

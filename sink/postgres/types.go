@@ -12,7 +12,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/plain"
-	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
 
 // maxLength is the most that varchar can declare.
@@ -26,7 +26,7 @@ var (
 	errMicros   = errors.New("expected a time to the microsecond at most; it is never rounded")
 )
 
-func typeName(c *etl.Column) string {
+func typeName(c *etl.Column, _ bool) string {
 	switch c.Type {
 	case etl.Integer:
 		return "bigint"
@@ -47,7 +47,7 @@ func typeName(c *etl.Column) string {
 }
 
 // digits returns a numeric column's precision and scale, and whether they are such as a declaration can have.
-func (a *attribute) digits() (precision, scale int, plain bool) {
+func (a *attribute) digits() (precision, scale int, declarable bool) {
 	precision = (a.Modifier - 4) >> 16
 	scale = (a.Modifier - 4) & 0xffff
 	return precision, scale, a.Base == "numeric" && a.Modifier >= 4 && scale <= precision
@@ -71,18 +71,18 @@ func (a *attribute) describe() etl.TableColumn {
 		c.Holds = etl.Types()
 	case "int2":
 		c.Type = etl.Integer
-		c.Narrow = sqltable.NarrowInteger(16)
+		c.Narrow = sqlsink.NarrowInteger(16)
 	case "int4":
 		c.Type = etl.Integer
-		c.Narrow = sqltable.NarrowInteger(32)
+		c.Narrow = sqlsink.NarrowInteger(32)
 	case "int8":
 		c.Type = etl.Integer
 	case "numeric", "money":
 		c.Type = etl.Decimal
 		c.Holds = []etl.Type{etl.Integer}
-		c.Precision = sqltable.AnyPrecision
-		c.Scale = sqltable.AnyScale
-		if precision, scale, plain := a.digits(); plain {
+		c.Precision = sqlsink.AnyPrecision
+		c.Scale = sqlsink.AnyScale
+		if precision, scale, declarable := a.digits(); declarable {
 			c.Precision = precision
 			c.Scale = scale
 		}
@@ -124,8 +124,7 @@ func unless(ok bool, v etl.Value, err error) (etl.Value, error) {
 func narrowReal(v etl.Value) (etl.Value, error) {
 	var buffer [32]byte
 	f, err := strconv.ParseFloat(string(v), 32)
-	back, _ := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], f, 'g', -1, 32)), 64)
-	return unless(err == nil && string(plain.AppendFloat(buffer[:0], back)) == string(v), v, errReal)
+	return unless(err == nil && string(plain.AppendFloat(buffer[:0], widen(f))) == string(v), v, errReal)
 }
 
 func narrowFraction(digits int) narrower {

@@ -9,13 +9,16 @@ import (
 	lib "modernc.org/sqlite/lib"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 	"github.com/flatfeed/flatfeed/sink/sqlite/internal/sqliteconn"
 )
 
+// codeSkipped is none of SQLite's own.
+const codeSkipped = -1
+
 var (
 	// errSkipped stands for a write that a trigger ignored, and errOrphan for one that a deferred foreign key would refuse.
-	errSkipped = &sqliteconn.Error{Code: lib.SQLITE_IGNORE}
+	errSkipped = &sqliteconn.Error{Code: codeSkipped}
 	errOrphan  = &sqliteconn.Error{Code: lib.SQLITE_CONSTRAINT_FOREIGNKEY}
 )
 
@@ -31,7 +34,7 @@ func codeOf(err error) int32 {
 // CHECK, an index or a trigger cannot take a value.
 func isRowFault(err error) bool {
 	code := codeOf(err)
-	return code&0xff == lib.SQLITE_CONSTRAINT || code == lib.SQLITE_MISMATCH || code == lib.SQLITE_TOOBIG || code == lib.SQLITE_ERROR
+	return code&0xff == lib.SQLITE_CONSTRAINT || code == lib.SQLITE_MISMATCH || code == lib.SQLITE_TOOBIG || code == lib.SQLITE_ERROR || code == codeSkipped
 }
 
 // countsRows reports whether, after this error, an INSERT OR FAIL has stored just
@@ -44,93 +47,113 @@ func countsRows(err error) bool {
 	return false
 }
 
-// withoutValues drops the message of a trigger, which may be made from a row.
-func withoutValues(err error) error {
-	if codeOf(err) == lib.SQLITE_CONSTRAINT_TRIGGER {
+// classified drops the message of a trigger, which may be made from a row, and marks an error whose cause may pass.
+func classified(err error) error {
+	code := codeOf(err)
+	if code == lib.SQLITE_CONSTRAINT_TRIGGER {
 		return errors.New("a trigger raised an error")
+	}
+	switch code & 0xff {
+	case lib.SQLITE_BUSY, lib.SQLITE_LOCKED, lib.SQLITE_NOMEM, lib.SQLITE_IOERR, lib.SQLITE_FULL, lib.SQLITE_CANTOPEN:
+		return sqlsink.Temporary(err)
 	}
 	return err
 }
 
 // explain words SQLite's refusal of the ith row. SQLite looks at references last,
 // and does not say which failed, so they are looked up first.
-func (x *tx) explain(failure error, i int) (sqltable.Refusal, error) {
-	e, _ := errors.AsType[*sqliteconn.Error](failure)
-	if x.load.Mode != etl.Delete {
-		for _, link := range x.schema.references {
-			if orphan, err := x.isOrphan(link, i); orphan || err != nil {
-				return sqltable.NoParent(link.ChildColumns[0], strings.TrimPrefix(link.Parent, "main.")), err
-			}
-		}
+func (w *writer) explain(failure error, i int) (sqlsink.Refusal, error) {
+	if refusal, err := w.findOrphan(i); refusal.Code != "" || err != nil {
+		return refusal, err
 	}
+	e, _ := errors.AsType[*sqliteconn.Error](failure)
+	// SQLite names the constraint only in its message.
 	_, subject, _ := strings.Cut(e.Message, "constraint failed: ")
 	switch e.Code {
 	case lib.SQLITE_CONSTRAINT_PRIMARYKEY, lib.SQLITE_CONSTRAINT_UNIQUE:
-		if columns, own := x.schema.uniqueColumns(subject); own {
-			return sqltable.Duplicate(columns), nil
+		if columns, own := w.table.uniqueColumns(subject); own {
+			return sqlsink.Duplicate(columns), nil
 		}
 	case lib.SQLITE_CONSTRAINT_NOTNULL:
-		if column, own := strings.CutPrefix(subject, x.schema.name+"."); own {
-			return sqltable.Missing(column), nil
+		if column, own := strings.CutPrefix(subject, w.table.common.ID.Name+"."); own {
+			return sqlsink.Missing(column), nil
 		}
 	case lib.SQLITE_CONSTRAINT_CHECK:
-		return sqltable.Broken("", subject), nil
+		return sqlsink.Broken("", subject), nil
 	case lib.SQLITE_CONSTRAINT_FOREIGNKEY:
-		if x.batch.Outcome(i) == etl.Created {
-			return sqltable.NoParent("", "the parent table"), nil
+		if w.batch.Outcome(i) == etl.Created {
+			return sqlsink.NoParent("", "the parent table"), nil
 		}
-		return sqltable.Violation("", sqltable.StillReferenced), nil
+		return sqlsink.Violation("", sqlsink.StillReferenced), nil
 	case lib.SQLITE_CONSTRAINT_TRIGGER:
 		// This is also how ON DELETE RESTRICT refuses.
 		if strings.HasPrefix(e.Message, "FOREIGN KEY constraint") {
-			return sqltable.Violation("", sqltable.StillReferenced), nil
+			return sqlsink.Violation("", sqlsink.StillReferenced), nil
 		}
-	case lib.SQLITE_IGNORE:
-		return sqltable.Violation("", sqltable.TriggerSkipped), nil
+	case codeSkipped:
+		return sqlsink.Violation("", sqlsink.TriggerSkipped), nil
 	case lib.SQLITE_ERROR:
-		return sqltable.Violation("", sqltable.FunctionFailed), nil
+		return sqlsink.Violation("", sqlsink.FunctionFailed), nil
 	default:
-		return sqltable.Invalid("", "the table"), nil
+		return sqlsink.Invalid("", "the table"), nil
 	}
-	return sqltable.Violation("", sqltable.TriggerRefused), nil
+	return sqlsink.Violation("", sqlsink.TriggerRefused), nil
 }
 
 // uniqueColumns reads what SQLite says of a broken unique constraint, which may be that of a table that a trigger writes.
 func (t *schema) uniqueColumns(subject string) (columns []string, own bool) {
-	for _, ix := range append([]index{{columns: t.Key, blamed: t.Key}}, t.indexes...) {
-		listed := sqltable.Join(ix.columns, ", ", func(_ int, name string) string { return t.name + "." + name })
+	for _, ix := range t.indexes {
+		listed := sqlsink.Join(ix.Terms, ", ", func(_ int, term sqlsink.Term) string { return t.common.ID.Name + "." + term.Column })
 		if subject == listed || subject == "index '"+strings.ReplaceAll(ix.name, "'", "''")+"'" {
-			return ix.blamed, true
+			return ix.Columns, true
 		}
 	}
 	return nil, false
 }
 
-// isOrphan reports whether the ith row has all the values of a reference, and no parent has them.
-func (x *tx) isOrphan(link sqltable.Link, i int) (bool, error) {
-	row := x.batch.Row(i)
-	own := link.Parent == link.Child
-	place := func(name string) int {
-		return slices.IndexFunc(x.names, func(quoted string) bool { return strings.EqualFold(quoted, sqltable.Quote(name)) })
+// findOrphan refuses the ith row if one of its references leads nowhere.
+func (w *writer) findOrphan(i int) (sqlsink.Refusal, error) {
+	if w.batch.Outcome(i) == etl.Deleted {
+		return sqlsink.Refusal{}, nil
 	}
+	for _, link := range w.table.references {
+		if orphan, err := w.isOrphan(link, i); orphan || err != nil {
+			return sqlsink.NoParent(link.ChildColumns[0], strings.TrimPrefix(link.Parent, `"main".`)), err
+		}
+	}
+	return sqlsink.Refusal{}, nil
+}
+
+// isOrphan reports whether the ith row has all the values of a reference, and no parent has them.
+func (w *writer) isOrphan(link *sqlsink.Link, i int) (bool, error) {
+	load := w.load
+	row := w.batch.Row(i)
+	position := func(name string) int {
+		return slices.IndexFunc(load.Columns, func(c *sqlsink.Column) bool { return strings.EqualFold(c.Name, name) })
+	}
+	isOwnParent := link.Own
 	var match []string
 	for k, name := range link.ChildColumns {
-		child, parent := place(name), place(link.ParentColumns[k])
-		if child < 0 || !row[x.Order[child]].IsSet() {
+		child := position(name)
+		if child < 0 || !row[load.Order[child]].IsSet() {
 			return false, nil
 		}
-		own = own && parent >= 0 && row[x.Order[parent]] == row[x.Order[child]]
-		match = append(match, fmt.Sprintf("%s = ?%d", sqltable.Quote(link.ParentColumns[k]), child+1))
+		if w.batch.Outcome(i) == etl.Updated && !load.Columns[child].Updated() {
+			return false, nil
+		}
+		parent := position(link.ParentColumns[k])
+		isOwnParent = isOwnParent && parent >= 0 && row[load.Order[parent]] == row[load.Order[child]]
+		match = append(match, fmt.Sprintf("%s = ?%d", sqlsink.Quote(link.ParentColumns[k]), child+1))
 	}
-	if own { // a row may be its own parent
+	if isOwnParent {
 		return false, nil
 	}
-	find, err := x.session.Prepare("SELECT 1 FROM " + link.Parent + " WHERE " + strings.Join(match, " AND "))
+	find, err := w.session.conn.Prepare("SELECT 1 FROM " + link.Parent + " WHERE " + strings.Join(match, " AND "))
 	if err != nil {
 		return false, err
 	}
 	defer find.Reset()
-	find.Bind(1, x.rows(i, i+1))
+	find.Bind(1, w.cells(i))
 	found, err := find.Step()
 	return !found, err
 }

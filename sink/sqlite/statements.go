@@ -6,138 +6,128 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
+	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 	"github.com/flatfeed/flatfeed/sink/sqlite/internal/sqliteconn"
 )
 
-// statements are a load's. Their parameters are numbered as its layout is.
+const (
+	// bulkCells is about how many values one statement inserts.
+	bulkCells = 1024
+	// maxOmitting is how many inserts that leave columns out are kept prepared.
+	maxOmitting = 256
+)
+
+// statements are a load's. Their parameters are numbered as its columns are.
 type statements struct {
-	names, match []string // of the layout's columns, quoted, and the condition of each of the key's
+	conn sqliteconn.Conn
+	load *sqlsink.Load
 	// abort overrides a table's ON CONFLICT. It is left out where it can be, since it overrides those in triggers too.
 	abort string
-	// exactKey says that equal keys have equal bytes.
-	exactKey bool
-	// guarded says that a write may have to be undone although it has not failed, or has failed only in part.
-	guarded bool
-	// scannable says that a snapshot may stand in for looking rows up, and bulky that rows may be inserted together.
-	scannable, bulky bool
 
-	find, insert, update, updateKeeping, remove, bulk *sqliteconn.Stmt
-	savepoint, undo, release                          *sqliteconn.Stmt
+	find, insert, update, updateKeeping, remove, bulk sqliteconn.Stmt
+	savepoint, undo, release                          sqliteconn.Stmt
 	// omitting has an insert for each set of columns that are left to their defaults.
-	omitting map[string]*sqliteconn.Stmt
+	omitting map[string]sqliteconn.Stmt
 }
 
-func (x *tx) prepare() (err error) {
-	t := x.schema
-	load := &x.load
-	x.Layout = sqltable.NewLayout(load)
-	x.exactKey = true
-	keyIndex := t.keyIndex(load.Table.Key)
-	untyped := false
-	for i, at := range x.Order {
-		c := &load.Columns[at]
-		kind := t.affinities[t.Index(c.Name)]
-		x.forms = append(x.forms, formOf(c.Type, kind))
-		x.names = append(x.names, sqltable.Quote(c.Name))
-		if i >= x.Keys {
-			continue
-		}
-		name := x.names[i]
-		if keyIndex != nil {
-			collation := keyIndex.collations[slices.Index(keyIndex.columns, c.Name)]
-			name += " COLLATE " + sqltable.Quote(collation)
-			x.exactKey = x.exactKey && strings.EqualFold(collation, "BINARY")
-		}
-		match := "%s = ?%d"
-		if kind == noAffinity {
-			// Such a column keeps 7 and '7' apart, which a file cannot.
-			match = "%s IN (?%d, CAST(?%[2]d AS TEXT), iif(CAST(CAST(?%[2]d AS NUMERIC) AS TEXT) = ?%[2]d, CAST(?%[2]d AS NUMERIC), NULL))"
-			untyped = true
-		}
-		x.match = append(x.match, fmt.Sprintf(match, name, i+1))
-	}
-	if t.resolves {
-		x.abort = "OR ABORT "
-	}
-	x.guarded = t.setsOff || (t.deferred && len(t.references)+len(t.referrers) > 0)
-	x.scannable = load.Mode.Updates() && x.exactKey && !untyped && !t.triggers && len(t.references)*len(t.referrers) == 0
-	x.bulky = sqltable.Creates(load.Mode) && !untyped && !t.triggers && !t.mistypes && len(t.references) == 0
-
-	prepare := func(s **sqliteconn.Stmt, needed bool, sql string) {
+func (s *statements) prepare() (err error) {
+	load := s.load
+	operations := load.Spec.Operations
+	prepare := func(statement *sqliteconn.Stmt, needed bool, sql string) {
 		if needed && err == nil {
-			*s, err = x.session.Prepare(sql)
+			*statement, err = s.conn.Prepare(sql)
 		}
 	}
-	where := " WHERE " + strings.Join(x.match, " AND ")
-	prepare(&x.find, x.Keys > 0, x.selectSQL()+where)
-	prepare(&x.insert, sqltable.Creates(load.Mode), x.insertSQL(nil))
-	prepare(&x.remove, load.Mode == etl.Delete, "DELETE FROM "+t.sql()+where)
-	if updates := load.Mode.Updates() && (x.Compared > x.Keys || !x.exactKey); updates {
-		prepare(&x.update, true, x.updateSQL("%s = ?%d")+where)
-		prepare(&x.updateKeeping, true, x.updateSQL("%s = CASE WHEN ?%d = x'' THEN %[1]s ELSE ?%[2]d END")+where)
+	prepare(&s.insert, operations.Creates(), s.insertSQL(nil))
+	prepare(&s.savepoint, true, "SAVEPOINT flatfeed_row")
+	prepare(&s.undo, true, "ROLLBACK TO flatfeed_row")
+	prepare(&s.release, true, "RELEASE flatfeed_row")
+	if load.Keys == 0 {
+		return err
 	}
-	prepare(&x.savepoint, true, "SAVEPOINT flatfeed_row")
-	prepare(&x.undo, true, "ROLLBACK TO flatfeed_row")
-	prepare(&x.release, true, "RELEASE flatfeed_row")
+	table := load.Schema.ID.SQL()
+	where := " WHERE " + load.WhereKey(sqlsink.Params(load.Columns))
+	updates := operations.Updates() && len(load.Assigned) > 0
+	prepare(&s.find, true, "SELECT "+sqlsink.Selected(load.Columns[:load.Fetched])+" FROM "+table+where)
+	prepare(&s.remove, operations.Deletes(), "DELETE FROM "+table+where)
+	prepare(&s.update, updates, s.updateSQL("%s = ?%d")+where)
+	prepare(&s.updateKeeping, updates, s.updateSQL("%s = CASE WHEN ?%d = "+sqliteconn.KeepSQL+" THEN %[1]s ELSE ?%[2]d END")+where)
 	return err
 }
 
-func (x *tx) selectSQL() string {
-	columns := "1"
-	if x.load.Mode.Updates() {
-		columns = strings.Join(x.names[:x.Compared], ", ")
-	}
-	return "SELECT " + columns + " FROM " + x.schema.sql()
-}
-
 // insertSQL leaves out the columns that have a mark in omitted.
-func (x *tx) insertSQL(omitted []byte) string {
+func (s *statements) insertSQL(omitted []byte) string {
 	var names, values []string
-	for i, name := range x.names {
+	for i, c := range s.load.Columns {
 		if omitted == nil || omitted[i] == 0 {
-			names = append(names, name)
-			values = append(values, fmt.Sprintf("?%d", i+1))
+			names = append(names, c.Quoted)
+			values = append(values, c.Param(i+1))
 		}
 	}
+	insert := "INSERT " + s.abort + "INTO " + s.load.Schema.ID.SQL()
 	if len(names) == 0 {
-		return "INSERT " + x.abort + "INTO " + x.schema.sql() + " DEFAULT VALUES"
+		return insert + " DEFAULT VALUES"
 	}
-	return "INSERT " + x.abort + "INTO " + x.schema.sql() + " (" + strings.Join(names, ", ") + ") VALUES (" + strings.Join(values, ", ") + ")"
+	return insert + " (" + strings.Join(names, ", ") + ") VALUES (" + strings.Join(values, ", ") + ")"
 }
 
-// updateSQL sets the key too, where a row may spell it otherwise than the table does.
-func (x *tx) updateSQL(assignment string) string {
-	first := 0
-	if x.exactKey {
-		first = x.Keys
-	}
-	return "UPDATE " + x.abort + x.schema.sql() + " SET " + sqltable.Join(x.names[first:], ", ", func(i int, name string) string {
-		return fmt.Sprintf(assignment, name, first+i+1)
+func (s *statements) updateSQL(assignment string) string {
+	return "UPDATE " + s.abort + s.load.Schema.ID.SQL() + " SET " + sqlsink.Join(s.load.Assigned, ", ", func(_, i int) string {
+		return fmt.Sprintf(assignment, s.load.Columns[i].Quoted, i+1)
 	})
 }
 
+// bulkRows is how many rows the bulk insert takes.
+func (s *statements) bulkRows() int { return max(bulkCells/len(s.load.Columns), 1) }
+
+// prepareBulk prepares the insert of many rows. OR FAIL stops at one that a constraint refuses, and keeps those before it.
+func (s *statements) prepareBulk() (err error) {
+	if s.bulk == nil {
+		row := "(?" + strings.Repeat(", ?", len(s.load.Columns)-1) + ")"
+		rows := row + strings.Repeat(", "+row, s.bulkRows()-1)
+		s.bulk, err = s.conn.Prepare("INSERT OR FAIL INTO " + s.load.Schema.ID.SQL() + " (" + sqlsink.Names(s.load.Columns) + ") VALUES " + rows)
+	}
+	return err
+}
+
+// forRow returns the statement that gives a row its outcome, or nil if that changes nothing.
+func (s *statements) forRow(outcome etl.Outcome, row []etl.Value) (sqliteconn.Stmt, error) {
+	keeps := s.load.HasKeep() && slices.Contains(row, etl.Keep)
+	switch {
+	case outcome == etl.Created && keeps:
+		return s.insertKeeping(row)
+	case outcome == etl.Created:
+		return s.insert, nil
+	case outcome == etl.Updated && keeps:
+		return s.updateKeeping, nil
+	case outcome == etl.Updated:
+		return s.update, nil
+	case outcome == etl.Deleted:
+		return s.remove, nil
+	}
+	return nil, nil
+}
+
 // insertKeeping returns the insert for a row that has a Keep.
-func (x *tx) insertKeeping(row []etl.Value) (*sqliteconn.Stmt, error) {
-	const most = 256
-	omitted := make([]byte, len(x.Order), max(len(x.Order), 64))
-	for i, at := range x.Order {
+func (s *statements) insertKeeping(row []etl.Value) (sqliteconn.Stmt, error) {
+	omitted := make([]byte, len(row), max(len(row), 64))
+	for i, at := range s.load.Order {
 		if row[at] == etl.Keep {
 			omitted[i] = 1
 		}
 	}
-	if s := x.omitting[string(omitted)]; s != nil {
-		return s, nil
+	if insert := s.omitting[string(omitted)]; insert != nil {
+		return insert, nil
 	}
-	if x.omitting == nil || len(x.omitting) == most {
-		for _, s := range x.omitting {
-			s.Close()
+	if s.omitting == nil || len(s.omitting) == maxOmitting {
+		for _, insert := range s.omitting {
+			insert.Close()
 		}
-		x.omitting = make(map[string]*sqliteconn.Stmt)
+		s.omitting = make(map[string]sqliteconn.Stmt)
 	}
-	s, err := x.session.Prepare(x.insertSQL(omitted))
+	insert, err := s.conn.Prepare(s.insertSQL(omitted))
 	if err == nil {
-		x.omitting[string(omitted)] = s
+		s.omitting[string(omitted)] = insert
 	}
-	return s, err
+	return insert, err
 }

@@ -10,8 +10,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/plain"
-	"github.com/flatfeed/flatfeed/sink/internal/sqltable"
-	"github.com/flatfeed/flatfeed/sink/sqlite/internal/sqliteconn"
+	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
 
 // floatDigits is how many decimal digits always survive a 64-bit float.
@@ -23,7 +22,7 @@ var (
 )
 
 // typeName spells a type so that it has the right affinity, and reads back whole.
-func typeName(c *etl.Column) string {
+func typeName(c *etl.Column, _ bool) string {
 	switch {
 	case c.Type == etl.Decimal && c.Precision > floatDigits:
 		return fmt.Sprintf("DECIMAL_TEXT(%d,%d)", c.Precision, c.Scale)
@@ -92,8 +91,8 @@ func describeType(c *etl.TableColumn, declared string, strict bool) affinity {
 		c.Precision = first
 		c.Scale = second
 		if first <= 0 || second < 0 || second > first {
-			c.Precision = sqltable.AnyPrecision
-			c.Scale = sqltable.AnyScale
+			c.Precision = sqlsink.AnyPrecision
+			c.Scale = sqlsink.AnyScale
 			c.Holds = []etl.Type{etl.Integer, etl.Float, etl.Boolean}
 		}
 		if kind != textAffinity && c.Precision > floatDigits {
@@ -112,17 +111,19 @@ func describeType(c *etl.TableColumn, declared string, strict bool) affinity {
 		c.Type = etl.Integer
 		c.Holds = []etl.Type{etl.Boolean}
 		if name == "SMALLINT" || name == "INT2" {
-			c.Narrow = sqltable.NarrowInteger(16)
+			c.Narrow = sqlsink.NarrowInteger(16)
 		}
 	case strings.HasPrefix(name, "BOOL"):
 		c.Type = etl.Boolean
 		c.Holds = []etl.Type{etl.Integer}
 	case name == "DATE":
 		c.Type = etl.Date
-		c.Holds = []etl.Type{etl.DateTime}
+		c.Holds = []etl.Type{etl.DateTime, etl.String}
+		c.Narrow = narrowText
 	case contains(name, "DATETIME", "TIMESTAMP"):
 		c.Type = etl.DateTime
-		c.Holds = []etl.Type{etl.Date, etl.Integer}
+		c.Holds = []etl.Type{etl.Date, etl.Integer, etl.String}
+		c.Narrow = narrowText
 	default:
 		c.Holds = etl.Types()
 		c.Narrow = narrowText
@@ -155,7 +156,9 @@ var numberLike = sync.OnceValue(func() *regexp.Regexp {
 
 // narrowText guards a column such as UUID or JSON, whose affinity would make 7 of 007.
 func narrowText(v etl.Value) (etl.Value, error) {
-	if v[0] > '9' || !numberLike().MatchString(string(v)) {
+	// The first tests spare most text, and every date, the regular expression.
+	isDate := len(v) > 7 && v[4] == '-' && v[7] == '-'
+	if v == "" || v[0] > '9' || isDate || !numberLike().MatchString(string(v)) {
 		return v, nil
 	}
 	if n, whole := wholeNumber(v); whole && strconv.FormatInt(n, 10) == string(v) {
@@ -174,71 +177,4 @@ func wholeNumber(v etl.Value) (int64, bool) {
 	}
 	n, err := strconv.ParseInt(string(v), 10, 64)
 	return n, err == nil
-}
-
-// A form is the way in which a column's values are handed to SQLite.
-type form uint8
-
-const (
-	asText form = iota
-	asBlob
-	asNumber
-	asFloat
-	asBoolean
-	asExactNumber // a number if that keeps its digits, and otherwise text
-)
-
-func formOf(t etl.Type, kind affinity) form {
-	switch {
-	case kind == blobsOnly:
-		return asBlob
-	case kind == textAffinity, t == etl.String, t == etl.Date, t == etl.DateTime:
-		return asText
-	case t == etl.Boolean:
-		return asBoolean
-	case kind == realAffinity:
-		return asFloat
-	case kind == noAffinity && t == etl.Decimal:
-		return asExactNumber
-	}
-	return asNumber
-}
-
-// append appends a set value as the column will give it back, so that an unchanged row has the same bytes.
-func (f form) append(b []byte, v etl.Value) []byte {
-	switch f {
-	case asText:
-		return sqliteconn.AppendBytes(b, sqliteconn.Text, string(v))
-	case asBlob:
-		return sqliteconn.AppendBytes(b, sqliteconn.Blob, string(v))
-	case asBoolean:
-		if v.Bool() {
-			return sqliteconn.AppendInt(b, 1)
-		}
-		return sqliteconn.AppendInt(b, 0)
-	case asExactNumber:
-		if _, err := narrowNumeric(v); err != nil {
-			return asText.append(b, v)
-		}
-		fallthrough
-	case asNumber:
-		if n, whole := wholeNumber(v); whole {
-			return sqliteconn.AppendInt(b, n)
-		}
-	case asFloat:
-	}
-	return sqliteconn.AppendFloat(b, v.Float())
-}
-
-// storedText spells a stored value that is not NULL.
-func storedText(c sqliteconn.Cell, t etl.Type) string {
-	switch {
-	case c.Kind() == sqliteconn.Int:
-		return strconv.FormatInt(c.Int(), 10)
-	case c.Kind() == sqliteconn.Float && t == etl.Integer:
-		return strconv.FormatFloat(c.Float(), 'f', -1, 64)
-	case c.Kind() == sqliteconn.Float:
-		return string(plain.AppendFloat(nil, c.Float()))
-	}
-	return string(c.Bytes())
 }

@@ -40,7 +40,7 @@ func (db DB) Rows(t testing.TB, query string) (lines []string) {
 	_, rows, err := db.query(query)
 	require.NoError(t, err)
 	for _, row := range rows {
-		lines = append(lines, strings.Join(row, "|"))
+		lines = append(lines, strings.ReplaceAll(strings.Join(row, "|"), string(etl.EmptyText), ""))
 	}
 	return lines
 }
@@ -68,7 +68,7 @@ func (db DB) query(query string) (names []string, all [][]string, err error) {
 	return names, all, rows.Err()
 }
 
-// A text scans any value. NULL is empty.
+// A text scans any value. NULL is empty, and the empty text is [etl.EmptyText].
 type text string
 
 func (t *text) Scan(value any) error {
@@ -78,7 +78,9 @@ func (t *text) Scan(value any) error {
 	case time.Time:
 		*t = text(strings.TrimSuffix(string(plain.AppendTime(nil, v)), " 00:00:00"))
 	case []byte:
-		*t = text(v)
+		*t = text(cmp.Or(etl.Value(v), etl.EmptyText))
+	case string:
+		*t = text(cmp.Or(etl.Value(v), etl.EmptyText))
 	case float64:
 		*t = text(strconv.FormatFloat(v, 'f', -1, 64))
 	default:
@@ -112,7 +114,7 @@ func Summary(t testing.TB, p etl.Pipeline) string {
 	p.Rejects = &rejects
 	result, err := p.Run(t.Context())
 	require.NoError(t, err)
-	parts := counters(result.Created, result.Updated, result.Deleted, result.Unchanged, result.Cleared)
+	parts := counters(result.Created, result.Updated, result.Deleted, result.Unchanged, result.Cleared, result.Skipped, result.Removed)
 	for _, r := range rejects.Rejects() {
 		require.NotContains(t, r.Detail, "secret")
 		parts = append(parts, strings.TrimSpace(fmt.Sprint(r.Line, " ", r.Code, " ", r.Column)))
@@ -121,9 +123,10 @@ func Summary(t testing.TB, p etl.Pipeline) string {
 }
 
 func counters(counts ...int64) (parts []string) {
-	for i, name := range []string{"created ", "updated ", "deleted ", "unchanged ", "cleared "} {
-		if counts[i] > 0 {
-			parts = append(parts, fmt.Sprint(name, counts[i]))
+	names := []string{"created ", "updated ", "deleted ", "unchanged ", "cleared ", "skipped ", "removed "}
+	for i, count := range counts {
+		if count > 0 {
+			parts = append(parts, fmt.Sprint(names[i], count))
 		}
 	}
 	return parts
@@ -145,6 +148,10 @@ type Case struct {
 	Mode         etl.Mode // the default is CREATE_OR_UPDATE
 	Columns      []etl.Column
 	Text         string
+	// Set, if any, changes the pipeline.
+	Set func(*etl.Pipeline)
+	// Fails, if set, is part of the error with which the load must fail.
+	Fails string
 	// Want is the load's [Summary], and Rows what Query then gives. The default query is of all t.
 	Want, Query string
 	Rows        []string
@@ -160,31 +167,51 @@ func Cases(t *testing.T, open func(testing.TB) DB, cases []Case) {
 			db := open(t)
 			mode := cmp.Or(c.Mode, etl.CreateOrUpdate)
 			db.Exec(t, c.Schema)
-			require.Equal(t, c.Want, db.Load(t, mode, c.Text, c.Columns...))
+			pipeline := func() etl.Pipeline {
+				p := db.Pipeline(mode, c.Text, c.Columns...)
+				if c.Set != nil {
+					c.Set(&p)
+				}
+				return p
+			}
+			if c.Fails == "" {
+				require.Equal(t, c.Want, Summary(t, pipeline()))
+			} else {
+				_, err := pipeline().Run(t.Context())
+				require.ErrorContains(t, err, c.Fails)
+			}
 			require.Equal(t, c.Rows, db.Rows(t, cmp.Or(c.Query, "select * from t order by 1")))
 			if c.Again != "" {
-				require.Equal(t, c.Again, db.Load(t, mode, c.Text, c.Columns...))
+				require.Equal(t, c.Again, Summary(t, pipeline()))
 			}
 		})
 	}
 }
 
-// Contract runs [sinktest.Run].
+// Contract runs [sinktest.Run] and [sinktest.RunDestination].
 func Contract(t *testing.T, open func(testing.TB) DB) {
 	sinktest.Run(t, func(t *testing.T, _ []etl.Column) sinktest.Table {
 		db := open(t)
-		return sinktest.Table{Sink: db.Table("t"), Name: "t", Rows: func() (all []map[string]etl.Value, err error) {
-			if !db.Has("t") {
-				return nil, nil
-			}
-			names, rows, err := db.query("select * from t")
-			for _, row := range rows {
-				all = append(all, make(map[string]etl.Value))
-				for i, name := range names {
-					all[len(all)-1][name] = etl.Value(row[i])
-				}
-			}
-			return all, err
-		}}
+		rows := func() ([]map[string]etl.Value, error) { return db.values("t") }
+		return sinktest.Table{Sink: db.Table("t"), Name: "t", Rows: rows, Strict: true}
 	})
+	sinktest.RunDestination(t, func(t *testing.T) sinktest.Destination {
+		db := open(t)
+		return sinktest.Destination{Destination: db.Destination, Rows: db.values, Strict: true}
+	})
+}
+
+// values returns the rows of a table, if it is there.
+func (db DB) values(table string) (all []map[string]etl.Value, err error) {
+	if !db.Has(table) {
+		return nil, nil
+	}
+	names, rows, err := db.query("select * from " + table)
+	for _, row := range rows {
+		all = append(all, make(map[string]etl.Value))
+		for i, name := range names {
+			all[len(all)-1][name] = etl.Value(row[i])
+		}
+	}
+	return all, err
 }

@@ -1,90 +1,99 @@
 package sqliteconn
 
 import (
-	"context"
-	"encoding/binary"
-	"fmt"
-	"math"
-	"strconv"
+	"errors"
+	"strings"
 	"unsafe"
 
 	"modernc.org/libc"
 	lib "modernc.org/sqlite/lib"
+
+	"github.com/flatfeed/flatfeed/sink/internal/cell"
 )
 
-// A Stmt is a prepared statement. It lasts until it is closed, or its connection is trimmed.
-type Stmt struct {
-	conn   *Conn
-	handle uintptr
-	sql    string
+var errSeveral = errors.New("sqlite: only one statement can be run at a time")
+
+type nativeStmt struct {
+	conn    *Native
+	handle  uintptr
+	sql     string
+	columns int32
 }
 
-// Prepare returns the same statement for the same text.
-func (c *Conn) Prepare(sql string) (*Stmt, error) {
+// Prepare implements [Conn].
+func (c *Native) Prepare(sql string) (Stmt, error) {
 	if s := c.statements[sql]; s != nil {
 		return s, nil
 	}
-	s := &Stmt{conn: c, sql: sql}
+	s := &nativeStmt{conn: c, sql: sql}
+	rest := ""
 	err := c.withText(sql, func(text, out uintptr) int32 {
-		code := lib.Xsqlite3_prepare_v3(c.tls, c.db, text, -1, lib.SQLITE_PREPARE_PERSISTENT, out, 0)
-		s.handle = *at[uintptr](out)
+		tail := c.tls.Alloc(8)
+		defer c.tls.Free(8)
+		code := lib.Xsqlite3_prepare_v3(c.tls, c.db, text, -1, lib.SQLITE_PREPARE_PERSISTENT, out, tail)
+		if code == lib.SQLITE_OK {
+			s.handle = *at[uintptr](out)
+			rest = libc.GoString(*at[uintptr](tail))
+		}
 		return code
 	})
 	if err != nil {
 		return nil, err
 	}
+	if strings.TrimSpace(rest) != "" {
+		s.Close()
+		return nil, errSeveral
+	}
 	c.statements[sql] = s
 	return s, nil
 }
 
-// Trim closes every statement, if there are many.
-func (c *Conn) Trim() {
-	if len(c.statements) > 200 {
+// Trim implements [Conn].
+func (c *Native) Trim() {
+	if len(c.statements) > maxStatements {
 		for _, s := range c.statements {
 			s.Close()
 		}
 	}
 }
 
-// Close frees the statement.
-func (s *Stmt) Close() {
+func (s *nativeStmt) Close() {
 	lib.Xsqlite3_finalize(s.conn.tls, s.handle)
 	delete(s.conn.statements, s.sql)
 	s.handle = 0
 }
 
-// Bind gives cells to the parameters, counted from 1, starting at first. The
-// cells must lie in what [Conn.Pin] returned.
-func (s *Stmt) Bind(first int, cells []byte) {
+func (s *nativeStmt) Bind(first int, cells []byte) {
 	tls := s.conn.tls
 	// The results say only that the statement has no such parameter, which is then not needed.
 	for i := int32(first); len(cells) > 0; i++ {
-		switch kind := Kind(cells[0]); kind {
-		case Text, Blob:
-			n := binary.LittleEndian.Uint32(cells[1:])
-			if address := uintptr(unsafe.Pointer(&cells[0])) + textHeader; kind == Text {
-				lib.Xsqlite3_bind_text(tls, s.handle, i, address, int32(n), lib.SQLITE_STATIC)
+		c := cell.Cell(cells[:cell.Length(cells, 1)])
+		cells = cells[len(c):]
+		if !c.IsSet() {
+			if c.IsKeep() {
+				lib.Xsqlite3_bind_zeroblob(tls, s.handle, i, 1)
 			} else {
-				lib.Xsqlite3_bind_blob(tls, s.handle, i, address, int32(n), lib.SQLITE_STATIC)
+				lib.Xsqlite3_bind_null(tls, s.handle, i)
 			}
-			cells = cells[textHeader+n:]
+			continue
+		}
+		switch v := Value(c[cell.Header:]); v.Kind() {
+		case Text:
+			lib.Xsqlite3_bind_text(tls, s.handle, i, uintptr(unsafe.Pointer(&v[0]))+1, int32(len(v)-1), lib.SQLITE_STATIC)
+		case Blob:
+			lib.Xsqlite3_bind_blob(tls, s.handle, i, uintptr(unsafe.Pointer(&v[0]))+1, int32(len(v)-1), lib.SQLITE_STATIC)
 		case Int:
-			lib.Xsqlite3_bind_int64(tls, s.handle, i, Cell(cells).Int())
-			cells = cells[numberSize:]
+			lib.Xsqlite3_bind_int64(tls, s.handle, i, v.Int())
 		case Float:
-			lib.Xsqlite3_bind_double(tls, s.handle, i, Cell(cells).Float())
-			cells = cells[numberSize:]
-		default:
-			lib.Xsqlite3_bind_null(tls, s.handle, i)
-			cells = cells[1:]
+			lib.Xsqlite3_bind_double(tls, s.handle, i, v.Float())
 		}
 	}
 }
 
-// Step runs the statement up to its next row. Once there is none, it is ready to run again.
-func (s *Stmt) Step() (row bool, err error) {
+func (s *nativeStmt) Step() (row bool, err error) {
 	switch code := lib.Xsqlite3_step(s.conn.tls, s.handle); code {
 	case lib.SQLITE_ROW:
+		s.columns = lib.Xsqlite3_data_count(s.conn.tls, s.handle)
 		return true, nil
 	case lib.SQLITE_DONE:
 	default:
@@ -94,96 +103,32 @@ func (s *Stmt) Step() (row bool, err error) {
 	return false, err
 }
 
-// Run runs a statement that gives no rows.
-func (s *Stmt) Run() error {
-	_, err := s.Step()
+func (s *nativeStmt) Run() error {
+	row, err := s.Step()
+	if row {
+		s.Reset()
+	}
 	return err
 }
 
-// Reset abandons the rows that are left.
-func (s *Stmt) Reset() { lib.Xsqlite3_reset(s.conn.tls, s.handle) }
+func (s *nativeStmt) Reset() { lib.Xsqlite3_reset(s.conn.tls, s.handle) }
 
-// AppendColumns appends the current row's columns from up to, but not including, to.
-func (s *Stmt) AppendColumns(b []byte, from, to int) []byte {
+func (s *nativeStmt) AppendRow(b []byte) []byte {
 	tls := s.conn.tls
-	for i := from; i < to; i++ {
-		value := lib.Xsqlite3_column_value(tls, s.handle, int32(i))
+	for i := range s.columns {
+		value := lib.Xsqlite3_column_value(tls, s.handle, i)
 		switch kind := Kind(lib.Xsqlite3_value_type(tls, value)); kind {
 		case Int:
-			b = AppendInt(b, lib.Xsqlite3_value_int64(tls, value))
+			b = AppendInt(cell.AppendHeader(b, numberSize), lib.Xsqlite3_value_int64(tls, value))
 		case Float:
-			b = AppendFloat(b, lib.Xsqlite3_value_double(tls, value))
-		case Null:
-			b = append(b, byte(Null))
-		default:
+			b = AppendFloat(cell.AppendHeader(b, numberSize), lib.Xsqlite3_value_double(tls, value))
+		case Text, Blob:
 			// Asked for its length first, text is in UTF-8 whatever the database's encoding.
-			n := lib.Xsqlite3_value_bytes(tls, value)
-			b = append(binary.LittleEndian.AppendUint32(append(b, byte(kind)), uint32(n)), libc.GoBytes(lib.Xsqlite3_value_blob(tls, value), int(n))...)
+			n := int(lib.Xsqlite3_value_bytes(tls, value))
+			b = AppendBytes(cell.AppendHeader(b, 1+n), kind, libc.GoBytes(lib.Xsqlite3_value_blob(tls, value), n))
+		default:
+			b = append(b, cell.Null...)
 		}
 	}
 	return b
-}
-
-// Exec runs one statement, waiting for any lock, and returns the rows that it changed.
-func (c *Conn) Exec(ctx context.Context, query string, args ...any) (int64, error) {
-	err := c.Query(ctx, query, args, func(func(...any) error) error { return nil })
-	return c.Changes(), err
-}
-
-// Query runs one statement, waiting for any lock, and calls row for each row. Its
-// parameters are $1, $2 and so on. They are strings, and so is all that is scanned.
-func (c *Conn) Query(ctx context.Context, query string, args []any, row func(scan func(...any) error) error) error {
-	var s *Stmt
-	var more bool
-	err := whileBusy(ctx, func() (err error) {
-		if s, err = c.Prepare(query); err == nil {
-			if err = s.bindStrings(args); err == nil {
-				more, err = s.Step()
-			}
-		}
-		return err
-	})
-	for more && err == nil {
-		if err = row(s.scan); err != nil {
-			s.Reset()
-			break
-		}
-		more, err = s.Step()
-	}
-	return err
-}
-
-func (s *Stmt) bindStrings(args []any) error {
-	c := s.conn
-	for i, arg := range args {
-		text, isString := arg.(string)
-		if !isString || len(text) > math.MaxInt32 {
-			return fmt.Errorf("sqlite: parameter %d is not text", i+1)
-		}
-		var place int32
-		err := c.withText("$"+strconv.Itoa(i+1), func(name, _ uintptr) int32 {
-			place = lib.Xsqlite3_bind_parameter_index(c.tls, s.handle, name)
-			return lib.SQLITE_OK
-		})
-		if err == nil {
-			err = c.withText(text, func(p, _ uintptr) int32 {
-				return lib.Xsqlite3_bind_text(c.tls, s.handle, place, p, int32(len(text)), lib.SQLITE_TRANSIENT)
-			})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Stmt) scan(targets ...any) error {
-	for i, target := range targets {
-		text, isString := target.(*string)
-		if !isString {
-			return fmt.Errorf("sqlite: cannot scan into %T", target)
-		}
-		*text = libc.GoString(lib.Xsqlite3_column_text(s.conn.tls, s.handle, int32(i)))
-	}
-	return nil
 }

@@ -1,8 +1,6 @@
-package sqltable
+package sqlsink
 
 import (
-	"fmt"
-
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/reject"
 )
@@ -14,8 +12,14 @@ type Refusal struct {
 	Column, Detail string
 }
 
-// Reject gives the refusal to a row.
-func (r Refusal) Reject(b *etl.Batch, row int) { b.Reject(row, r.Code, r.Column, r.Detail) }
+// Reject gives a refusal to a row.
+func (l *Load) Reject(b *etl.Batch, row int, r Refusal) {
+	b.Reject(row, r.Code, r.Column, r.Detail)
+	// A trigger may have turned the row's key into that of a stored row, which the file then does not lack.
+	if l.absent != nil && l.Schema.HasTriggers && r.Code == reject.DuplicateObject && indexOf(l.Columns[:l.Keys], r.Column) >= 0 {
+		l.absent.unsure = true
+	}
+}
 
 // NoParent refuses a row whose reference leads nowhere.
 func NoParent(column, parent string) Refusal {
@@ -31,11 +35,6 @@ func Duplicate(columns []string) Refusal {
 		return Refusal{reject.DuplicateObject, columns[0], "another row has this value, which must be unique"}
 	}
 	return Refusal{reject.DuplicateObject, columns[0], "another row has the same " + QuoteAll(columns) + ", which must be unique together"}
-}
-
-// Full refuses a row past the limit.
-func Full(maxRows int64) Refusal {
-	return Refusal{reject.HardLimitExceeded, "", fmt.Sprintf("the table has its %d rows (max_rows)", maxRows)}
 }
 
 // Missing refuses a row that leaves a NOT NULL column empty.
@@ -58,7 +57,7 @@ func Violation(column, detail string) Refusal {
 	return Refusal{reject.ConstraintViolation, column, detail}
 }
 
-// The details of a [Violation] that both databases have.
+// The details of a [Violation] that every database has.
 const (
 	StillReferenced = "other rows still refer to this one"
 	FunctionFailed  = "an expression in a constraint, an index or a trigger cannot take the row's values"

@@ -28,6 +28,7 @@ func TestNumericAgainstPgx(t *testing.T) {
 		require.NoError(t, types.Scan(pgtype.NumericOID, pgtype.BinaryFormatCode, appendNumeric(nil, string(v), rng.IntN(6)), &text))
 		want, _ := new(big.Rat).SetString(string(v))
 		got, _ := new(big.Rat).SetString(text)
+		require.Equal(t, string(v), string(decodeNumeric(nil, appendNumeric(nil, string(v), rng.IntN(6)))))
 		require.Zero(t, want.Cmp(got), "%s came back as %s", v, text)
 	}
 }

@@ -1,0 +1,213 @@
+package sqlsink
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"hash/maphash"
+	"slices"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/text/arena"
+	"github.com/flatfeed/flatfeed/sink/internal/cell"
+)
+
+// copiesPerLookup is how many times the keys that were looked up so far a table may have as rows, for it to be copied into memory.
+const copiesPerLookup = 30
+
+// A lookup finds rows of a table by one column, within the load's scope.
+type lookup struct {
+	session  Session
+	table    string
+	key      *Key
+	by, take *Column
+	// scope are the table's columns that the load's scope has, and values the cells that a row must have there.
+	scope  []*Column
+	values []cell.Cell
+	// rows is the filter for all the rows that can be found.
+	rows filter
+
+	// mayCopy says that the load cannot change the table, and that it has not been copied yet.
+	mayCopy bool
+	// asked counts the keys, and tooFew is that number when the table last proved too large to copy.
+	asked, tooFew int64
+	copied        rowCache
+	memory        arena.Arena
+}
+
+// LookupTable implements [etl.LookupTx].
+func (x *tx) LookupTable(ctx context.Context, want etl.Lookup) (found etl.LookupTable, err error) {
+	table, err := x.session.Describe(ctx, want.Table)
+	if err != nil {
+		return found, err
+	}
+	if table == nil {
+		return found, fmt.Errorf("there is no table %q to look rows up in: load it first", want.Table)
+	}
+	schema := table.Schema()
+	by := findColumn(&schema.Table, want.By)
+	take := findColumn(&schema.Table, want.Take)
+	if by == nil {
+		return found, fmt.Errorf("the table %q has no column %q to look rows up by", want.Table, want.By)
+	}
+	if take == nil {
+		return found, fmt.Errorf("the table %q has no column %q to take", want.Table, want.Take)
+	}
+	spec := x.load.Spec
+	l := &lookup{session: x.session, table: schema.ID.SQL(), by: table.Column(by, spec), take: table.Column(take, spec)}
+	if err := l.keepWithin(table, spec); err != nil {
+		return found, err
+	}
+	l.key = schema.findKey(l.isGiven)
+	if l.key == nil {
+		return found, fmt.Errorf("the column %q of %q must be unique, or its table's key, to look rows up by", want.By, want.Table)
+	}
+	l.rows = l.rows.and(l.key.Predicate)
+	found = etl.LookupTable{By: *by, Take: *take, Own: sameTable(x.sink.syntax, schema.ID, x.load.Schema.ID), Find: l.find}
+	l.mayCopy = !found.Own && !x.load.Schema.HasTriggers && !x.load.HasSideEffects
+	if found.Own && x.comparison != nil {
+		err = x.giveUpComparison(ctx)
+	}
+	return found, err
+}
+
+// keepWithin limits the look-up to the load's scope, as far as the table has those columns.
+func (l *lookup) keepWithin(table Table, spec *etl.Load) error {
+	for _, value := range spec.Scope {
+		found := findColumn(&table.Schema().Table, spec.Columns[value.Column].Name)
+		if found == nil {
+			continue
+		}
+		v, err := found.Type.Parse(string(value.Value), nil)
+		if err == nil && found.Narrow != nil {
+			v, err = found.Narrow(v)
+		}
+		if err != nil {
+			return fmt.Errorf("the scope's value does not fit the column %q of %s: %w", found.Name, l.table, err)
+		}
+		c := table.Column(found, spec)
+		l.scope = append(l.scope, c)
+		l.values = append(l.values, c.appendCell(nil, v))
+		l.rows = l.rows.having(c, v)
+	}
+	return nil
+}
+
+// isGiven reports whether an index is on the column to look up by, and otherwise only on the scope's.
+func (l *lookup) isGiven(key *Key) bool {
+	isOpen := func(name string) bool { return name != l.by.Name && indexOf(l.scope, name) < 0 }
+	return slices.Contains(key.Columns, l.by.Name) && !slices.ContainsFunc(key.Columns, isOpen)
+}
+
+func (l *lookup) find(ctx context.Context, keys []etl.Value, found func(i int, take etl.Value)) error {
+	if err := l.considerCopy(ctx, len(keys)); err != nil {
+		return err
+	}
+	var encoded []byte
+	var numbers []int
+	for i, v := range keys {
+		start := len(encoded)
+		encoded = l.by.appendCell(encoded, v)
+		if take := l.copied.find(encoded[start:]); take != nil {
+			found(i, l.take.ValueOf(take, &l.memory))
+			encoded = encoded[:start]
+		} else {
+			numbers = append(numbers, i)
+		}
+	}
+	if len(numbers) == 0 {
+		return nil
+	}
+	columns := append([]*Column{l.by}, l.scope...)
+	cells := make([]cell.Cell, 0, len(numbers)*len(columns))
+	for _, key := range cell.Split(nil, encoded, len(numbers)) {
+		cells = append(append(cells, key), l.values...)
+	}
+	return l.session.Find(ctx, Search{
+		Select: l.take.Select(l.take.Quoted), From: l.table, Columns: columns, Rows: slices.Collect(slices.Chunk(cells, len(columns))),
+		Where: func(values []string) string {
+			condition := l.key.Match(columns, values)
+			for i, c := range l.scope {
+				condition += " AND " + fmt.Sprintf(cmp.Or(c.Equals, equals), c.Quoted, values[i+1])
+			}
+			return condition
+		},
+		Found: func(n int, take []byte) { found(numbers[n], l.take.ValueOf(take, &l.memory)) },
+	})
+}
+
+// considerCopy reads the table into memory, once one pass over it is likely to cost less than the look-ups to come.
+func (l *lookup) considerCopy(ctx context.Context, keys int) error {
+	l.asked += int64(keys)
+	if !l.mayCopy || l.asked < max(fewRows, 2*l.tooFew) {
+		return nil
+	}
+	l.tooFew = l.asked
+	rows, err := count(ctx, l.session, l.table, l.rows, l.asked*copiesPerLookup)
+	if err != nil || rows == l.asked*copiesPerLookup {
+		return err
+	}
+	l.mayCopy = false
+	l.copied.allocate(rows)
+	query := "SELECT " + Selected([]*Column{l.by, l.take}) + " FROM " + l.table + l.rows.where()
+	_, err = l.session.Run(ctx, Statement{SQL: query + fmt.Sprintf(" LIMIT %d", l.copied.room), Args: l.rows.args, Row: l.copied.add})
+	return err
+}
+
+const (
+	blockBits = 18
+	// maxCacheBlocks and maxCacheRows hold a cache to 64 MB. The database is asked for any further rows.
+	maxCacheBlocks = 48 << 20 >> blockBits
+	maxCacheRows   = 2 << 20
+)
+
+// A rowCache maps one cell to another. It finds a key only as the table spells it. The zero value is empty.
+type rowCache struct {
+	seed maphash.Seed
+	// slots has where each pair is in blocks, counted from 1.
+	slots  []uint32
+	blocks [][]byte
+	room   int64
+}
+
+func (c *rowCache) allocate(rows int64) {
+	c.seed = maphash.MakeSeed()
+	c.room = min(rows, maxCacheRows)
+	c.slots = make([]uint32, 2*c.room+1)
+}
+
+func (c *rowCache) first(key []byte) int {
+	return int(maphash.Bytes(c.seed, key) % uint64(len(c.slots)))
+}
+
+func (c *rowCache) add(pair []byte) {
+	last := len(c.blocks) - 1
+	if last < 0 || len(c.blocks[last])+len(pair) > 1<<blockBits {
+		if len(c.blocks) == maxCacheBlocks || len(pair) > 1<<blockBits {
+			return
+		}
+		c.blocks = append(c.blocks, make([]byte, 0, 1<<blockBits))
+		last++
+	}
+	at := c.first(pair[:cell.Length(pair, 1)])
+	for c.slots[at] != 0 {
+		at = (at + 1) % len(c.slots)
+	}
+	c.slots[at] = uint32(last<<blockBits+len(c.blocks[last])) + 1
+	c.blocks[last] = append(c.blocks[last], pair...)
+}
+
+// find returns nil if the cache does not have the key.
+func (c *rowCache) find(key []byte) cell.Cell {
+	if c.slots == nil {
+		return nil
+	}
+	for at := c.first(key); c.slots[at] != 0; at = (at + 1) % len(c.slots) {
+		place := c.slots[at] - 1
+		if rest, ok := bytes.CutPrefix(c.blocks[place>>blockBits][place%(1<<blockBits):], key); ok {
+			return rest[:cell.Length(rest, 1)]
+		}
+	}
+	return nil
+}

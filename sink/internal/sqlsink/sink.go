@@ -1,0 +1,138 @@
+package sqlsink
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
+)
+
+// A sink is one table, by the name that a user gave it.
+type sink struct {
+	name    string
+	syntax  *Syntax
+	connect func(context.Context) (Session, error)
+	release func(Session) error
+	// job is the connection of the job whose table it is, or nil.
+	job *conn
+}
+
+func (*sink) Capabilities() etl.Capabilities { return capabilities }
+
+func (s *sink) store(session Session) jobstore.Store {
+	return jobstore.Store{DB: session, Dialect: &s.syntax.Store}
+}
+
+func (s *sink) isOpenedFor(access etl.Access) bool { return s.job != nil && s.job.access == access }
+
+// Describe implements [etl.Describer].
+func (s *sink) Describe(ctx context.Context) (_ *etl.Table, err error) {
+	session, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, s.release(session)) }()
+	found, err := session.Describe(ctx, s.name)
+	if found == nil {
+		return nil, err
+	}
+	table := cloneTable(found.Schema().Table)
+	if !table.FromHeader {
+		return &table, nil
+	}
+	origins, err := s.store(session).Origins(ctx, found.Schema().ID)
+	for i := range table.Columns {
+		table.Columns[i].Origin = origins[table.Columns[i].Name]
+	}
+	return &table, err
+}
+
+func (s *sink) Begin(ctx context.Context, spec etl.Load) (etl.Tx, error) {
+	session, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	x := &tx{session: session, sink: s}
+	renameSystemColumns(&spec, s.syntax.SystemColumns)
+	start, err := s.takeTurn(ctx, session, &spec)
+	if err != nil {
+		return nil, errors.Join(err, s.release(session))
+	}
+	x.transaction = start.Transaction
+	if err := x.prepare(ctx, &spec, start); err != nil {
+		return nil, errors.Join(err, x.Rollback(context.WithoutCancel(ctx)))
+	}
+	return x, nil
+}
+
+// errNeedsTable sends a load that runs beside others back to wait until it has the table to itself.
+var errNeedsTable = errors.New("the load needs the table to itself")
+
+// takeTurn begins a load's transaction, and makes or grows its table.
+func (s *sink) takeTurn(ctx context.Context, session Session, spec *etl.Load) (Start, error) {
+	adds := spec.Operations == etl.OpCreate && spec.Clear == etl.ClearNothing && len(spec.Key) == 0 && spec.MaxRows == 0
+	turn := Turn{
+		Scope:   scopeName(spec),
+		Shared:  adds && s.isOpenedFor(etl.Shared),
+		Deletes: spec.Operations.Deletes() || spec.Clear != etl.ClearNothing || (spec.Sync && spec.Mark == nil),
+	}
+	for {
+		start, err := session.BeginLoad(ctx, s.name, turn)
+		if err != nil {
+			return start, err
+		}
+		definer := definer{session: session, syntax: s.syntax, store: s.store(session), name: s.name, id: start.ID, spec: spec}
+		definer.alone = turn.Scope == "" && !turn.Shared
+		if turn.Shared && (start.Table == nil || !start.Table.Schema().Independent) {
+			err = errNeedsTable
+		} else {
+			start.Table, err = definer.define(ctx, start.Table, s.job != nil)
+		}
+		if err == nil {
+			return start, nil
+		}
+		if undone := start.Rollback(context.WithoutCancel(ctx)); undone != nil || !errors.Is(err, errNeedsTable) {
+			return start, errors.Join(err, undone)
+		}
+		if !turn.Shared {
+			turn.Scope = ""
+		}
+		turn.Shared = false
+	}
+}
+
+// scopeName is the same for one scope in every table, and "" for none.
+func scopeName(spec *etl.Load) string {
+	var parts []string
+	for _, value := range spec.Scope {
+		parts = append(parts, Quote(spec.Columns[value.Column].Name)+strconv.Quote(string(value.Value)))
+	}
+	slices.Sort(parts)
+	return strings.Join(parts, "")
+}
+
+// renameSystemColumns adds a _ to the name of a header's column that the database keeps for one of its own.
+func renameSystemColumns(spec *etl.Load, system []string) {
+	if !spec.Table.FromHeader {
+		return
+	}
+	rename := func(name *string) {
+		if slices.Contains(system, *name) {
+			*name += "_"
+		}
+	}
+	spec.Table = cloneTable(spec.Table)
+	spec.Columns = slices.Clone(spec.Columns)
+	for _, columns := range [...][]etl.TableColumn{spec.Table.Columns, spec.Columns} {
+		for i := range columns {
+			rename(&columns[i].Name)
+		}
+	}
+	for i := range spec.Table.Key {
+		rename(&spec.Table.Key[i])
+	}
+}

@@ -1,0 +1,224 @@
+package sqlsink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/sink/internal/cell"
+)
+
+// A tx is one load. It sorts out the rows that the table already holds, and hands the others to its writer.
+type tx struct {
+	sink        *sink
+	session     Session
+	transaction Transaction
+	table       Table
+	load        *Load
+	writer      Writer
+
+	remover  remover
+	snapshot snapshot
+	// comparison is nil unless the table is, or may yet be, replaced by comparing it with the file.
+	comparison *comparison
+	cleared    int64
+	// rows and hints are what the writer was last given.
+	rows  []int
+	hints []Hint
+}
+
+// SessionOf returns the session of a load of this package, also through wrappers, or nil.
+func SessionOf(load etl.Tx) Session {
+	if x, ok := etl.As[*tx](load); ok {
+		return x.session
+	}
+	return nil
+}
+
+// prepare does all that comes between having the table and the first batch.
+func (x *tx) prepare(ctx context.Context, spec *etl.Load, start Start) (err error) {
+	x.table = start.Table
+	x.load = newLoad(spec, x.table)
+	x.load.Dry = spec.DryRun || x.sink.isOpenedFor(etl.DryRun)
+	x.remover = remover{session: x.session, table: x.table, load: x.load}
+	if err := checkEmptyTexts(spec); err != nil {
+		return err
+	}
+	if x.writer, err = x.table.NewWriter(ctx, x.load); err != nil {
+		return err
+	}
+	if x.canCompare() {
+		x.comparison = &comparison{}
+	} else if err := x.clear(ctx); err != nil {
+		return err
+	}
+	if err := x.checkKeySpellings(ctx); err != nil {
+		return err
+	}
+	if spec.MaxRows > 0 && spec.Operations.Creates() {
+		most := spec.MaxRows
+		if spec.Operations.Deletes() {
+			most = allRows
+		}
+		if x.load.Count, err = count(ctx, x.session, start.ID.SQL(), x.load.scope, most); err != nil {
+			return err
+		}
+	}
+	if spec.Sync {
+		return x.listStored(ctx)
+	}
+	return nil
+}
+
+// checkEmptyTexts fails if a column is to store the empty text, and holds only such text as a UUID.
+func checkEmptyTexts(spec *etl.Load) error {
+	for _, c := range spec.Columns {
+		if c.IfEmpty != etl.EmptyText || c.Narrow == nil {
+			continue
+		}
+		if _, err := c.Narrow(""); err != nil {
+			return &etl.SettingError{Setting: "if_empty", Column: c.Name, Err: fmt.Errorf("%w: the column %q cannot hold the empty text: %w", etl.ErrContradiction, c.Name, err)}
+		}
+	}
+	return nil
+}
+
+// clear removes the rows that the load clears, if any.
+func (x *tx) clear(ctx context.Context) (err error) {
+	spec := x.load.Spec
+	rows := x.load.scope
+	switch spec.Clear {
+	case etl.ClearNothing:
+		return nil
+	case etl.ClearFile:
+		source := &spec.Table.Columns[spec.Table.Index(string(etl.SourceFile))]
+		rows = rows.having(x.table.Column(source, spec), etl.Value(spec.Header.File))
+	case etl.ClearTable:
+	}
+	x.cleared, err = x.remover.remove(ctx, rows, "remove those first, or use CREATE_OR_UPDATE")
+	return err
+}
+
+// checkKeySpellings fails if a stored key is the same value as a file's could be, in a spelling by which it would not be found.
+func (x *tx) checkKeySpellings(ctx context.Context) error {
+	for _, c := range x.load.Columns[:x.load.Keys] {
+		if c.Misspelled == "" {
+			continue
+		}
+		misspelled := false
+		rows := x.load.scope.and(c.Misspelled)
+		query := Statement{SQL: "SELECT " + c.Select(c.Quoted) + " FROM " + x.load.Schema.ID.SQL() + rows.where(), Args: rows.args}
+		query.Row = func(stored []byte) { misspelled = misspelled || x.load.isMisspelled(c, stored) }
+		if _, err := x.session.Run(ctx, query); err != nil {
+			return err
+		}
+		if misspelled {
+			return &etl.SettingError{Setting: "type", Column: c.Name, Err: fmt.Errorf(
+				"the key column %q has %s values that are spelled otherwise than flatfeed spells them, so their rows would not be found: declare its type as string, to match them as text", c.Name, c.Type)}
+		}
+	}
+	return nil
+}
+
+func (l *Load) isMisspelled(c *Column, stored cell.Cell) bool {
+	v := c.ValueOf(stored, &l.memory)
+	if !v.IsSet() {
+		return false
+	}
+	if _, err := c.Type.Parse(string(v), nil); err != nil {
+		// Times have more spellings than can be read here.
+		return c.Type == etl.DateTime || c.Type == etl.Date
+	}
+	return string(c.appendCell(l.memory.Buffer(), v)) != string(stored)
+}
+
+// Cleared implements [etl.Clearer].
+func (x *tx) Cleared() int64 { return x.cleared }
+
+// BatchSize implements [etl.BatchSizer].
+func (x *tx) BatchSize() int { return x.writer.BatchSize() }
+
+// AppendRow implements [etl.Encoder].
+func (x *tx) AppendRow(b []byte, row []etl.Value) []byte { return x.load.AppendRow(b, row) }
+
+func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
+	b.Encode(x)
+	if err := x.remover.expectDeletes(ctx, b); err != nil {
+		return err
+	}
+	if x.comparison != nil {
+		return x.writeComparing(ctx, b)
+	}
+	x.sortOut(b)
+	if err := x.writer.Write(ctx, b, x.rows, x.hints); err != nil {
+		return err
+	}
+	if x.load.Spec.Sync {
+		return x.keepRejected(ctx, b)
+	}
+	return x.considerSnapshot(ctx, b)
+}
+
+// sortOut gives their outcome to the rows that the snapshot shows to be unchanged, and lists the others.
+func (x *tx) sortOut(b *etl.Batch) {
+	x.rows = x.rows[:0]
+	x.hints = x.hints[:0]
+	for i, hint := range x.snapshot.sift(b, x.load) {
+		if hint == Same && !x.load.Spec.MustResolve {
+			b.Decide(i, etl.Same)
+			continue
+		}
+		x.rows = append(x.rows, i)
+		x.hints = append(x.hints, hint)
+	}
+}
+
+// WriteLedger implements [etl.LedgerTx].
+func (x *tx) WriteLedger(ctx context.Context, entries []etl.LedgerEntry) error {
+	return x.sink.store(x.session).Write(ctx, x.load.Schema.ID, entries)
+}
+
+// Flush implements [etl.Flusher].
+func (x *tx) Flush(ctx context.Context) error {
+	if err := x.endComparison(ctx); err != nil {
+		return err
+	}
+	return x.remover.dropIndexes(ctx)
+}
+
+func (x *tx) Commit(ctx context.Context) error {
+	err := x.Flush(ctx)
+	if err == nil {
+		err = x.closeWriter(ctx, true)
+	}
+	if err != nil {
+		return errors.Join(err, x.Rollback(context.WithoutCancel(ctx)))
+	}
+	return x.end(x.transaction.Commit(ctx))
+}
+
+func (x *tx) Rollback(ctx context.Context) error {
+	return x.end(errors.Join(x.closeWriter(ctx, false), x.transaction.Rollback(ctx)))
+}
+
+func (x *tx) closeWriter(ctx context.Context, committing bool) error {
+	writer := x.writer
+	if writer == nil {
+		return nil
+	}
+	x.writer = nil
+	return writer.Close(ctx, committing)
+}
+
+// end frees what the load holds. What becomes of that does not change what became of the rows.
+func (x *tx) end(err error) error {
+	x.snapshot.close()
+	if x.load != nil && x.load.absent != nil {
+		x.load.absent.close()
+	}
+	if released := x.sink.release(x.session); err != nil {
+		return errors.Join(err, released)
+	}
+	return nil
+}
