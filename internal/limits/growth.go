@@ -12,7 +12,7 @@ type Growth struct {
 // Check returns the error, if any, of size bytes that came out of packed.
 func (g Growth) Check(size, packed int64) error {
 	if size > g.Size {
-		return Exceeded("max_size", "the file is %w of %s", ErrExceeded, Size(g.Size))
+		return TooLarge(g.Size)
 	}
 	if size > smallEnough && size/int64(g.Expansion) > packed {
 		return Exceeded("max_expansion", "the file is %w of %d-fold expansion", ErrExceeded, g.Expansion)

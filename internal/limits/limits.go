@@ -63,3 +63,8 @@ func Keys(most int) error {
 func Entries(most int) error {
 	return Exceeded("max_entries", "the archive is %w of %d entries", ErrExceeded, most)
 }
+
+// TooLarge is the error of a file that has too many bytes, once they are unpacked.
+func TooLarge(most int64) error {
+	return Exceeded("max_size", "the file is %w of %s", ErrExceeded, Size(most))
+}
