@@ -37,6 +37,15 @@ func ExampleReader() {
 	// Output: [id name] [[1 Zoë]]
 }
 
+func ExampleFixed() {
+	const export = "HEAD 2024-03\n0001Ada       \n0002Ben\n"
+	from := source.Text(export, source.OnlyLines(`^\d`), source.Fixed(source.Layout{
+		Fields: []source.Field{{Name: "id", From: 1, To: 4}, {Name: "name", From: 5, To: 14}},
+	}))
+	show(from)
+	// Output: [id name] [[0001 Ada] [0002 Ben]]
+}
+
 func ExampleJSONPath() {
 	const page = `{"data": {"items": [{"id": 9100000000000000003, "pet": {"type": "cat"}, "tags": [1, 2]}]}}`
 	from := source.Text(page, source.As("json"), source.JSONPath("data.items"))

@@ -39,7 +39,8 @@ func (c *chunk) visit(p *parser, v visitor) error {
 	if c.layout != lines {
 		return c.visitItems(p, v)
 	}
-	for rest, line := c.text, c.line; rest != ""; line++ {
+	rest := c.text
+	for line := c.line; rest != ""; line++ {
 		text := rest
 		if end := strings.IndexByte(rest, c.newline); end >= 0 {
 			text = strings.TrimSuffix(rest[:end], "\r")
@@ -233,21 +234,20 @@ func (p *parser) markNumbers(rows *etl.Rows) {
 
 // contest settles which of two members of one object fills a field. The other is ignored, or else the row is at fault.
 func (p *parser) contest(s *slot, cell *string, challenger int) error {
-	winner := &p.members[s.by]
-	loser := &p.members[challenger]
-	if winner.node.isExact == loser.node.isExact {
-		if winner.value != loser.value {
+	earlier := &p.members[s.by]
+	later := &p.members[challenger]
+	if earlier.node.isExact == later.node.isExact {
+		if earlier.value != later.value {
 			s.fault = faultRepeat
 		}
 		return nil
 	}
-	if loser.node.isExact {
-		winner, loser = loser, winner
-		s.by = int32(challenger)
-		s.fault = 0
-		*cell = winner.value
+	if later.node.isExact {
+		*s = slot{stamp: s.stamp, by: int32(challenger)}
+		*cell = later.value
+		return p.reportOther(earlier.node.name)
 	}
-	return p.reportOther(loser.node.name)
+	return p.reportOther(later.node.name)
 }
 
 // annotate says which fields the last object lacks, and which are at fault.

@@ -23,7 +23,8 @@ func (c *cutter) cutObjects(size, most int) (*chunk, error) {
 	}
 	cut := &chunk{line: c.line, layout: c.layout, items: make([]item, 0, c.lastItems+c.lastItems/8+1)}
 	line := c.line
-	for start, counted := 0, 0; ; {
+	counted := 0
+	for start := 0; ; {
 		line += int64(strings.Count(text[counted:start], "\n"))
 		counted = start
 		c.items = max(line, c.items+1)

@@ -72,7 +72,8 @@ func Run(ctx context.Context, p etl.Pipeline) (r Reading) {
 		}
 		return nil
 	})
-	if r.Result, r.Err = p.Run(ctx); r.Err != nil {
+	r.Result, r.Err = p.Run(ctx)
+	if r.Err != nil {
 		return r
 	}
 	r.Rejects = rejects.Rejects()
@@ -92,8 +93,8 @@ func AnyHow(source etl.Source, columns ...string) (first Reading, same bool) {
 	first = Read(source, columns...)
 	for i, size := range [...]int{1, 7, 60, 300, 5000} {
 		other := Run(context.Background(), etl.Pipeline{Source: source, Columns: Columns(columns...), ChunkSize: size, Workers: 1 + i%3})
-		if a, b := first.summary(), other.summary(); a != b {
-			return Reading{Err: fmt.Errorf("in one chunk: %s\nin chunks of %d: %s", a, size, b)}, false
+		if first.summary() != other.summary() {
+			return Reading{Err: fmt.Errorf("in one chunk: %s\nin chunks of %d: %s", first.summary(), size, other.summary())}, false
 		}
 	}
 	return first, true
