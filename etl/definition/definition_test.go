@@ -226,6 +226,7 @@ func TestEachMistakeHasItsLine(t *testing.T) {
 		{steps("[{number: {decimal: ',', group: ','}}]"), 6, "number"},
 		{steps("[{date: {patterns: [d MMMM], locale: xx}}]"), 6, "fr"},
 		{steps("[{regex: {match: '(', replace: a}}]"), 6, "regex"},
+		{file("fixed: {fields: {id: 6-1}}"), 3, "7-30"},
 		{file("stop_at: '('"), 3, "stop_at"},
 		{file("xlsx: {merged: fil}"), 3, `did you mean "fill"?`},
 		{file("xlsx: {range: '4B'}"), 3, "range"},

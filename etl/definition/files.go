@@ -3,6 +3,8 @@ package definition
 import (
 	"maps"
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/internal/limits"
@@ -83,6 +85,7 @@ func (r *reader) readOptions(o *object, f *job.File) {
 			return option
 		})
 	}
+	add("fixed", fixedWidth)
 	add("format", func(v value) source.Option { return r.fileFormat(v, f.Options) })
 	add("encoding", func(v value) source.Option { return source.Encoding(v.word()) })
 	add("header", func(v value) source.Option {
@@ -116,6 +119,29 @@ func (r *reader) fileFormat(v value, options []source.Option) source.Option {
 		choices = append(choices, format.Name)
 	}
 	return source.As(choice(v, choices...))
+}
+
+func fixedWidth(v value) source.Option {
+	var layout source.Layout
+	v.object("fixed", func(o *object) {
+		layout.Fields = each(o.need("fields").entries(), fixedField)
+		layout.InBytes = choice(o.get("unit"), "characters", "bytes") == "bytes"
+		layout.RecordLength = o.get("record_length").atLeast(1)
+	})
+	return source.Fixed(layout)
+}
+
+func fixedField(v value) source.Field {
+	return parsed(v, "a position from 1, or a first and a last as in 7-30", func(text string) (source.Field, bool) {
+		first, last, isRange := strings.Cut(text, "-")
+		if !isRange {
+			last = first
+		}
+		// What is no number gives 0.
+		from, _ := strconv.Atoi(strings.TrimSpace(first))
+		to, _ := strconv.Atoi(strings.TrimSpace(last))
+		return source.Field{Name: v.key, From: from, To: to}, 1 <= from && from <= to
+	})
 }
 
 func dialect(v value) source.Option {

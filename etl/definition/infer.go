@@ -201,8 +201,8 @@ func (p *proposer) writeColumn(c profile.Column) {
 // goByPosition passes over a header in which no name can pick out some column.
 func (p *proposer) goByPosition() {
 	header := &p.found.Header
-	names := slices.Sorted(slices.Values(header.Names))
-	if header.Positional || header.JSON || (names[0] != "" && len(slices.Compact(names)) == len(header.Names)) {
+	names := slices.DeleteFunc(slices.Sorted(slices.Values(header.Names)), func(name string) bool { return name == "" })
+	if header.Positional || header.JSON || len(slices.Compact(slices.Clone(names))) == len(names) {
 		return
 	}
 	lines := header.Line
@@ -217,7 +217,7 @@ func (p *proposer) goByPosition() {
 		p.keys.file = p.keys.file.With(draft.Quote(header.Separator), "csv", "separator")
 	}
 	header.Positional = true
-	p.Doubt("", "The header has a blank or repeated name, so columns are taken by position: later files must have the same order.")
+	p.Doubt("", "The header has a name twice, so columns are taken by position: later files must have the same order.")
 }
 
 func (p *proposer) suggestDatedName() {

@@ -151,6 +151,7 @@ func TestInferAwkwardFiles(t *testing.T) {
 		{"2024.csv", plain, "1|x"},
 		{"t.csv", "Price (€),\"a: \"\"b\"\"\nc\",#,null,{x},Tel,tel,__index__\n1,2,3,4,5,6,7,8\n", "1|2|3|4|5|6|7|8"},
 		{"t.csv", "Report\n\n;\"a\nb\";c;c\n1;2;x;y\n3;4;x;y\n", "1|2|x|y"},
+		{"t.csv", ",city,\n0,Ghent,\n1,Lyon,x\n", "0|Ghent|"},
 		{"t.csv", "a b,a_b,ab\n1,2,3\n", "1|2|3"},
 		{"t.csv", strings.Repeat("é", 40) + ",b\n1,x\n", "1|x"},
 		{"t.csv", "name\nAda\n", "Ada"},
@@ -197,6 +198,7 @@ func TestInferFindsTheTable(t *testing.T) {
 		{head + strings.Replace(body, "Garage", `Tyres\, oil`, 1), "escape", first},
 		{"n\ttitle\tyear\n7\t\"Untitled\t1990\n8\tPlain\t1991\n9\tThe 12\"\t1992\n", "quote: none", `7|"Untitled|1990`},
 		{"n,town,note\n7,Ghent,new\n8,Lyon\n9,Porto\n", "short_rows", "7|Ghent|new"},
+		{"123   Ghent        1234\n124   Lyon          895\n125   Porto          10\n", "fixed", "123|Ghent|1234"},
 	} {
 		t.Run(c.setting, func(t *testing.T) {
 			proposal, _, rows := newHost(t).infer("t.csv", c.content)

@@ -74,6 +74,9 @@ func (s *sampler) best(ctx context.Context, keys draft.Keys) *trial {
 
 func (s *sampler) improve(ctx context.Context, t *trial) *trial {
 	refused := refusedFor(t.err)
+	if refused == "fixed" && !t.keys.Has("fixed") {
+		return s.asFixedWidth(ctx, t)
+	}
 	remedies := remediesForRefusal(refused)
 	if t.err == nil {
 		remedies = slices.Concat(t.remediesForHeader(), t.remediesForFooter(), t.remediesForTitle(), t.remediesForMalformed())
@@ -129,6 +132,23 @@ func remediesForRefusal(setting string) (remedies []remedy) {
 		}
 	}
 	return remedies
+}
+
+func (s *sampler) asFixedWidth(ctx context.Context, t *trial) *trial {
+	fields, headingLines, err := source.ProposeFields(ctx, s.options.path(s.Path), t.options...)
+	if err != nil || len(fields) == 0 {
+		return nil // the refusal says more
+	}
+	keys := t.keys
+	for _, field := range fields {
+		keys = keys.With(fmt.Sprintf("%d-%d", field.From, field.To), "fixed", "fields", field.Name)
+	}
+	if headingLines > 0 {
+		keys = keys.WithDefault(strconv.Itoa(headingLines), "skip_rows")
+	}
+	next := s.read(ctx, keys)
+	next.reasons = append(t.reasons, "The file is read as fixed width, with a field after each column of spaces. Fields that touch look like one: check them against the sender's layout.")
+	return next
 }
 
 // keepsRows returns a judge that wants the same sound rows, and at least so many rejects fewer.

@@ -36,6 +36,7 @@ func TestAnErrorNamesTheFlagThatMendsIt(t *testing.T) {
 	for _, c := range []struct{ content, flag, value string }{
 		{rows, "--no-header", ""},
 		{strings.ReplaceAll("day,payee,amount\n"+rows, ",", "~"), "--separator", "~"},
+		{"000123SMITH     0001234\n000124MUELLER   0000895\n000125LI        0000010\n", "--fixed", "id=1-6,name=7-16,n=17-23"},
 		{"day,payee,amount\n" + rows, "--max-size", "1MB"},
 	} {
 		s := newShell(t)

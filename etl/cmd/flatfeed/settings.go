@@ -12,21 +12,25 @@ import (
 // settingFlags stand for the keys of a definition, in the commands that have none. The tag
 // setting names a flag's key, and for a switch the value that the key then gets.
 type settingFlags struct {
-	Format    string   `group:"file" setting:"format" placeholder:"NAME" help:"csv, tsv, xlsx, json, jsonl or parquet. A compression may follow, as in csv.gz."`
-	Encoding  string   `group:"file" setting:"encoding" placeholder:"NAME" help:"Of text that is not UTF-8, such as windows-1252."`
-	Entry     string   `group:"file" placeholder:"NAME" help:"The file to read inside an archive."`
-	Null      []string `group:"file" sep:"none" placeholder:"TEXT" help:"Text that means no value. Repeat it for several."`
-	Timezone  string   `group:"file" setting:"timezone" placeholder:"ZONE" help:"Of times that have no offset. The default is UTC."`
-	Separator string   `group:"file" setting:"csv.separator" placeholder:"TEXT" help:"Between cells, if it is none of , ; tab and |."`
-	Quote     string   `group:"file" setting:"csv.quote" placeholder:"CHAR" help:"What encloses a cell, or none."`
-	Escape    string   `group:"file" setting:"csv.escape" placeholder:"CHAR" help:"What makes text of the next character, such as a backslash."`
-	ShortRows bool     `group:"file" setting:"csv.short_rows=true" help:"A row may end early."`
-	Strict    bool     `group:"file" setting:"csv.strict=true" help:"Fail at the first breach of RFC 4180."`
-	Sheet     string   `group:"file" setting:"xlsx.sheet" placeholder:"NAME" help:"The sheet of a workbook."`
-	Range     string   `group:"file" setting:"xlsx.range" placeholder:"B4:F" help:"The cells of the sheet that hold the table."`
-	Merged    string   `group:"file" setting:"xlsx.merged" placeholder:"HOW" help:"fill repeats a merged cell's value in each of its rows, and first does not."`
-	JSONPath  string   `group:"file" setting:"json.path" placeholder:"A.B" help:"Where the array is in a JSON document."`
-	Fixed     []string `group:"file" placeholder:"NAME=1-6" help:"The fields of a fixed-width file."`
+	Format        string   `group:"file" setting:"format" placeholder:"NAME" help:"csv, tsv, xlsx, json, jsonl or parquet. A compression may follow, as in csv.gz."`
+	Encoding      string   `group:"file" setting:"encoding" placeholder:"NAME" help:"Of text that is not UTF-8, such as windows-1252."`
+	Entry         string   `group:"file" placeholder:"NAME" help:"The file to read inside an archive."`
+	Null          []string `group:"file" sep:"none" placeholder:"TEXT" help:"Text that means no value. Repeat it for several."`
+	Timezone      string   `group:"file" setting:"timezone" placeholder:"ZONE" help:"Of times that have no offset. The default is UTC."`
+	Separator     string   `group:"file" setting:"csv.separator" placeholder:"TEXT" help:"Between cells, if it is none of , ; tab and |."`
+	Quote         string   `group:"file" setting:"csv.quote" placeholder:"CHAR" help:"What encloses a cell, or none."`
+	Escape        string   `group:"file" setting:"csv.escape" placeholder:"CHAR" help:"What makes text of the next character, such as a backslash."`
+	ShortRows     bool     `group:"file" setting:"csv.short_rows=true" help:"A row may end early."`
+	Strict        bool     `group:"file" setting:"csv.strict=true" help:"Fail at the first breach of RFC 4180."`
+	Sheet         string   `group:"file" setting:"xlsx.sheet" placeholder:"NAME" help:"The sheet of a workbook."`
+	Range         string   `group:"file" setting:"xlsx.range" placeholder:"B4:F" help:"The cells of the sheet that hold the table."`
+	Merged        string   `group:"file" setting:"xlsx.merged" placeholder:"HOW" help:"fill repeats a merged cell's value in each of its rows, and first does not."`
+	JSONPath      string   `group:"file" setting:"json.path" placeholder:"A.B" help:"Where the array is in a JSON document."`
+	Fixed         []string `group:"file" placeholder:"NAME=1-6" help:"The fields of a fixed-width file."`
+	RecordLength  string   `group:"file" setting:"fixed.record_length" placeholder:"N" help:"Of a fixed-width file with no line ends."`
+	PGPKeyFile    string   `group:"file" name:"pgp-key-file" setting:"pgp.key_file" placeholder:"PATH" help:"The private key for an OpenPGP file."`
+	PGPPassphrase string   `group:"file" name:"pgp-passphrase" setting:"pgp.passphrase" placeholder:"TEXT" help:"Its passphrase. Name an environment variable, as in --to, to keep it secret."`
+	PGPSignedBy   string   `group:"file" name:"pgp-signed-by" setting:"pgp.signed_by" placeholder:"PATH" help:"The public key that must have signed the file."`
 
 	Header     bool   `group:"table" xor:"header" setting:"header=true" help:"The first row is the header, whatever it looks like."`
 	NoHeader   bool   `group:"table" xor:"header" setting:"header=false" help:"The file starts with its rows."`

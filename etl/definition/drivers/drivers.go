@@ -49,6 +49,7 @@ func (s *Set) Options() definition.Options {
 		Formats: []source.Format{xlsx.Format},
 		FileSettings: map[string]func(*definition.Settings) (source.Option, error){
 			"xlsx": readXLSX,
+			"pgp":  readPGP,
 		},
 		RejectFormats: map[string]reject.Format{"xlsx": xlsx.Rejects()},
 		Phone:         phoneStep,

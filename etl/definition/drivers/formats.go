@@ -3,6 +3,7 @@ package drivers
 import (
 	"github.com/flatfeed/flatfeed/etl/definition"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/pgp"
 	"github.com/flatfeed/flatfeed/source/xlsx"
 )
 
@@ -13,4 +14,13 @@ func readXLSX(s *definition.Settings) (source.Option, error) {
 		KeepSpaces: !s.Flag("trim", true),
 	})
 	return source.Formats(format), err
+}
+
+func readPGP(s *definition.Settings) (source.Option, error) {
+	wrapper, err := pgp.New(pgp.Config{
+		KeyFile:    s.Path("key_file"),
+		Passphrase: s.Text("passphrase"),
+		SignedBy:   s.Path("signed_by"),
+	})
+	return source.Wrappers(wrapper), err
 }

@@ -95,6 +95,7 @@ files:
   - glob: "**/*.dat.pgp"
     checksum: .sha256
     pgp: {key_file: us.key, passphrase: "${PHRASE}", signed_by: them.pub}
+    fixed: {fields: {op: 1, id: 2-7, at: 8-17}, unit: bytes, record_length: 17}
     stop_at: ^T
     skip_lines: ^X
     only_lines: ^[ID]
