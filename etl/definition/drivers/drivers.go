@@ -12,6 +12,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl/definition"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/parquet"
 	"github.com/flatfeed/flatfeed/source/xlsx"
 	"github.com/flatfeed/flatfeed/transform/phone"
 )
@@ -46,7 +47,7 @@ func (s *Set) Options() definition.Options {
 			"postgres":   s.destination(openPostgres),
 			"postgresql": s.destination(openPostgres),
 		},
-		Formats: []source.Format{xlsx.Format},
+		Formats: []source.Format{xlsx.Format, parquet.Format},
 		FileSettings: map[string]func(*definition.Settings) (source.Option, error){
 			"xlsx": readXLSX,
 			"pgp":  readPGP,
