@@ -34,10 +34,10 @@ func (l *layout) compare(other *layout) int {
 	if l.width == 1 && other.width == 1 {
 		return l.head.Named - other.head.Named
 	}
+	if order := cmp.Or(l.head.Named-other.head.Named, min(l.width, 2)-min(other.width, 2), l.divided()-other.divided()); order != 0 {
+		return order
+	}
 	return cmp.Or(
-		l.head.Named-other.head.Named,
-		min(l.width, 2)-min(other.width, 2),
-		l.divided()-other.divided(),
 		l.standing()-other.standing(),
 		(l.fitting-l.misfits)-(other.fitting-other.misfits),
 		l.width-other.width,
@@ -56,10 +56,14 @@ func (l *layout) divided() (n int) {
 
 // standing is 1 if the header has names over values, in rows that mostly fit it.
 func (l *layout) standing() int {
-	if l.head.StandsOut && l.fitting > l.misfits {
+	if l.fitting > l.misfits && l.standsOut() {
 		return 1
 	}
 	return 0
+}
+
+func (l *layout) standsOut() bool {
+	return len(l.headers) > 0 && frame.StandsOut(l.headers[len(l.headers)-1], l.body)
 }
 
 // byPosition lays out a file that has no header.

@@ -44,7 +44,7 @@ func (r *Reader) confirmSeparator(l *layout, t top, want etl.Want) (*layout, err
 // mayBeOneColumn reports whether the title above a header may as well be the header of values that have the separator in them.
 func (l *layout) mayBeOneColumn() bool {
 	title := l.rows[0]
-	if l.head.First == 0 || len(title.Cells) != 1 || l.head.StandsOut {
+	if l.head.First == 0 || len(title.Cells) != 1 || l.standsOut() {
 		return false
 	}
 	if slices.ContainsFunc(l.rows[:l.head.First+1], func(row frame.Row) bool { return row.Gap || len(row.Cells) == 0 }) {

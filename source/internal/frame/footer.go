@@ -13,7 +13,7 @@ import (
 func (t *Table) FindFooter(last []Row) int64 {
 	last = slices.DeleteFunc(last, func(row Row) bool { return row.Line < t.dataLine || t.repeats(row.Cells) })
 	last = last[max(len(last)-Sample, 0):]
-	if len(last) == 0 {
+	if len(last) == 0 || t.endsAsItStarts(last) {
 		return NoFooter
 	}
 	unseen := slices.IndexFunc(t.sample, func(row Row) bool { return row.Line >= last[0].Line })
@@ -32,6 +32,20 @@ func (t *Table) FindFooter(last []Row) int64 {
 	return NoFooter
 }
 
+// endsAsItStarts spares most files a closer look: no blank line stands among the last rows, and the very last is much like the first.
+func (t *Table) endsAsItStarts(last []Row) bool {
+	if len(t.sample) == 0 || slices.ContainsFunc(last, func(row Row) bool { return row.Gap }) {
+		return false
+	}
+	first := t.sample[0]
+	row := last[len(last)-1]
+	column, lead := first.first()
+	if kindOf(row.cell(column)).family() != kindOf(lead).family() || 4*row.Filled() <= 3*first.Filled() || isNoteStart(row.cell(column)) {
+		return false
+	}
+	return !slices.ContainsFunc(row.Cells, func(cell string) bool { return labelOf(strings.TrimSpace(cell)) != noLabel })
+}
+
 // An ending is the rows above one that may start a footer.
 type ending struct {
 	above *profile
@@ -43,7 +57,7 @@ func (e *ending) startsFooter(row Row, below []Row) bool {
 	if len(e.above.columns) < 2 || row.Cells == nil {
 		return false
 	}
-	if row.Gap && len(below) > 0 && !row.hasValue() && e.above.compare(row).unlike > 1 && standsOut(row, below) {
+	if row.Gap && len(below) > 0 && !row.hasValue() && e.above.compare(row).unlike > 1 && StandsOut(row, below) {
 		return true // the header of another table
 	}
 	return (e.isNote(row) || e.isTotal(row)) && !slices.ContainsFunc(below, e.isRow)

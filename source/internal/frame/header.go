@@ -27,8 +27,6 @@ type Head struct {
 	Names []string
 	// Named counts the wanted headers among them.
 	Named int
-	// StandsOut says, if none is, that it has names over columns of values.
-	StandsOut bool
 	// Doubt is why a table must not be made from this header.
 	Doubt error
 }
@@ -48,7 +46,6 @@ func (f *Frame) FindHeader(rows []Row, shape Shape, want etl.Want) Head {
 		doubt = search.run()
 		head = f.headAt(rows, f.firstOfHeader(rows, search.header))
 	}
-	head.StandsOut = standsOut(rows[head.Body-1], Body(rows[head.Body:]))
 	if !want.Others {
 		return head // the load fails for the headers that it needs, and says which
 	}

@@ -45,7 +45,7 @@ func (s *search) run() (doubt error) {
 		}
 	}
 	broken := slices.IndexFunc(s.rows[:s.header], func(row Row) bool { return row.Cells == nil })
-	if broken >= 0 && broken == s.header-1 && !s.rows[s.header].Gap && !standsOut(s.rows[s.header], Body(s.rows[s.header+1:])) {
+	if broken >= 0 && broken == s.header-1 && !s.rows[s.header].Gap && !StandsOut(s.rows[s.header], Body(s.rows[s.header+1:])) {
 		return Refusal("skip_rows", "line %d may be a title, or a header with a broken quote; say how many lines stand above the header with skip_rows", s.rows[broken].Line)
 	}
 	return doubt
@@ -64,7 +64,7 @@ func (s *search) judge(above []Row, row Row, below []Row) verdict {
 		return no
 	}
 	fitsRow := func(r Row) bool { return s.fits(r, row) }
-	if len(below) > 0 && !most(below, fitsRow) && !(slices.ContainsFunc(below, fitsRow) && standsOut(row, below)) {
+	if len(below) > 0 && !most(below, fitsRow) && !(slices.ContainsFunc(below, fitsRow) && StandsOut(row, below)) {
 		return no
 	}
 	if row.Filled() == 1 && len(below) > 0 && all(below, func(r Row) bool { return r.Filled() <= 1 && !r.Gap }) {
@@ -103,7 +103,7 @@ func (s *search) endsTitles(above []Row, row Row, below []Row) bool {
 	if len(below) == 0 {
 		return row.Gap || (isNames(row) && row.Filled() > 2)
 	}
-	return most(below, func(r Row) bool { return r.Filled() > 1 }) || standsOut(row, below)
+	return most(below, func(r Row) bool { return r.Filled() > 1 }) || StandsOut(row, below)
 }
 
 // namesAllButFirst reports whether a header lacks only the name of the first column, as pandas and R write it.
@@ -116,7 +116,7 @@ func namesAllButFirst(header, row Row) bool {
 func (s *search) underComments(above []Row, row Row, below []Row) verdict {
 	last := above[len(above)-1]
 	switch {
-	case row.Gap || last.Filled() != row.Filled() || standsOut(row, below):
+	case row.Gap || last.Filled() != row.Filled() || StandsOut(row, below):
 		return yes
 	case s.header == 0 && len(above) == 1:
 		return no
@@ -133,7 +133,7 @@ func (s *search) underNarrower(above []Row, row Row, below []Row) verdict {
 	}
 	// Rows that the header so far explains as well are no reason to leave it.
 	outgrown := most(below, func(r Row) bool { return !s.fits(r, header) || r.Filled() > header.Filled() })
-	stands := standsOut(row, below)
+	stands := StandsOut(row, below)
 	switch {
 	case stands && len(above) > 1 && hasRowOf(above[1:], below):
 		return no
@@ -164,7 +164,7 @@ func (s *search) underAsWide(above []Row, row Row, below []Row) verdict {
 	if !row.Gap && !otherWidth && isNames(header) {
 		return no
 	}
-	stands := standsOut(row, below)
+	stands := StandsOut(row, below)
 	switch {
 	case stands && !hasRowOf(above, below):
 		return secondTable(above, below)
@@ -189,7 +189,7 @@ func inOneColumn(above []Row, row Row, below []Row) verdict {
 	}
 	isPhrase := func(r Row) bool { return strings.Contains(r.cell(0), " ") }
 	switch {
-	case standsOut(row, below) || above[0].Filled() > 1 || isComment(above[0]):
+	case StandsOut(row, below) || above[0].Filled() > 1 || isComment(above[0]):
 		return yes
 	case all(titles, isPhrase) && !isPhrase(row):
 		return unclear
@@ -216,13 +216,13 @@ func isTable(rows []Row) bool {
 		return false
 	}
 	if header.Filled() == 2 {
-		return standsOut(header, rows[1:]) && profileOf(rows[1:]).kind(0).isValue()
+		return StandsOut(header, rows[1:]) && profileOf(rows[1:]).kind(0).isValue()
 	}
 	return most(rows[1:], func(row Row) bool { return row.Filled() > 2 })
 }
 
-// standsOut reports whether a row has names over columns of values.
-func standsOut(row Row, below []Row) bool {
+// StandsOut reports whether a row has names over columns of values.
+func StandsOut(row Row, below []Row) bool {
 	p := profileOf(below)
 	like := p.compare(row)
 	if row.hasValue() {

@@ -74,7 +74,7 @@ func (t *Table) Judge(rows *etl.Rows, cells []string, line, footer int64) {
 // IsPlain is the quick test, for each row, that [Table.Judge] has nothing to do.
 func (t *Table) IsPlain(cells []string, line, footer int64) bool {
 	for i, probe := range t.probes {
-		if probe < len(cells) && strings.HasSuffix(cells[probe], t.headers[i].Cells[probe]) {
+		if probe < len(cells) && (probe == 0 || cells[probe] == t.headers[i].Cells[probe]) {
 			return false
 		}
 	}
