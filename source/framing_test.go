@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -94,6 +95,9 @@ func TestPreamblesArePassedOver(t *testing.T) {
 		"two tables":                 {"a,b,c\nx,1,2\ny,3,4\nz,5,6\n\n" + ledger + ledgerBody, "set skip_rows", nil},
 		"a title, or one column":     {"Staff list\n\nname\nAnn\nBo\n", "set skip_rows", nil},
 		"a title, or blank names":    {"Staff,list,,\nname,city,land,note\nx,y,z,w\n", "set skip_rows", nil},
+		"labels, or rows":            {"Account,Current\nBalance,100\n\nname,age\nAnn,3\nBo,4\n", "set skip_rows", nil},
+		"a title, or a wrong row":    {"name,age\n\nAnn,old\nBo,41\nCy,36\n", "set skip_rows", nil},
+		"a gap under each line":      {"id,name\n\n1,Ann\n\nx,Bo\n\n3,Cy\n\n4,Di\n", "id name: 4", nil},
 		"a title that stop_at fits":  {"Total,35.50\n\n" + ledger + "Total,,35.50\n", ledgerTable, with(source.StopAt("^Total"))},
 		"a table under stop_at":      {ledger + "End,,\n\nid,name,age\n" + strings.Repeat("1,x,2\n", 9), ledgerTable, with(source.StopAt("^End"))},
 		"a title and no header":      {"Account statement\n\n" + ledgerBody, "set header", nil},
@@ -170,6 +174,10 @@ func TestFootersAreNotData(t *testing.T) {
 		"a payee called Total":   {ledger + "2024-03-04,Total,61.20\n", "day payee amount: 4", nil},
 		"a sparse row":           {ledger + "2024-03-04,,\n", "day payee amount: 4", nil},
 		"a name alone":           {"land,n\nPeru,5\nChile,7\nCosta Rica,\n", "land n: 3", nil},
+		"a name with a colon":    {"film,year\nUp,2009\nMission: Impossible,\n", "film year: 2", nil},
+		"a firm with no land":    {"firm,land,sales\nShell,NL,380\nBP,UK,240\nTotal Energies,,200\n", "firm land sales: 3", nil},
+		"a source under names":   {firms + "Source: annual reports,\n", "firm sales: 2, 4 footer", nil},
+		"a total beside a pivot": {"a,b,k,sum\n1,2,x,20\n3,4,y,30\n5,6,Grand total,50\n7,8,,\n", "a b k sum: 4", nil},
 		"a missing key":          {"id,n\n1,5\n2,6\n,7\n", "id n: 3", nil},
 		"a total among the rows": {ledger + ",Total,35.50\n" + ledgerBody, "day payee amount: 7", nil},
 		"skip_footer":            {ledger + "\n,Total,35.50\n\nEnd of report\n", ledgerTable, with(source.SkipFooter(2))},
@@ -228,6 +236,37 @@ func TestOneColumn(t *testing.T) {
 		"said to be one":      {"name\nExample, Ann\nSample, Bo\n", "name: 2", with(source.CSV(source.Dialect{Separator: ";"}))},
 		"times and addresses": {"link\nhttps://a.example/~x\nhttps://b.example/~y\n", "link: 2", nil},
 	})
+}
+
+func TestCleanTablesRaiseNoAlarm(t *testing.T) {
+	r := rand.New(rand.NewPCG(4, 4))
+	pick := func(words ...string) func() string { return func() string { return words[r.IntN(len(words))] } }
+	kinds := []func() string{
+		pick("Ann", "Bo Sample", "Source Ltd", "New Balance", "Endo", `"Example, Cy"`, "x;y"),
+		pick("BE", "FR", "NA", "n/a"),
+		func() string { return fmt.Sprint(r.IntN(3000)) },
+		func() string { return fmt.Sprintf("%.2f", 200*r.Float64()-50) },
+		func() string { return fmt.Sprintf("2024-03-%02d", 1+r.IntN(28)) },
+		func() string { return fmt.Sprintf("u%d@mail.example", r.IntN(99)) },
+	}
+	for range 1500 {
+		lines := make([]string, 2+r.IntN(12))
+		for column := range 2 + r.IntN(6) {
+			cell := kinds[r.IntN(len(kinds))]
+			sparse := column > 0 && r.IntN(3) == 0
+			lines[0] += fmt.Sprintf(",name %c", 'a'+column)
+			for i := 1; i < len(lines); i++ {
+				lines[i] += ","
+				if !sparse || r.IntN(2) == 0 {
+					lines[i] += cell()
+				}
+			}
+		}
+		text := strings.ReplaceAll(strings.Join(lines, "\n"), "\n,", "\n")[1:]
+		got := readtest.Read(source.Text(text))
+		require.NoError(t, got.Err, text)
+		require.Equal(t, [2]int64{1, int64(len(lines) - 1)}, [2]int64{got.HeaderLine, got.Created}, text)
+	}
 }
 
 func TestRefusedFraming(t *testing.T) {

@@ -137,7 +137,8 @@ func (c *cutter) certainCut(text string) int {
 func (c *cutter) scan(text string) (rows run, stop token) {
 	rows = run{before: c.number, last: c.number}
 	s := scanner{text: text}
-	for number, inRow := c.number, false; ; {
+	number := c.number
+	for inRow := false; ; {
 		found := s.tag()
 		switch {
 		case found == short || found == invalid:
@@ -151,7 +152,8 @@ func (c *cutter) scan(text string) (rows run, stop token) {
 		case found != closing:
 			number, _ = s.rowNumber(number) // parsing finds any fault in it
 		}
-		if inRow = found == opening; !inRow {
+		inRow = found == opening
+		if !inRow {
 			rows.text = text[:s.pos]
 			rows.last = number
 		}

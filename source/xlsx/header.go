@@ -99,7 +99,8 @@ func (r *reader) sample(chosen sheet) (*top, error) {
 	t.start.offset = c.taken
 	p := r.book.newParser(true)
 	var here place
-	for seen, bytes := 0, 0; ; c.take(len(p.text), p.row.number) {
+	var seen, bytes int
+	for {
 		next, err := c.peek(size)
 		if err == io.EOF { //nolint:errorlint // only io.EOF itself is the end
 			t.dropFooter(r.frame.SkipFooter)
@@ -139,6 +140,7 @@ func (r *reader) sample(chosen sheet) (*top, error) {
 				return t, nil
 			}
 		}
+		c.take(len(next.text), p.row.number)
 	}
 }
 

@@ -73,7 +73,7 @@ func (s *scanner) tag() token {
 	pos++
 	if text[pos] == '/' {
 		found = closing
-		pos = pos + 1
+		pos++
 	}
 	name := pos
 	for ; pos < len(text); pos++ {
@@ -97,7 +97,9 @@ func (s *scanner) tag() token {
 		case c != '>':
 			quote = c
 		default:
-			if s.attributes, s.pos = text[attributes:pos], pos+1; found == opening && text[pos-1] == '/' {
+			s.attributes = text[attributes:pos]
+			s.pos = pos + 1
+			if found == opening && text[pos-1] == '/' {
 				return empty
 			}
 			return found
@@ -211,7 +213,7 @@ func (s *scanner) decoded(start string) (string, token) {
 			return "", problem
 		}
 		b = append(b, strings.ReplaceAll(strings.ReplaceAll(content, "\r\n", "\n"), "\r", "\n")...)
-		s.pos = s.pos + length
+		s.pos += length
 	}
 }
 
@@ -323,7 +325,8 @@ func (s *scanner) richText() (string, token) {
 	}
 	var first string
 	var joined []byte
-	for container, phonetic := s.name, false; ; {
+	container := s.name
+	for phonetic := false; ; {
 		switch found := s.tag(); {
 		case found == short || found == invalid:
 			return "", found

@@ -138,6 +138,8 @@ func (l *layout) fitsNoRow() error {
 		l.headers[0].Line, l.width, first.Line, len(first.Cells))
 	if len(first.Cells) < l.width {
 		problem += ", or let rows end early with short_rows"
+	} else if len(first.Cells) == l.width+1 {
+		problem += ", or if the header lacks the name of the first column, set header to false as well"
 	}
 	return frame.Refusal("skip_rows", "%s", problem)
 }

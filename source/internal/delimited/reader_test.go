@@ -328,6 +328,50 @@ func FuzzHeader(f *testing.F) {
 	})
 }
 
+// checkFraming holds that whatever the settings, and however a file is cut, it gives the same rows and no panic.
+func checkFraming(t testing.TB, text string, n uint16) {
+	on := func(bit int) bool { return n>>bit&1 != 0 }
+	s := usual()
+	s.ShortRows = on(0)
+	s.framing.NoHeader = on(1)
+	if on(2) && !on(1) {
+		s.framing.HeaderRows = 2
+	}
+	if on(3) && on(4) {
+		s.framing.SkipFooter = int(n >> 12 & 3)
+		s.framing.HasSkipFooter = true
+	}
+	if on(5) && on(6) {
+		s.framing.StopAt = "^Total"
+	}
+	if on(7) && on(8) {
+		s.framing.SkipLines = "^#"
+	}
+	if on(9) {
+		s.Escape = '\\'
+	}
+	var columns []string
+	if on(10) && on(11) {
+		columns = []string{"a", "b"}
+	}
+	if err := readAnyHow(t, text, s, columns...).err; err != nil {
+		require.NotContains(t, err.Error(), "panic:", "%q", text)
+	}
+}
+
+func TestFramingAgreesWithItself(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 3))
+	for range 500 {
+		text := randomText(r, 30, "a,b\n", "1,2\n", "1,2\n", "x,2.5\r\n", "Total", "# ", "a", "2024", ",", ",", ";", "\n", "\n", "\r", `"`, `\`, "\u00a0", "\t", "Source: x", "=", "\x1a")
+		checkFraming(t, text, uint16(r.Uint32()))
+	}
+}
+
+func FuzzFraming(f *testing.F) {
+	f.Add("title\n\na,b\n,[m]\n1,2\n# c\n3,\"4\n\"\nTotal,6\n\nSource: x\x1a", uint16(0))
+	f.Fuzz(func(t *testing.T, text string, n uint16) { checkFraming(t, text, n) })
+}
+
 // Each line opens a quote that the next closes, so a scan from any of them could run to the end of the file.
 func TestChainedStrayQuotesAreEachOneReject(t *testing.T) {
 	const lines = 100_000

@@ -12,7 +12,7 @@ import (
 // A footer starts with a total or a note, and no row from there on is like the table's rows.
 func (t *Table) FindFooter(last []Row) int64 {
 	last = slices.DeleteFunc(last, func(row Row) bool { return row.Line < t.dataLine || t.repeats(row.Cells) })
-	last = last[max(len(last)-Sample, 0):]
+	last = withoutEvenGaps(last[max(len(last)-Sample, 0):])
 	if len(last) == 0 || t.endsAsItStarts(last) {
 		return NoFooter
 	}
@@ -98,11 +98,13 @@ func (e *ending) isTotal(row Row) bool {
 		return like.lacksLead && (e.couldSum(row) || (!e.whole && like.lacks > 1) || (like.lacks > 2 && like.alike == 0))
 	case like.lacksLead:
 		return others <= 2 || label == plainLabel
-	case label == plainLabel && like.lacks > 0:
+	case label == plainLabel && (like.lacks > 0 || (leads && others == 0 && strings.Contains(strings.ToLower(first), "total"))):
 		return true
-	case leads && others == 0 && (like.lacks > 0 || label == plainLabel && strings.Contains(strings.ToLower(first), "total")):
-		return true
-	case leads && others == 0:
+	case others > 2:
+		return false
+	case leads && len(wordsOf(first)) == 1:
+		return e.couldSum(row) || (like.lacks > 0 && others == 0)
+	case leads && others == 0 && strings.Contains(strings.ToLower(first), "total"):
 		return e.couldSum(row)
 	}
 	return e.whole && e.sums(row)
@@ -139,30 +141,30 @@ func (e *ending) anyNumber(row Row, holds func(value float64, c *column) bool) b
 
 // isNote reports whether a row is a remark, or a label with its value, in place of the cells that the others have.
 func (e *ending) isNote(row Row) bool {
+	const phrase, sentence = 3, 8 // in words
 	column, first := row.first()
-	if kindOf(first).isValue() {
-		return false
-	}
-	words := len(strings.Fields(first))
 	alone := row.Filled() == 1
-	if !alone && !row.Gap && !isNoteStart(first) {
+	marked := isNoteStart(first)
+	if kindOf(first).isValue() || (!alone && !row.Gap && !marked) {
 		return false
 	}
 	like := e.above.compare(row)
 	if !like.lacksLead && like.lacks == 0 && !(row.Gap && e.above.isSparse(row)) {
 		return false
 	}
-	misplaced := e.above.kind(column).isValue()
-	const phrase, sentence = 3, 8
+	words := len(strings.Fields(first))
 	switch {
-	case isNoteStart(first):
-		return misplaced || (row.Filled() <= 2 && like.lacks > 0) || row.Gap
-	case !alone:
-		return misplaced && words > 1 && like.alike == 0
+	case e.above.kind(column).isValue(): // text has no place there
+		return like.alike == 0 && (marked || words >= phrase || (row.Gap && words > 1))
 	case row.Gap:
-		return words >= phrase || (misplaced && words > 1)
+		return marked || (alone && words >= phrase)
+	case marked && isSureNote(first):
+		return row.Filled() <= 2
+	case !alone || !e.above.usual(column):
+		return false
 	}
-	return e.above.usual(column) && (words >= sentence || (words >= phrase && (misplaced || (like.lacksLead && like.lacks > 2))))
+	longer := len(first) > e.above.columns[column].longest*3/2
+	return (words >= sentence && longer) || (words >= phrase && like.lacksLead && like.lacks > 2)
 }
 
 // A label is how surely a cell names a total.
@@ -179,7 +181,7 @@ var (
 		balance saldo solde average mean razem celkem yhteensä итого всего 合計 合计 总计`)
 	plainWords = strings.Fields(`subtotal subtotals subtotaal gesamtsumme gesamtbetrag gesamtergebnis zwischensumme eindtotaal
 		anfangssaldo endsaldo schlusssaldo kontostand beginsaldo eindsaldo`)
-	qualifiers = strings.Fields(`grand sub sous closing opening ending beginning starting available ledger final initial new net général general neuer alter`)
+	qualifiers = strings.Fields(`grand sub sous closing opening ending beginning starting available ledger final initial net général general neuer alter`)
 	noteWords  = strings.Fields(`source sources note notes footnote footnotes quelle quellen hinweis stand bron fuente fonte nota remarque
 		copyright disclaimer generated exported printed downloaded end eof`)
 )
@@ -211,14 +213,23 @@ func labelOf(cell string) label {
 	return maybeLabel
 }
 
+var noteMarks = []string{"*", "©", "†", "# ", "---", "___", "===", "(1)", "(a)", "[1]", "1)", "1/ "}
+
 // isNoteStart reports whether a cell starts as notes do: with a footnote's mark, a label, or a word such as Source.
 func isNoteStart(cell string) bool {
-	cell = cell[:min(len(cell), longestValue)]
-	for _, mark := range [...]string{"*", "©", "†", "# ", "---", "___", "===", "(1)", "(a)", "[1]", "1)", "1/ "} {
-		if strings.HasPrefix(cell, mark) {
-			return true
-		}
-	}
-	words := wordsOf(cell)
-	return isLabel(cell) || strings.Contains(cell, ": ") || (len(words) > 0 && slices.Contains(noteWords, words[0]))
+	return hasNoteMark(cell) || hasNoteWord(cell) || strings.Contains(cell, ": ")
+}
+
+// isSureNote is isNoteStart for a column of names, which may have Source Ltd or Mission: Impossible in it.
+func isSureNote(cell string) bool {
+	return hasNoteMark(cell) || (hasNoteWord(cell) && (strings.Contains(cell, ":") || len(strings.Fields(cell)) > 2))
+}
+
+func hasNoteMark(cell string) bool {
+	return isLabel(cell) || slices.ContainsFunc(noteMarks, func(mark string) bool { return strings.HasPrefix(cell, mark) })
+}
+
+func hasNoteWord(cell string) bool {
+	words := wordsOf(cell[:min(len(cell), longestValue)])
+	return len(words) > 0 && slices.Contains(noteWords, words[0])
 }

@@ -42,7 +42,7 @@ func (f *Frame) FindHeader(rows []Row, shape Shape, want etl.Want) Head {
 	}
 	var doubt error
 	if !f.HasSkipRows {
-		search := search{rows: rows, shape: shape}
+		search := search{rows: withoutEvenGaps(rows), shape: shape}
 		doubt = search.run()
 		head = f.headAt(rows, f.firstOfHeader(rows, search.header))
 	}
@@ -167,7 +167,8 @@ func isPeriods(row Row) bool {
 		return labelled && ((len(years) == 1 && dates == 0) || (len(years) == 0 && dates > 1))
 	}
 	descending := func(a, b string) int { return strings.Compare(b, a) }
-	return years[0] != years[len(years)-1] && (slices.IsSorted(years) || slices.IsSortedFunc(years, descending) || labelled && repeatsYears(years))
+	inOrder := slices.IsSorted(years) || slices.IsSortedFunc(years, descending)
+	return years[0] != years[len(years)-1] && (inOrder || (labelled && repeatsYears(years)))
 }
 
 // repeatsYears reports whether the same years come again, as they do under each of several groups.

@@ -109,7 +109,7 @@ func numeral(cell string) string {
 		cell = cell[:i+1]
 	}
 	cell = strings.TrimFunc(cell, func(c rune) bool {
-		return strings.ContainsRune("+-−()%", c) || unicode.IsSpace(c) || unicode.Is(unicode.Sc, c)
+		return strings.ContainsRune("+-−()%<>≤≥", c) || unicode.IsSpace(c) || unicode.Is(unicode.Sc, c)
 	})
 	if i := strings.IndexAny(cell, "eE"); i > 0 && strings.Contains(cell[:i], ".") && strings.Trim(cell[i+1:], digits+"+-") == "" {
 		cell = cell[:i]

@@ -60,7 +60,7 @@ func (s *search) judge(above []Row, row Row, below []Row) verdict {
 	if s.endsTitles(above, row, below) {
 		return yes
 	}
-	if !isNames(row) || isComment(row) && !isComment(header) {
+	if !isNames(row) || (isComment(row) && !isComment(header)) {
 		return no
 	}
 	fitsRow := func(r Row) bool { return s.fits(r, row) }
@@ -166,14 +166,19 @@ func (s *search) underAsWide(above []Row, row Row, below []Row) verdict {
 	}
 	stands := StandsOut(row, below)
 	switch {
-	case stands && !hasRowOf(above, below):
-		return secondTable(above, below)
-	case stands && row.Gap && isTable(above) && len(above) < len(below) && profileOf(below).compare(row).unlike > 1:
-		return unclear
 	case !stands && otherWidth && row.Gap && len(above) <= len(below):
 		return secondTable(above, below)
+	case !stands:
+		return no
+	case hasRowOf(above, below):
+		if row.Gap && (len(above) <= len(below) || !isTable(above)) {
+			return unclear
+		}
+		return no
+	case len(above) == 1 && !otherWidth && !isLabelled(header) && profileOf(below).compare(row).unlike < 2:
+		return unclear // it may be a first row with a wrong value
 	}
-	return no
+	return secondTable(above, below)
 }
 
 // inOneColumn judges a row in a file of one column, where only a blank line or a comment's mark sets titles apart.
@@ -236,7 +241,7 @@ func hasRowOf(rows, table []Row) bool {
 	p := profileOf(table)
 	return slices.ContainsFunc(rows, func(row Row) bool {
 		like := p.compare(row)
-		return like.alike > 0 && like.unlike+like.astray == 0 && like.lacks == 0 && !row.Gap && !isLabel(row.cell(0))
+		return like.unlike+like.astray+like.lacks == 0 && p.hasValues() && !isLabel(row.cell(0))
 	})
 }
 

@@ -11,8 +11,9 @@ type profile struct {
 type column struct {
 	filled int
 	// cells counts them by the family of their kind.
-	cells [kinds]int
-	years int
+	cells   [kinds]int
+	years   int
+	longest int
 
 	sum, largest float64
 	negative     bool
@@ -44,6 +45,7 @@ func (p *profile) add(row Row) {
 func (c *column) add(cell string) {
 	k := kindOf(cell)
 	c.filled++
+	c.longest = max(c.longest, len(cell))
 	c.cells[k.family()]++
 	if !k.isNumber() {
 		return
@@ -73,6 +75,15 @@ func (p *profile) kind(i int) kind {
 		}
 	}
 	return text
+}
+
+func (p *profile) hasValues() bool {
+	for i := range p.columns {
+		if p.kind(i).isValue() {
+			return true
+		}
+	}
+	return false
 }
 
 // usual reports whether four in five of the rows fill a column.

@@ -73,6 +73,19 @@ func all(rows []Row, holds func(Row) bool) bool {
 	return !slices.ContainsFunc(rows, func(row Row) bool { return !holds(row) })
 }
 
+// withoutEvenGaps forgets the blank lines of a file that has one after every row, where they set nothing apart.
+func withoutEvenGaps(rows []Row) []Row {
+	const fewest = 5
+	if len(rows) < fewest || !all(rows[1:], func(row Row) bool { return row.Gap }) {
+		return rows
+	}
+	rows = slices.Clone(rows)
+	for i := range rows {
+		rows[i].Gap = false
+	}
+	return rows
+}
+
 // NoBreakSpaces are dropped around a cell, as spaces and tabs are.
 const NoBreakSpaces = "\u00a0\u202f\u2007"
 

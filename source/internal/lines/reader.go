@@ -41,7 +41,9 @@ type Reader struct {
 
 	input *textbuf.Buffer
 	line  int64 // on which the input's text starts
-	held  frame.Holdback[Run]
+	// longRow is the length of the last run, if that was far longer than was asked for.
+	longRow int
+	held    frame.Holdback[Run]
 	// after is what Next returns after the runs that are held, once no more will come.
 	after error
 	end   end
@@ -151,7 +153,8 @@ func (r *Reader) Next(size int) (Run, error) {
 // the file, so that a fault in the rows before it is still met first.
 func (r *Reader) cut(size int) (run Run, last bool, err error) {
 	run.Line = r.line
-	for window := size; ; window *= 2 {
+	// One row far longer than size is mostly followed by others.
+	for window := max(size, r.longRow+r.longRow/32); ; window *= 2 {
 		text, last, err := r.Peek(window)
 		if err != nil {
 			return run, false, err
@@ -160,6 +163,10 @@ func (r *Reader) cut(size int) (run Run, last bool, err error) {
 		text = text[:min(len(text), window)]
 		if n := r.Syntax.Cut(text, size, last); n > 0 || text == "" {
 			run.Text = r.Take(n)
+			r.longRow = 0
+			if n > 2*size {
+				r.longRow = n
+			}
 			return run, last && n == len(text), nil
 		}
 		if end, _ := First(text); end > r.MaxLine {

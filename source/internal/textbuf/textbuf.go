@@ -41,9 +41,11 @@ func (b *Buffer) fill(size int) {
 		var got int
 		got, b.err = b.input.Read(buf[n:])
 		n += got
+		empty++
 		if got > 0 {
 			empty = 0
-		} else if empty++; empty == mostEmptyReads && b.err == nil {
+		}
+		if empty == mostEmptyReads && b.err == nil {
 			b.err = io.ErrNoProgress
 		}
 	}
