@@ -17,8 +17,11 @@ func open(t testing.TB) dbtest.DB {
 	return db
 }
 
-func openPool(t testing.TB) (dbtest.DB, *pgxpool.Pool) {
-	pool := pgtest.Connect(t, pgtest.SchemaURL(t)+"&pool_max_conns=12&timezone=UTC")
+func openPool(t testing.TB) (dbtest.DB, *pgxpool.Pool) { return openAt(t, pgtest.SchemaURL(t)+"&") }
+
+// openAt takes a URL to which a parameter can be appended.
+func openAt(t testing.TB, url string) (dbtest.DB, *pgxpool.Pool) {
+	pool := pgtest.Connect(t, url+"pool_max_conns=12&timezone=UTC")
 	other := stdlib.OpenDBFromPool(pool)
 	t.Cleanup(func() { other.Close() })
 	return dbtest.DB{Destination: postgres.Database(pool), Table: func(name string) etl.Sink { return postgres.Table(pool, name) }, SQL: other}, pool

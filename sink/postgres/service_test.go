@@ -30,9 +30,7 @@ func TestAnotherWriterInserts(t *testing.T) {
 		require.NoError(t, other.QueryRow("insert into t values (2000, 'other') returning pg_backend_pid()").Scan(&pid))
 		go func() {
 			// The row appears only once the load has looked for it, and is waiting to insert its own.
-			assert.Eventually(t, func() bool {
-				return len(db.Rows(t, "select 1 from pg_stat_activity where "+pid+" = any (pg_blocking_pids(pid))")) > 0
-			}, time.Minute, 5*time.Millisecond)
+			awaitBlocked(t, db, pid)
 			assert.NoError(t, other.Commit())
 		}()
 		require.Equal(t, want, db.Load(t, mode, numbers))
@@ -56,7 +54,10 @@ func TestAnotherWriterAfterTheSnapshot(t *testing.T) {
 func TestBackendEnds(t *testing.T) {
 	db := open(t)
 	db.Exec(t, "create table t (id bigint primary key, v text); insert into t values (0, 'old')")
-	end := func() { db.Exec(t, "select pg_terminate_backend(pid, 10000)"+writers) }
+	end := func() {
+		db.Exec(t, "select pg_terminate_backend(pid)"+writers)
+		require.Eventually(t, func() bool { return len(db.Rows(t, "select 1"+writers)) == 0 }, time.Minute, time.Millisecond)
+	}
 
 	p := db.Pipeline(etl.Replace, numbers)
 	p.ChunkSize, p.Progress = 4000, func(etl.Progress) { end() }

@@ -14,15 +14,24 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const variable = "FLATFEED_TEST_POSTGRES"
-
 // Server returns the URL in FLATFEED_TEST_POSTGRES. With none, the test is
 // skipped, or fails if FLATFEED_TEST_SERVERS is "required".
 func Server(t testing.TB) string {
 	t.Helper()
+	return fromEnvironment(t, "FLATFEED_TEST_POSTGRES", "PostgreSQL, for a user who may create databases")
+}
+
+// Pooled returns the URL of a new database through the PgBouncer in FLATFEED_TEST_PGBOUNCER, which is in transaction mode.
+func Pooled(t testing.TB) string {
+	t.Helper()
+	return newDatabase(t, fromEnvironment(t, "FLATFEED_TEST_PGBOUNCER", "PgBouncer in transaction mode"))
+}
+
+func fromEnvironment(t testing.TB, variable, what string) string {
+	t.Helper()
 	server := os.Getenv(variable)
 	if server == "" {
-		const how = "this test needs PostgreSQL: set " + variable + " to the URL of a user who may create databases, or use .ci/run"
+		how := "this test needs " + what + ": set " + variable + " to its URL, or use .ci/run"
 		if os.Getenv("FLATFEED_TEST_SERVERS") == "required" {
 			t.Fatal(how)
 		}
@@ -34,7 +43,10 @@ func Server(t testing.TB) string {
 // URL makes an empty database on the [Server], which is dropped when the test ends.
 func URL(t testing.TB) string {
 	t.Helper()
-	server := Server(t)
+	return newDatabase(t, Server(t))
+}
+
+func newDatabase(t testing.TB, server string) string {
 	name := newName()
 	exec(t, server, "create database "+name)
 	t.Cleanup(func() { exec(t, server, "drop database "+name+" with (force)") })

@@ -19,6 +19,7 @@ func Destination(t *testing.T, open func(testing.TB) DB) {
 		"a job has one execution at a time":   jobLock,
 		"a dry run leaves nothing":            dryRun,
 		"the ledger commits with the rows":    ledger,
+		"a table made anew starts afresh":     remade,
 		"a newer format is refused":           newerFormat,
 		"loads take turns":                    turns,
 		"readers see the table as it was":     readers,
@@ -103,6 +104,38 @@ func ledger(t *testing.T, db DB) {
 	db.Exec(t, "drop table t")
 	load("c", nil)
 	has(map[string]string{"c": "1"})
+}
+
+func remade(t *testing.T, db DB) {
+	conn := db.Connect(t, etl.Exclusive)
+	const odd = "'\"\\é<\n\U0001F600"
+	load := func(key string) {
+		p := db.Pipeline(etl.Append, "a\n1\n")
+		p.Sink = conn.Table("t")
+		p.BeforeCommit = func(ctx context.Context, tx etl.Tx, _ etl.Result) error {
+			return tx.(etl.LedgerTx).WriteLedger(ctx, []etl.LedgerEntry{{Key: key, Value: "1"}})
+		}
+		Summary(t, p)
+	}
+	entries := func() map[string]string {
+		found, err := conn.(etl.Ledger).ReadLedger(t.Context(), "t", []string{"first", odd})
+		require.NoError(t, err)
+		return found
+	}
+	load("first")
+	for range 2 {
+		db.Exec(t, "drop table t; create table t (a text)")
+		require.Empty(t, entries())
+		load(odd)
+		require.Equal(t, map[string]string{odd: "1"}, entries())
+	}
+	db.Exec(t, "create table copied as select * from t; drop table t; alter table copied rename to t")
+	require.Len(t, entries(), 1, "a migration's copy has the rows that the ledger speaks of")
+
+	// After a restore every table is new, the ledger too, so no mark says that this one was dropped.
+	db.Exec(t, `drop table t; create table t (a text); drop table flatfeed_format;
+		alter table flatfeed_ledger rename to dump; create table flatfeed_ledger as select * from dump`)
+	require.Len(t, entries(), 1)
 }
 
 func newerFormat(t *testing.T, db DB) {

@@ -1,0 +1,98 @@
+package sqlite_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/sink/internal/dbtest"
+	"github.com/flatfeed/flatfeed/sink/sqlite"
+)
+
+func TestFeeds(t *testing.T) { dbtest.Feeds(t, open) }
+
+func TestWhatOtherProgramsMade(t *testing.T) {
+	const times = `create table t (at datetime primary key, v text); insert into t values ('2024-01-01T10:00:00Z', 'old')`
+	dbtest.Cases(t, open, []dbtest.Case{{
+		Name: "a time key in another spelling", Schema: times,
+		Text: "at,v\n2024-01-01T10:00:00Z,new\n", Fails: "declare its type as string", Query: "select v from t", Rows: []string{"old"},
+	}, {
+		Name: "such a key as text", Schema: times, Columns: []etl.Column{{Name: "at", Type: etl.String}},
+		Text: "at,v\n2024-01-01T10:00:00Z,new\n007,x\n", Want: "updated 1; 3 INVALID_FIELD_VALUE at", Query: "select v from t", Rows: []string{"new"},
+	}, {
+		Name:   "a time key with a fraction",
+		Schema: `create table t (at datetime primary key, v text); insert into t values ('2024-01-01 10:00:00.500000', 'old')`,
+		Text:   "at,v\n2024-01-01 10:00:00.5,new\n", Want: "updated 1", Query: "select v from t", Rows: []string{"new"},
+	}, {
+		Name: "a trigger that ignores conflicts, and has text in double quotes",
+		Schema: `create table t (id integer primary key, land text, conflict_flag text); create table lands (land text primary key, at text);
+			create trigger g after insert on t begin insert or ignore into lands values (new.land, datetime("now")); end`,
+		Text: "id,land\n1,BE\n2,BE\n", Want: "created 2", Query: "select land from lands", Rows: []string{"BE"},
+	}, {
+		Name: "an index that is written in many ways",
+		Schema: `create table t ("e mail" text, gone date); insert into t values ('A,', null);
+			create unique index "i (" on t (/* ) */ trim(lower("e mail"), ',') desc) where t.gone is null -- live`,
+		Columns: []etl.Column{{Name: "e mail", Key: true}},
+		Text:    "e mail,x\na,1\n", Want: "updated 1", Rows: []string{"a|"},
+	}, {
+		Name: "a child that spells its parent in another case",
+		Schema: `create table t (id text collate nocase primary key); insert into t values ('a'), ('b');
+			create table c (p text references t on delete cascade); insert into c values ('A')`,
+		Mode: etl.Sync, Text: "id\nB\n", Fails: "use mark", Query: "select p from c", Rows: []string{"A"},
+	}})
+}
+
+func TestDeletingParentsOfChildrenWithNoIndex(t *testing.T) {
+	db := open(t)
+	db.Exec(t, `create table t (id integer primary key); create table c (p integer references t);
+		with recursive n (i) as (select 1 union all select i + 1 from n limit 4000) insert into t select i from n;
+		insert into c select 4000 from t`)
+	p := db.Pipeline(etl.Delete, dbtest.Lines("id", 4000, func(i int) string { return fmt.Sprint(i) }))
+	p.BeforeCommit = func(ctx context.Context, tx etl.Tx, _ etl.Result) error {
+		in, err := sqlite.InLoad(tx)
+		require.NoError(t, err)
+		// Making the index and dropping it again are two changes of the schema.
+		version, err := in.Query(ctx, "pragma schema_version")
+		assert.Equal(t, [][]string{{"4"}}, version)
+		return err
+	}
+	require.Equal(t, "deleted 3999; 4001 CONSTRAINT_VIOLATION", dbtest.Summary(t, p))
+	require.Equal(t, []string{"t", "c"}, db.Rows(t, "select name from sqlite_schema"))
+}
+
+func TestReplacingFilesUsesAnIndex(t *testing.T) {
+	db := open(t)
+	db.Load(t, etl.ReplaceFile, "a\n1\n")
+	require.Contains(t, db.Rows(t, "explain query plan delete from t where __source__ = 'x'")[0], "INDEX")
+}
+
+func TestSQLInTheLoadsTransaction(t *testing.T) {
+	for name, open := range map[string]func(testing.TB) dbtest.DB{"built in": open, "host": openHost} {
+		t.Run(name, func(t *testing.T) {
+			db := open(t)
+			db.Exec(t, "create table t (id integer primary key); create table log (n integer, note text)")
+			for _, failure := range []error{assert.AnError, nil} {
+				p := db.Pipeline(etl.Append, "id\n1\n2\n")
+				p.BeforeCommit = func(ctx context.Context, tx etl.Tx, _ etl.Result) error {
+					in, err := sqlite.InLoad(tx)
+					require.NoError(t, err)
+					n, err := in.Exec(ctx, "insert into log select count(*) + ?, ? from t", 10, "it's $1")
+					require.NoError(t, err)
+					require.EqualValues(t, 1, n)
+					_, err = in.Exec(ctx, "insert into log values (?, ?)", 1)
+					require.ErrorContains(t, err, "2 parameters")
+					return failure
+				}
+				_, err := p.Run(t.Context())
+				require.ErrorIs(t, err, failure)
+			}
+			require.Equal(t, []string{"12|it's $1"}, db.Rows(t, "select * from log"))
+		})
+	}
+	_, err := sqlite.InLoad(nil)
+	require.ErrorIs(t, err, etl.ErrInvalid)
+}
