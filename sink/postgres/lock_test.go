@@ -99,10 +99,7 @@ func TestALockTimeoutIsTemporary(t *testing.T) {
 // The load has written row 1 in an earlier window, and comes to row 3000. The application has those the other way round.
 func TestALoadGivesWayInADeadlock(t *testing.T) {
 	db, _ := openAt(t, pgtest.SchemaURL(t)+"&deadlock_timeout=50&")
-	db.Exec(t, `create table t (id bigint primary key, v text); insert into t select generate_series(1, 3000); create sequence tries;
-		create function f() returns trigger language plpgsql as $$ begin
-			if exists (select from (table t) t where v = 'file' and id = 2999) then perform nextval('tries'); end if; return null; end $$;
-		create trigger f before update on t execute function f()`)
+	db.Exec(t, "create table t (id bigint primary key, v text); insert into t select generate_series(1, 3000)")
 	application, err := db.SQL.Begin()
 	require.NoError(t, err)
 	var pid string
@@ -128,7 +125,7 @@ func TestALoadGivesWayInADeadlock(t *testing.T) {
 	waiting.Wait()
 	requireTemporary(t, err)
 	require.ErrorContains(t, err, "gave way")
-	require.Equal(t, []string{"false"}, db.Rows(t, "select is_called from tries"), "the window is not narrowed down while the application waits")
+	require.Equal(t, []string{"1", "3000"}, db.Rows(t, "select id from t where v is not null order by 1"))
 }
 
 func TestBehindPgBouncer(t *testing.T) {

@@ -3,6 +3,7 @@ package sqlite_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/sink/internal/dbtest"
 	"github.com/flatfeed/flatfeed/sink/sqlite"
+	"github.com/flatfeed/flatfeed/source"
 )
 
 func TestFeeds(t *testing.T) { dbtest.Feeds(t, open) }
@@ -66,7 +68,9 @@ func TestDeletingParentsOfChildrenWithNoIndex(t *testing.T) {
 
 func TestReplacingFilesUsesAnIndex(t *testing.T) {
 	db := open(t)
-	db.Load(t, etl.ReplaceFile, "a\n1\n")
+	p := db.Pipeline(etl.ReplaceFile, "")
+	p.Source = source.Reader("a.csv", strings.NewReader("a\n1\n"))
+	dbtest.Summary(t, p)
 	require.Contains(t, db.Rows(t, "explain query plan delete from t where __source__ = 'x'")[0], "INDEX")
 }
 

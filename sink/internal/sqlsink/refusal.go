@@ -16,7 +16,7 @@ type Refusal struct {
 func (l *Load) Reject(b *etl.Batch, row int, r Refusal) {
 	b.Reject(row, r.Code, r.Column, r.Detail)
 	// A trigger may have turned the row's key into that of a stored row, which the file then does not lack.
-	if l.absent != nil && l.Schema.HasTriggers && r.Code == reject.DuplicateObject && indexOf(l.Columns[:l.Keys], r.Column) >= 0 {
+	if l.absent != nil && l.HasSideEffects && r.Code == reject.DuplicateObject && indexOf(l.Columns[:l.Keys], r.Column) >= 0 {
 		l.absent.unsure = true
 	}
 }

@@ -1,8 +1,9 @@
-// Package otherdriver_test is a program of its own, since a driver cannot be unregistered.
-package otherdriver_test
+package sqlite_test
 
 import (
 	"database/sql"
+	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -13,9 +14,18 @@ import (
 	"github.com/flatfeed/flatfeed/sink/sqlite"
 )
 
-func init() { sql.Register("sqlite3", &modernc.Driver{}) }
-
 func TestAFileIsRefusedBesideAnotherDriver(t *testing.T) {
+	// A driver cannot be unregistered, so the test runs in a process of its own.
+	const child = "FLATFEED_TEST_OTHER_DRIVER"
+	if os.Getenv(child) == "" {
+		command := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+		command.Env = append(os.Environ(), child+"=1")
+		out, err := command.CombinedOutput()
+		require.NoError(t, err, string(out))
+		require.Contains(t, string(out), "--- PASS")
+		return
+	}
+	sql.Register("sqlite3", &modernc.Driver{})
 	path := filepath.Join(t.TempDir(), "data.db")
 	_, err := sqlite.Open(path)
 	require.ErrorIs(t, err, sqlite.ErrOtherDriver)
