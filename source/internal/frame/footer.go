@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // FindFooter returns the line on which the footer starts, or [NoFooter], given the last rows of the file.
@@ -155,7 +154,7 @@ func (e *ending) isNote(row Row) bool {
 	words := len(strings.Fields(first))
 	switch {
 	case e.above.kind(column).isValue(): // text has no place there
-		return like.alike == 0 && (marked || words >= phrase || (row.Gap && words > 1))
+		return like.alike == 0 && (marked || words >= phrase || (row.Gap && words > 1) || labelOf(first) != noLabel)
 	case row.Gap:
 		return marked || (alone && words >= phrase)
 	case marked && isSureNote(first):
@@ -165,71 +164,4 @@ func (e *ending) isNote(row Row) bool {
 	}
 	longer := len(first) > e.above.columns[column].longest*3/2
 	return (words >= sentence && longer) || (words >= phrase && like.lacksLead && like.lacks > 2)
-}
-
-// A label is how surely a cell names a total.
-type label uint8
-
-const (
-	noLabel    label = iota
-	maybeLabel       // a word that is also a name, as Total is
-	plainLabel       // as Closing balance or Total: is
-)
-
-var (
-	totalWords = strings.Fields(`total totals totale totales totali totaal totaux totalt sum summe somme somma suma soma gesamt insgesamt
-		balance saldo solde average mean razem celkem yhteensä итого всего 合計 合计 总计`)
-	plainWords = strings.Fields(`subtotal subtotals subtotaal gesamtsumme gesamtbetrag gesamtergebnis zwischensumme eindtotaal
-		anfangssaldo endsaldo schlusssaldo kontostand beginsaldo eindsaldo`)
-	qualifiers = strings.Fields(`grand sub sous closing opening ending beginning starting available ledger final initial net général general neuer alter`)
-	noteWords  = strings.Fields(`source sources note notes footnote footnotes quelle quellen hinweis stand bron fuente fonte nota remarque
-		copyright disclaimer generated exported printed downloaded end eof`)
-)
-
-func wordsOf(cell string) []string {
-	return strings.FieldsFunc(strings.ToLower(cell), func(c rune) bool { return !unicode.IsLetter(c) })
-}
-
-func labelOf(cell string) label {
-	const mostWords = 5
-	if len(cell) > longestValue {
-		return noLabel
-	}
-	words := wordsOf(cell)
-	if len(words) == 0 || len(words) > mostWords {
-		return noLabel
-	}
-	hasWordOf := func(list []string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(list, word) })
-	}
-	switch {
-	case hasWordOf(plainWords):
-		return plainLabel
-	case !hasWordOf(totalWords):
-		return noLabel
-	case isLabel(cell) || (len(words) == 2 && hasWordOf(qualifiers)):
-		return plainLabel
-	}
-	return maybeLabel
-}
-
-var noteMarks = []string{"*", "©", "†", "# ", "---", "___", "===", "(1)", "(a)", "[1]", "1)", "1/ "}
-
-// isNoteStart reports whether a cell starts as notes do: with a footnote's mark, a label, or a word such as Source.
-func isNoteStart(cell string) bool {
-	return hasNoteMark(cell) || hasNoteWord(cell) || strings.Contains(cell, ": ")
-}
-
-// isSureNote is isNoteStart for a column of names, which may have Source Ltd or Mission: Impossible in it.
-func isSureNote(cell string) bool {
-	return hasNoteMark(cell) || (hasNoteWord(cell) && (strings.Contains(cell, ":") || len(strings.Fields(cell)) > 2))
-}
-
-func hasNoteMark(cell string) bool {
-	return isLabel(cell) || slices.ContainsFunc(noteMarks, func(mark string) bool { return strings.HasPrefix(cell, mark) })
-}
-
-func hasNoteWord(cell string) bool {
-	words := wordsOf(cell[:min(len(cell), longestValue)])
-	return len(words) > 0 && slices.Contains(noteWords, words[0])
 }
