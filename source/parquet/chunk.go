@@ -1,6 +1,10 @@
 package parquet
 
 import (
+	"runtime"
+	"slices"
+	"sync"
+
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/limits"
 	"github.com/flatfeed/flatfeed/internal/plain"
@@ -21,31 +25,37 @@ func (c *chunk) Split(rows *etl.Rows) error {
 	if err != nil {
 		return err
 	}
+	width := len(c.reader.fields)
+	room := cellRoom.Get().(*[]string)
+	defer cellRoom.Put(room)
+	*room = slices.Grow((*room)[:0], c.rows*width)[:c.rows*width]
+	defer clear(*room)
+	if err := c.gather(*room); err != nil {
+		return err
+	}
+
 	f := c.reader.file
-	nested := assembler{cursors: c.cursors, most: f.limits.Line}
 	var total int64
-	for row := range c.rows {
-		line := c.first + int64(row)
-		cells := rows.Add(line)
+	line := c.first
+	for cells := range slices.Chunk(*room, width) {
 		size := 0
-		for i, field := range c.reader.fields {
-			if field.shape != primitive || field.repeated {
-				cells[i] = nested.cell(field)
-			} else {
-				cells[i] = c.plainCell(rows, i, row)
-			}
-			size += len(cells[i])
-			if size > f.limits.Line {
-				return limits.Line(line, f.limits.Line)
-			}
+		for _, cell := range cells {
+			size += len(cell)
 		}
-		if nested.broken {
-			return corrupt("the columns of row %d do not fit each other", line)
+		if size > f.limits.Line {
+			return limits.Line(line, f.limits.Line)
+		}
+		copy(rows.Add(line), cells)
+		for _, field := range c.reader.numbers {
+			if cells[field] != "" && isFinite(cells[field]) {
+				rows.Number(field)
+			}
 		}
 		if !sound {
 			faultBinary(rows, cells)
 		}
-		total += int64(size + len(cells))
+		total += int64(size + width)
+		line++
 	}
 	rows.CutFrom("") // the cells have been checked
 	if f.text.Add(total) > f.limits.Size {
@@ -54,15 +64,55 @@ func (c *chunk) Split(rows *etl.Rows) error {
 	return nil
 }
 
-// plainCell returns the cell of a field that is one column and in no list.
-func (c *chunk) plainCell(rows *etl.Rows, field, row int) string {
-	leaf := c.reader.fields[field]
-	s := &c.cursors[leaf.firstLeaf].spans[0]
-	cell := s.page.value(s.from + row)
-	if leaf.kind.class == number && cell != "" && isFinite(cell) {
-		rows.Number(field)
+// cellRoom holds the cells of a chunk between gathering them and handing them over.
+var cellRoom = sync.Pool{New: func() any { return new([]string) }}
+
+// gather fills in the cells of all rows. It goes a column at a time, since a page is seldom in the processor's cache.
+func (c *chunk) gather(cells []string) error {
+	width := len(c.reader.fields)
+	nested := assembler{cursors: c.cursors, most: c.reader.file.limits.Line}
+	for i, field := range c.reader.fields {
+		if field.isFlat() {
+			c.cursors[field.firstLeaf].spans[0].fill(cells[i:], width)
+			continue
+		}
+		for row := range c.rows {
+			line := c.first + int64(row)
+			cell := nested.cell(field)
+			if len(cell) > nested.most {
+				return limits.Line(line, nested.most)
+			}
+			if nested.broken {
+				return corrupt("the columns of row %d do not fit each other", line)
+			}
+			cells[row*width+i] = cell
+		}
 	}
-	return cell
+	return nil
+}
+
+// fill puts the span's values in every stride'th cell.
+func (s span) fill(cells []string, stride int) {
+	v := s.page.values
+	if s.page.places == nil {
+		for i := range s.to - s.from {
+			cells[i*stride] = v.at(s.from + i)
+		}
+		return
+	}
+	var firstBytes byte
+	for i, place := range s.page.places[s.from:s.to] {
+		if place == noValue {
+			continue
+		}
+		cell := v.at(int(place))
+		cells[i*stride] = cell
+		if cell != "" {
+			firstBytes |= cell[0]
+		}
+	}
+	// A dictionary's values lie anywhere in it. Here the processor fetches many at once, where a step would wait for each.
+	runtime.KeepAlive(firstBytes)
 }
 
 func faultBinary(rows *etl.Rows, cells []string) {

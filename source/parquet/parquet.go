@@ -26,6 +26,8 @@ type reader struct {
 	file   *file
 	schema *schema
 	fields []*node
+	// numbers has the places in fields of those that hold numbers.
+	numbers []int
 	// groups are the row groups that have not been begun.
 	groups []format.RowGroup
 	// columns read the current row group, of which left rows have not been handed out.
@@ -68,8 +70,11 @@ func open(ctx context.Context, content *io.SectionReader, settings source.Settin
 func (r *reader) Header(want etl.Want) (etl.Header, error) {
 	header := etl.Header{JSON: true}
 	r.fields = r.schema.fields(want)
-	for _, field := range r.fields {
+	for i, field := range r.fields {
 		header.Names = append(header.Names, field.path)
+		if field.isFlat() && field.kind.class == number {
+			r.numbers = append(r.numbers, i)
+		}
 	}
 	return header, nil
 }

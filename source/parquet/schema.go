@@ -146,6 +146,9 @@ func isConverted(element *format.SchemaElement, to deprecated.ConvertedType) boo
 	return element.ConvertedType.Valid && element.ConvertedType.V == to
 }
 
+// isFlat reports whether a field is one column, with a slot for each row.
+func (n *node) isFlat() bool { return n.shape == primitive && !n.repeated }
+
 // item returns the node of a list's items. Old writers left out the level between it and the repeated one.
 func (n *node) item() *node {
 	repeated := n.children[0]
