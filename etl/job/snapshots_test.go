@@ -106,6 +106,7 @@ func TestALoadPassesOnItsRowSettings(t *testing.T) {
 	r.Tables["t"] = job.Table{Columns: []etl.Column{{Name: "id", Key: true}, {Name: "name"}, {Name: "role"}, {Name: "gone", Type: etl.DateTime}}}
 	load := loads(r.feed("t.csv", "id,kind,name,role\n1,,Odd,admin\n1,,Second,\n2,test,x,\n3,,,\n", job.Warning, day(1)))[0]
 	assert.Empty(t, cmp.Diff(etl.Counters{Read: 4, Created: 2, Skipped: 2, Warned: 1}, load.Counters()))
+	assert.Equal(t, []string{"role"}, load.IgnoredColumns)
 	assert.Equal(t, "name", load.WarningCounts[0].Column)
 	assert.NotContains(t, load.WarningSamples[0].Detail, "Odd")
 
