@@ -125,9 +125,13 @@ var lastingErrors = []error{etl.ErrTooManyRejects, etl.ErrTooManyRemoved, etl.Er
 
 // newFileRecord returns the record of a file of which nothing has come yet.
 func newFileRecord(task *plan.Task) *FileRecord {
+	entry := task.Entry
+	if !task.Input {
+		entry = task.Feed.EntryOn(task.Day)
+	}
 	return &FileRecord{
 		Name:     task.Info.Name,
-		Entry:    task.Feed.EntryOn(task.Day),
+		Entry:    entry,
 		Date:     pattern.FormatDay(task.Day),
 		Optional: task.Feed.Optional,
 		Status:   Skipped,

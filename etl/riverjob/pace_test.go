@@ -17,6 +17,7 @@ func TestPace(t *testing.T) {
 		31 * time.Second: {At: "02:00"},
 		time.Minute:      {At: "03:00"},
 		time.Hour:        {Trigger: &schedule.Trigger{Poll: time.Hour}},
+		91 * time.Second: {Trigger: &schedule.Trigger{Poll: time.Hour}, Deadline: &schedule.Deadline{At: "02:01"}},
 	} {
 		assert.Equal(t, want, pace{schedule.Task{Plan: plan}, time.Minute}.Next(now).Sub(now))
 	}

@@ -84,16 +84,17 @@ type pace struct {
 	recheck time.Duration
 }
 
-// skew keeps a step from reaching a worker whose clock has not quite come to the scheduled time.
+// skew keeps a step from reaching a worker whose clock has not quite come to the scheduled time or the deadline.
 const skew = time.Second
 
 func (p pace) Next(now time.Time) time.Time {
 	next := p.task.Next(now)
-	if p.task.Plan.Trigger != nil {
-		return next
+	latest := now.Add(p.recheck)
+	if trigger := p.task.Plan.Trigger; trigger != nil {
+		latest = now.Add(cmp.Or(trigger.Poll, schedule.DefaultPoll))
 	}
-	if next.IsZero() || next.Sub(now) > p.recheck {
-		return now.Add(p.recheck)
+	if next.IsZero() || !next.Before(latest) {
+		return latest
 	}
 	return next.Add(skew)
 }
