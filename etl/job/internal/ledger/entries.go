@@ -142,10 +142,13 @@ var escapeKey = strings.NewReplacer(`|`, `\|`, `\`, `\\`)
 // Key joins parts so that no two lists give the same key. One that a database may refuse is hashed.
 func Key(kind string, parts ...string) string {
 	const longest = 600
-	key := kind
+	var joined strings.Builder
+	joined.WriteString(kind)
 	for _, part := range parts {
-		key += "|" + escapeKey.Replace(part)
+		joined.WriteByte('|')
+		joined.WriteString(escapeKey.Replace(part))
 	}
+	key := joined.String()
 	if len(key) > longest || !utf8.ValidString(key) || strings.Contains(key, "\x00") {
 		return fmt.Sprintf("%s#%x", kind, sha256.Sum256([]byte(key)))
 	}

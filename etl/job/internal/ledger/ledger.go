@@ -34,6 +34,8 @@ type Ledger struct {
 	// cache has the values by table and key, and "" for a key that is known to be absent.
 	cache  map[[2]string]string
 	wanted map[string][]string
+	// decoded has what loadEntries has returned since the last write.
+	decoded map[Subject]Entries
 	// newest has each load's [LoadEntry.Newest] as it was first read.
 	newest map[*spec.Load]time.Time
 	// replaced has the run date for which this execution last replaced each table.
@@ -53,6 +55,7 @@ func New(job string, conn etl.Conn) *Ledger {
 		stored:    stored,
 		state:     state,
 		cache:     map[[2]string]string{},
+		decoded:   map[Subject]Entries{},
 		wanted:    map[string][]string{},
 		newest:    map[*spec.Load]time.Time{},
 		replaced:  map[string]time.Time{},
@@ -102,7 +105,11 @@ func (l *Ledger) ownKeys(s Subject) []string {
 
 // Done frees the memory of the entries that are about one file alone, whose digest may be "". They can still be read.
 func (l *Ledger) Done(s Subject, digest string) {
-	for _, key := range append(l.ownKeys(s), s.contentKey(l.job, digest)) {
+	keys := l.ownKeys(s)
+	if digest != "" {
+		keys = append(keys, s.contentKey(l.job, digest))
+	}
+	for _, key := range keys {
 		delete(l.cache, [2]string{s.table(), key})
 	}
 }
@@ -149,7 +156,9 @@ func (l *Ledger) note(ctx context.Context, key string) string {
 // Entries returns what is known of a file and a load.
 func (l *Ledger) Entries(ctx context.Context, s Subject) Entries {
 	table := s.table()
-	known := Entries{Key: s.fileKey(l.job), File: l.file(ctx, s)}
+	known := l.loadEntries(ctx, Subject{Load: s.Load, Day: s.Day})
+	known.Key = s.fileKey(l.job)
+	l.Read(ctx, table, known.Key, &known.File)
 	// With no ledger a file loads on every run, unless it only added rows and its date's plain file has not just cleared them.
 	if !l.Kept() && !l.replaced[table].Equal(s.Day) {
 		if note := l.note(ctx, s.addedKey()); note != "" {
@@ -160,13 +169,6 @@ func (l *Ledger) Entries(ctx context.Context, s Subject) Entries {
 	known.Elsewhere = known.File == nil && slices.ContainsFunc(s.Load.Feed.Loads, func(other *spec.Load) bool {
 		return l.file(ctx, Subject{other, s.Name, s.Day}) != nil
 	})
-	l.Read(ctx, table, s.loadKey(l.job), &known.Load)
-	l.Read(ctx, table, l.shapeKey("header", s), &known.Header)
-	l.Read(ctx, table, l.shapeKey("ending", s), &known.LineEnd)
-	l.Read(ctx, table, s.clearedKey(), &known.LastCleared)
-	if s.Load.ClearedBy != nil {
-		l.Read(ctx, table, s.key("clearing", l.job), &known.Clearing)
-	}
 	if _, asked := l.forgotten[s.Load]; !asked && known.File == nil && pattern.FormatDay(s.Day) < known.Load.Last {
 		if date := l.note(ctx, s.forgottenKey(l.job)); l.err == nil {
 			l.forgotten[s.Load] = date
@@ -176,10 +178,31 @@ func (l *Ledger) Entries(ctx context.Context, s Subject) Entries {
 	if s.Load.KeepsSource {
 		l.Read(ctx, table, s.sourceKey(), &known.Owners)
 	}
-	if _, seen := l.newest[s.Load]; !seen && l.err == nil {
+	return known
+}
+
+// loadEntries returns the entries that are the same for all of a load's files of one day.
+func (l *Ledger) loadEntries(ctx context.Context, s Subject) Entries {
+	known, decoded := l.decoded[s]
+	if decoded {
+		return known
+	}
+	table := s.table()
+	l.Read(ctx, table, s.loadKey(l.job), &known.Load)
+	l.Read(ctx, table, l.shapeKey("header", s), &known.Header)
+	l.Read(ctx, table, l.shapeKey("ending", s), &known.LineEnd)
+	l.Read(ctx, table, s.clearedKey(), &known.LastCleared)
+	if s.Load.ClearedBy != nil {
+		l.Read(ctx, table, s.key("clearing", l.job), &known.Clearing)
+	}
+	if l.err != nil {
+		return known
+	}
+	if _, seen := l.newest[s.Load]; !seen {
 		l.newest[s.Load] = known.Load.Newest
 	}
 	known.Newest = l.newest[s.Load]
+	l.decoded[s] = known
 	return known
 }
 
@@ -214,7 +237,10 @@ func (l *Ledger) LastOutcome(ctx context.Context, s Subject, value any) {
 }
 
 // Reset has every entry read again, after a transaction of several loads was rolled back.
-func (l *Ledger) Reset() { clear(l.cache) }
+func (l *Ledger) Reset() {
+	clear(l.cache)
+	clear(l.decoded)
+}
 
 // Had reports whether each of a feed's loads has had a file of this name.
 func (l *Ledger) Had(ctx context.Context, f *spec.Feed, name string, day time.Time) bool {

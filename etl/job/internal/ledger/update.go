@@ -138,6 +138,7 @@ func HeaderOf(load *etl.Load, result *etl.Result) (HeaderEntry, bool) {
 
 // Committed takes note of entries that now last.
 func (l *Ledger) Committed(s Subject, update Update) {
+	clear(l.decoded)
 	for _, e := range update {
 		l.cache[[2]string{s.table(), e.Key}] = e.Value
 	}
@@ -145,6 +146,7 @@ func (l *Ledger) Committed(s Subject, update Update) {
 
 // Forget has entries read again, since they may or may not have been committed.
 func (l *Ledger) Forget(s Subject, update Update) {
+	clear(l.decoded)
 	for _, e := range update {
 		delete(l.cache, [2]string{s.table(), e.Key})
 	}

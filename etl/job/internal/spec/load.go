@@ -36,6 +36,9 @@ func (l *Load) TableOn(day time.Time) string { return l.Table.On(l.Feed.Shift(da
 
 // ScopeOn returns the scope for a run date as one text, which is empty if there is none.
 func (l *Load) ScopeOn(day time.Time) string {
+	if len(l.Scope) == 0 {
+		return ""
+	}
 	var parts []string
 	for _, column := range slices.Sorted(maps.Keys(l.Scope)) {
 		parts = append(parts, fmt.Sprintf("%q=%q", column, l.Scope[column].On(l.Feed.Shift(day))))
