@@ -86,3 +86,15 @@ func TestRejectsAsAWorkbookLoadAgain(t *testing.T) {
 	assert.Equal(t, "2024-01-01", r.run(job.Success, r.corrected(load)).Date)
 	assert.Equal(t, []string{"2,Ben,41", "1,Ada,99"}, r.rows("people"))
 }
+
+func TestARejectFileFindsItsEntryAmongTwoOfOneName(t *testing.T) {
+	kind := func(letter string) job.File {
+		return job.File{Name: "t.txt", Options: []source.Option{source.OnlyLines("^" + letter), source.NoHeader()}, Loads: into("t", etl.Append)}
+	}
+	r := newRig(t, kind("H"), kind("D"))
+	r.Tables["t"] = job.Table{Columns: []etl.Column{{Name: "kind"}, {Name: "n", Type: etl.Integer}}}
+	r.Files[1].Loads[0].Columns = []etl.Column{{Name: "kind", Transform: transform.Lower()}}
+	record := r.feed("t.txt", "H|1\nD|2\nD|BAD\n", job.Warning)
+	r.run(job.Success, r.corrected(loads(record)[1], "BAD", "3"))
+	assert.Equal(t, []string{"H,1", "d,2", "d,3"}, r.rows("t"))
+}

@@ -131,7 +131,7 @@ func (l *loader) run(ctx context.Context, a *attempt) (result etl.Result, err er
 	l.ledger.Committed(a.subject(), a.update)
 	if !l.ledger.Kept() {
 		loaded := a.loaded(l.recorder.id(), result, l.rules.Force)
-		l.recorder.warn(ctx, "noting an added file failed", l.ledger.NoteAdded(context.WithoutCancel(ctx), loaded, l.rejects.DryRun))
+		l.recorder.warn(ctx, "noting a loaded file failed", l.ledger.Note(context.WithoutCancel(ctx), loaded, l.rejects.DryRun))
 	}
 	if previous := a.known.File; previous != nil && previous.Digest == a.content.Digest() {
 		l.pending.obsolete = append(l.pending.obsolete, previous.RejectFiles...)

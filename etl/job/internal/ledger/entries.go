@@ -223,6 +223,9 @@ func (s Subject) addedKey() string {
 	return s.key("added", s.table(), s.Name, s.Load.Feed.PartOn(s.Day))
 }
 
+// shapeNoteKey is a key of the job's state, which stands in for one from shapeKey where there is no ledger.
+func (s Subject) shapeNoteKey(key string) string { return Key("shape", s.table(), key) }
+
 // movedKey is a key of the job's state.
 func movedKey(f *spec.Feed, day time.Time) string {
 	return Subject{Load: f.Loads[0], Day: day}.key("moved", pattern.FormatDay(day), f.PathOn(day), f.PartOn(day))

@@ -189,8 +189,8 @@ func (l *Ledger) loadEntries(ctx context.Context, s Subject) Entries {
 	}
 	table := s.table()
 	l.Read(ctx, table, s.loadKey(l.job), &known.Load)
-	l.Read(ctx, table, l.shapeKey("header", s), &known.Header)
-	l.Read(ctx, table, l.shapeKey("ending", s), &known.LineEnd)
+	l.readShape(ctx, s, "header", &known.Header)
+	l.readShape(ctx, s, "ending", &known.LineEnd)
 	l.Read(ctx, table, s.clearedKey(), &known.LastCleared)
 	if s.Load.ClearedBy != nil {
 		l.Read(ctx, table, s.key("clearing", l.job), &known.Clearing)
@@ -204,6 +204,16 @@ func (l *Ledger) loadEntries(ctx context.Context, s Subject) Entries {
 	known.Newest = l.newest[s.Load]
 	l.decoded[s] = known
 	return known
+}
+
+// readShape reads what a file is held to. With no ledger, the job's state has it.
+func (l *Ledger) readShape(ctx context.Context, s Subject, kind string, value any) {
+	key := l.shapeKey(kind, s)
+	if l.Kept() {
+		l.Read(ctx, s.table(), key, value)
+	} else {
+		l.decode(key, l.note(ctx, s.shapeNoteKey(key)), value)
+	}
 }
 
 func (l *Ledger) file(ctx context.Context, s Subject) (entry *FileEntry) {

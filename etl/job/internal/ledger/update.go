@@ -107,7 +107,8 @@ func (l *Ledger) rowEntries(loaded Loaded) (update Update) {
 	switch {
 	case loaded.Corrections != nil:
 		update = append(update, NewEntry(s.originKey(l.job, loaded.Origin), loaded.Corrections))
-	case s.Load.KeepsSource && loaded.Result.Rejected > 0:
+	case loaded.Result.Rejected > 0 && (s.Load.KeepsSource || loaded.replaces()):
+		// This also forgets the corrections of an attempt that failed, whose rows have now been cleared.
 		update = append(update, NewEntry(s.originKey(l.job, loaded.Origin), OriginEntry{Source: ValidText(s.Name)}))
 	}
 	if s.Load.Mode == etl.Append && len(loaded.Load.Key) == 0 && !s.Load.Feed.Named() && loaded.Result.Created > 0 {
@@ -152,16 +153,21 @@ func (l *Ledger) Forget(s Subject, update Update) {
 	}
 }
 
-// NoteAdded follows a commit to a destination that keeps no ledger. A catch-up or reject
-// file would pile up its rows there, so the job's state remembers it. A crash
-// between the commit and the note adds the rows once more.
-func (l *Ledger) NoteAdded(ctx context.Context, loaded Loaded, dryRun bool) error {
+// Note follows a commit to a destination that keeps no ledger. The job's state then keeps what the
+// next file is held to, and remembers a catch-up or reject file, which would otherwise pile up
+// its rows. A crash between the commit and the note adds those rows once more.
+func (l *Ledger) Note(ctx context.Context, loaded Loaded, dryRun bool) error {
 	s := loaded.Subject
 	if loaded.replaces() {
 		l.replaced[s.table()] = loaded.Turn
 	}
-	if l.Kept() || l.state == nil || dryRun {
+	if l.state == nil || dryRun {
 		return nil
+	}
+	for _, entry := range l.shapeEntries(loaded) {
+		if err := l.state.SetState(ctx, s.shapeNoteKey(entry.Key), entry.Value); err != nil {
+			return err
+		}
 	}
 	note := ""
 	if loaded.File.Added {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
@@ -28,7 +29,7 @@ var originParts = regexp.MustCompile(`^(\d{8})([0-9a-f]{6})[0-9a-f]{10}([0-9a-f]
 
 // FeedID tells a feed from the job's others, whatever the variables and the order of its files.
 func FeedID(f *spec.Feed) string {
-	return ID(f.Written.Path(), f.Values.Item, f.PartAsWritten())[:feedLen]
+	return ID(f.Written.Path(), f.Values.Item, f.PartAsWritten(), strconv.Itoa(f.Loads[0].Repeat))[:feedLen]
 }
 
 // VarsID tells a set of variables from others. It is "" for none.
