@@ -157,8 +157,6 @@ func noColumn(table, column string, columns []etl.Column) error {
 
 func (j *Job) checkFeed(f *spec.Feed) (field string, err error) {
 	switch {
-	case len(f.Loads) == 0:
-		return "loads", errors.New("a file needs at least one load")
 	case f.DateOffset < -maxOffset || f.DateOffset > maxOffset:
 		return "date_offset", fmt.Errorf("it must be within %d days", maxOffset)
 	case j.After.action == move && spec.CleanFolder(j.After.folder) == f.FolderOn(time.Time{}):

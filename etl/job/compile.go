@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -51,6 +52,9 @@ func (j *Job) feed(index int, values pattern.Values) (*spec.Feed, error) {
 	}
 	if field, err := f.Parse(); err != nil {
 		return nil, &CheckError{File: index, Load: -1, Field: field, Err: err}
+	}
+	if len(file.Loads) == 0 {
+		return nil, &CheckError{File: index, Load: -1, Field: "loads", Err: errors.New("a file needs at least one load")}
 	}
 	for i, load := range file.Loads {
 		table, err := values.Parse(load.Table, pattern.Text)
