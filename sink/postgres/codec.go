@@ -252,14 +252,7 @@ func signed(payload []byte) int64 {
 }
 
 func decodeReal(b, bits []byte) []byte {
-	return plain.AppendFloat(b, widen(float64(math.Float32frombits(wireOrder.Uint32(bits)))))
-}
-
-// widen returns the 64-bit float that is spelled as a 32-bit one is.
-func widen(narrow float64) float64 {
-	var buffer [32]byte
-	wide, _ := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], narrow, 'g', -1, 32)), 64)
-	return wide
+	return plain.AppendFloat(b, sqlsink.Widen(float64(math.Float32frombits(wireOrder.Uint32(bits)))))
 }
 
 func decodeDate(b, payload []byte) []byte {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
 
 // PostgreSQL reads much text by dropping what the type has no place for: the time of a date,
@@ -29,7 +30,7 @@ func pattern(text string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }
 
-func narrowClock(keepsOffset, listed bool) narrower {
+func narrowClock(keepsOffset, listed bool) sqlsink.Narrower {
 	return func(v etl.Value) (etl.Value, error) {
 		items := []string{string(v)}
 		if listed {

@@ -1,17 +1,11 @@
 package postgres
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/google/uuid"
-
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
 
@@ -19,11 +13,7 @@ import (
 const maxLength = 10_485_760
 
 var (
-	errUUID     = errors.New("expected a UUID")
-	errJSON     = errors.New("expected JSON")
-	errRepeated = errors.New("expected JSON with no key twice in an object, since jsonb would keep only the last")
-	errReal     = errors.New("expected a number that real holds exactly, which is about 6 digits; it is never rounded")
-	errMicros   = errors.New("expected a time to the microsecond at most; it is never rounded")
+	errMicros = errors.New("expected a time to the microsecond at most; it is never rounded")
 )
 
 func typeName(c *etl.Column, _ bool) string {
@@ -88,7 +78,7 @@ func (a *attribute) describe() etl.TableColumn {
 		}
 	case "float4":
 		c.Type = etl.Float
-		c.Narrow = narrowReal
+		c.Narrow = sqlsink.NarrowFloat32
 	case "float8":
 		c.Type = etl.Float
 	case "bool":
@@ -98,41 +88,18 @@ func (a *attribute) describe() etl.TableColumn {
 	case "timestamp", "timestamptz":
 		c.Type = etl.DateTime
 		if a.Modifier >= 0 && a.Modifier < 6 {
-			c.Narrow = narrowFraction(a.Modifier)
+			c.Narrow = sqlsink.NarrowFraction(a.Modifier)
 		}
 	case "uuid":
-		c.Narrow = narrowUUID
+		c.Narrow = sqlsink.NarrowUUID
 	case "json":
-		c.Narrow = narrowJSON
+		c.Narrow = sqlsink.NarrowJSON
 	case "jsonb":
-		c.Narrow = narrowJSONB
+		c.Narrow = sqlsink.NarrowJSONValue
 	case "enum":
-		c.Narrow = narrowEnum(a.Labels)
+		c.Narrow = sqlsink.NarrowEnum(a.Labels)
 	}
 	return c
-}
-
-type narrower = func(etl.Value) (etl.Value, error)
-
-func unless(ok bool, v etl.Value, err error) (etl.Value, error) {
-	if ok {
-		return v, nil
-	}
-	return v, err
-}
-
-func narrowReal(v etl.Value) (etl.Value, error) {
-	var buffer [32]byte
-	f, err := strconv.ParseFloat(string(v), 32)
-	return unless(err == nil && string(plain.AppendFloat(buffer[:0], widen(f))) == string(v), v, errReal)
-}
-
-func narrowFraction(digits int) narrower {
-	err := fmt.Errorf("expected a time with at most %d digits after the seconds; it is never rounded", digits)
-	return func(v etl.Value) (etl.Value, error) {
-		_, fraction, _ := strings.Cut(string(v), ".")
-		return unless(len(strings.TrimRight(fraction, "0")) <= digits, v, err)
-	}
 }
 
 func narrowMicros(v etl.Value) (etl.Value, error) {
@@ -143,60 +110,4 @@ func narrowMicros(v etl.Value) (etl.Value, error) {
 		}
 	}
 	return v, nil
-}
-
-func narrowUUID(v etl.Value) (etl.Value, error) {
-	id, err := uuid.Parse(string(v))
-	// Parse does not look at what stands in place of braces.
-	if err != nil || (len(v) == 38 && (v[0] != '{' || v[37] != '}')) {
-		return v, errUUID
-	}
-	if len(v) == 36 && !strings.ContainsAny(string(v), "ABCDEF") {
-		return v, nil
-	}
-	return etl.Value(id.String()), nil
-}
-
-func narrowJSON(v etl.Value) (etl.Value, error) { return unless(json.Valid([]byte(v)), v, errJSON) }
-
-// narrowJSONB counts the keys in the text and those that a map keeps of them.
-func narrowJSONB(v etl.Value) (etl.Value, error) {
-	written := 0
-	quoted := false
-	for i := 0; i < len(v); i++ {
-		switch c := v[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case c == ':' && !quoted:
-			written++
-		}
-	}
-	if _, err := narrowJSON(v); err != nil || written < 2 {
-		return v, err
-	}
-	var decoded any
-	decoder := json.NewDecoder(strings.NewReader(string(v)))
-	decoder.UseNumber()
-	return unless(decoder.Decode(&decoded) == nil && countKeys(decoded) == written, v, errRepeated)
-}
-
-func countKeys(value any) (n int) {
-	switch value := value.(type) {
-	case map[string]any:
-		for _, item := range value {
-			n += 1 + countKeys(item)
-		}
-	case []any:
-		for _, item := range value {
-			n += countKeys(item)
-		}
-	}
-	return n
-}
-
-func narrowEnum(labels []string) narrower {
-	err := fmt.Errorf("expected one of the column's labels: %.500s", strings.Join(labels, ", "))
-	return func(v etl.Value) (etl.Value, error) { return unless(slices.Contains(labels, string(v)), v, err) }
 }

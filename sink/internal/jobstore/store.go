@@ -113,7 +113,7 @@ func (s Store) Create(ctx context.Context) error {
 			return fmt.Errorf("making the flatfeed_* tables: %w", err)
 		}
 	}
-	_, err := s.DB.Exec(ctx, `insert into flatfeed_format values (`+strconv.Itoa(Version)+`)`)
+	_, err := s.DB.Exec(ctx, `insert into flatfeed_format values (`+strconv.Itoa(Version)+`)`+s.Dialect.Upsert("version", ""))
 	return err
 }
 

@@ -86,18 +86,6 @@ func AppendPlain(b []byte, t etl.Type, text []byte) []byte {
 	return append(b, text...)
 }
 
-// NarrowInteger returns the [etl.TableColumn.Narrow] of a signed integer that has so many bits.
-func NarrowInteger(bits int) func(etl.Value) (etl.Value, error) {
-	limit := int64(1) << (bits - 1)
-	err := fmt.Errorf("expected a whole number from %d to %d", -limit, limit-1)
-	return func(v etl.Value) (etl.Value, error) {
-		if n := v.Int(); n < -limit || n >= limit {
-			return v, err
-		}
-		return v, nil
-	}
-}
-
 // Names lists columns.
 func Names(columns []*Column) string {
 	return Join(columns, ", ", func(_ int, c *Column) string { return c.Quoted })

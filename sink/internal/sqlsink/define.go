@@ -45,10 +45,8 @@ func (d *definer) define(ctx context.Context, stored Table, hasLedger bool) (_ T
 			return nil, err
 		}
 	}
-	if stored == nil {
-		err = d.create(ctx)
-	} else {
-		err = d.grow(ctx, added)
+	if len(added) > 0 {
+		err = d.change(ctx, added, stored == nil)
 	}
 	if err == nil && d.spec.Table.FromHeader && (stored == nil || stored.Schema().Table.FromHeader) {
 		err = d.rememberOrigins(ctx, stored == nil)
@@ -59,60 +57,91 @@ func (d *definer) define(ctx context.Context, stored Table, hasLedger bool) (_ T
 	return d.session.Describe(ctx, d.name)
 }
 
-func (d *definer) create(ctx context.Context) error {
+// change makes the table, or adds columns to it.
+func (d *definer) change(ctx context.Context, added []etl.TableColumn, isNew bool) (err error) {
+	change := &Change{ID: d.id, Table: &d.spec.Table, IsNew: isNew, Columns: make([]NewColumn, len(added))}
+	for i := range added {
+		if change.Columns[i], err = d.newColumn(ctx, &added[i].Column); err != nil {
+			return err
+		}
+	}
+	if definer, ok := d.session.(Definer); ok {
+		err = definer.Define(ctx, change)
+	} else {
+		err = d.build(ctx, d.session.(Builder), change)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case isNew:
+		return fmt.Errorf("making the table %s: %w", Quote(d.id.Name), err)
+	}
+	return fmt.Errorf("adding the column %s: %w", Join(added, ", ", func(_ int, c etl.TableColumn) string { return Quote(c.Name) }), err)
+}
+
+func (d *definer) newColumn(ctx context.Context, c *etl.Column) (NewColumn, error) {
 	table := &d.spec.Table
+	has := func(names []string) bool { return slices.Contains(names, c.Name) }
+	column := NewColumn{Column: c, NeedsIndex: d.needsIndex(c)}
+	column.IsIndexed = column.NeedsIndex || c.Unique || has(table.Key) || slices.ContainsFunc(table.Unique, has)
+	if c.References == "" {
+		return column, nil
+	}
+	name, parentColumn := c.Parent()
+	id, parent, err := d.parentTable(ctx, name)
+	if err == nil {
+		column.Parent = id
+		column.ParentColumn, err = uniqueColumn(parent, parentColumn)
+	}
+	if err != nil {
+		return column, fmt.Errorf("column %q references %s: %w", c.Name, c.References, err)
+	}
+	return column, nil
+}
+
+func (d *definer) build(ctx context.Context, builder Builder, change *Change) (err error) {
+	if change.IsNew {
+		err = builder.Create(ctx, d.id, change.Table, d.definitions(change))
+	}
+	for _, c := range change.Columns {
+		if err == nil && !change.IsNew {
+			err = builder.AddColumn(ctx, d.id, c.Name, d.syntax.ColumnType(c.Column, c.IsIndexed), d.parent(c))
+		}
+		if err == nil && (c.NeedsIndex || (c.Unique && !change.IsNew)) {
+			err = builder.AddIndex(ctx, d.id, c.Name, c.Unique)
+		}
+	}
+	return err
+}
+
+// definitions returns what CREATE TABLE has between its parentheses.
+func (d *definer) definitions(change *Change) string {
+	table := change.Table
 	var columns, constraints []string
 	if len(table.Key) > 0 {
 		constraints = append(constraints, d.syntax.PrimaryKey+" ("+QuoteAll(table.Key)+")")
 	}
-	for i := range table.Columns {
-		c := &table.Columns[i].Column
-		definition := Quote(c.Name) + " " + d.columnType(c)
-		if c.Required || slices.Contains(table.Key, c.Name) {
-			definition += " NOT NULL"
-		}
-		if c.Unique && !slices.Equal(table.Key, []string{c.Name}) {
-			definition += " UNIQUE"
-		}
-		columns = append(columns, definition)
-		parent, err := d.parent(ctx, c)
-		if err != nil {
-			return err
-		}
-		if parent != "" {
-			constraints = append(constraints, "FOREIGN KEY ("+Quote(c.Name)+") REFERENCES "+parent)
+	for _, c := range change.Columns {
+		columns = append(columns, Quote(c.Name)+" "+d.syntax.ColumnType(c.Column, c.IsIndexed)+change.Constraints(c))
+		if c.ParentColumn != "" {
+			constraints = append(constraints, "FOREIGN KEY ("+Quote(c.Name)+") REFERENCES "+d.parent(c))
 		}
 	}
 	for _, names := range table.Unique {
 		constraints = append(constraints, "UNIQUE ("+QuoteAll(names)+")")
 	}
-	definitions := "\n  " + strings.Join(append(columns, constraints...), ",\n  ") + "\n"
-	if err := d.session.Create(ctx, d.id, table, definitions); err != nil {
-		return fmt.Errorf("making the table %s: %w", Quote(d.id.Name), err)
-	}
-	return d.index(ctx, table.Columns)
+	return "\n  " + strings.Join(append(columns, constraints...), ",\n  ") + "\n"
 }
 
-func (d *definer) grow(ctx context.Context, added []etl.TableColumn) error {
-	for _, c := range added {
-		parent, err := d.parent(ctx, &c.Column)
-		if err == nil {
-			err = d.session.AddColumn(ctx, d.id, c.Name, d.columnType(&c.Column), parent)
-		}
-		if err == nil && c.Unique {
-			err = d.session.AddIndex(ctx, d.id, c.Name, true)
-		}
-		if err != nil {
-			return fmt.Errorf("adding the column %q: %w", c.Name, err)
-		}
+// Constraints returns what follows a column's type in its definition. A column that a table gains may be NULL.
+func (c *Change) Constraints(column NewColumn) (words string) {
+	if c.IsNew && (column.Required || slices.Contains(c.Table.Key, column.Name)) {
+		words += " NOT NULL"
 	}
-	return d.index(ctx, added)
-}
-
-func (d *definer) columnType(c *etl.Column) string {
-	table := &d.spec.Table
-	has := func(names []string) bool { return slices.Contains(names, c.Name) }
-	return d.syntax.ColumnType(c, c.Unique || has(table.Key) || slices.ContainsFunc(table.Unique, has) || d.needsIndex(c))
+	if column.Unique && !slices.Equal(c.Table.Key, []string{column.Name}) {
+		words += " UNIQUE"
+	}
+	return words
 }
 
 // needsIndex reports whether each deleted parent, each replaced file or each scope would otherwise cost a pass over the table.
@@ -126,35 +155,15 @@ func (d *definer) needsIndex(c *etl.Column) bool {
 	return c.References != "" || leadsScope || isSource
 }
 
-func (d *definer) index(ctx context.Context, columns []etl.TableColumn) error {
-	for i := range columns {
-		if c := &columns[i].Column; d.needsIndex(c) {
-			if err := d.session.AddIndex(ctx, d.id, c.Name, false); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // parent spells the table and the column that a column references, or returns "".
-func (d *definer) parent(ctx context.Context, c *etl.Column) (string, error) {
-	if c.References == "" {
-		return "", nil
+func (d *definer) parent(c NewColumn) string {
+	switch {
+	case c.ParentColumn == "":
+		return ""
+	case d.syntax.ReferencesByName:
+		return Quote(c.Parent.Name) + " (" + Quote(c.ParentColumn) + ")"
 	}
-	name, column := c.Parent()
-	id, table, err := d.parentTable(ctx, name)
-	if err == nil {
-		column, err = uniqueColumn(table, column)
-	}
-	if err != nil {
-		return "", fmt.Errorf("column %q references %s: %w", c.Name, c.References, err)
-	}
-	parent := id.SQL()
-	if d.syntax.ReferencesByName {
-		parent = Quote(id.Name)
-	}
-	return parent + " (" + Quote(column) + ")", nil
+	return c.Parent.SQL() + " (" + Quote(c.ParentColumn) + ")"
 }
 
 func (d *definer) parentTable(ctx context.Context, name string) (TableID, *etl.Table, error) {

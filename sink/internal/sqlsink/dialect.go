@@ -28,7 +28,7 @@ type Dialect interface {
 type Syntax struct {
 	// Store is the SQL of the flatfeed_* tables.
 	Store jobstore.Dialect
-	// ColumnType spells the type of a new column. Indexed says that it is part of an index.
+	// ColumnType spells the type of a [Builder]'s new column. Indexed says that it is part of an index.
 	ColumnType func(c *etl.Column, indexed bool) string
 	// PrimaryKey is the words that start the key's constraint in a new table.
 	PrimaryKey string
@@ -57,13 +57,16 @@ type Session interface {
 	Close() error
 }
 
-// A Catalog reads and makes tables. Where a change of the schema does not roll back,
-// the session undoes it by itself when the transaction in which it was asked for is rolled back.
+// A Catalog reads tables. To make them, a session is also a [Builder] or a [Definer].
 type Catalog interface {
 	// Resolve returns the identity of a table, as a user names it.
 	Resolve(ctx context.Context, name string) (TableID, error)
 	// Describe returns nil if there is no such table.
 	Describe(ctx context.Context, name string) (Table, error)
+}
+
+// A Builder makes and grows tables step by step, inside the transaction.
+type Builder interface {
 	// Create makes a table, from what CREATE TABLE has between its parentheses. If the table is
 	// from a header, it also calls [jobstore.Store.RememberHeaderTable].
 	Create(ctx context.Context, id TableID, table *etl.Table, definitions string) error
@@ -71,6 +74,37 @@ type Catalog interface {
 	AddColumn(ctx context.Context, id TableID, name, typeName, parent string) error
 	// AddIndex adds an index on one column.
 	AddIndex(ctx context.Context, id TableID, column string, unique bool) error
+}
+
+// A Definer makes or grows a table in one step, for a database whose changes of the schema do not
+// roll back. It undoes a change by itself when the transaction in which it was asked for is rolled back.
+type Definer interface {
+	Define(ctx context.Context, change *Change) error
+}
+
+// A Change is a new table, or the columns that a table gains.
+type Change struct {
+	ID TableID
+	// Table is the whole table, as it is to be.
+	Table   *etl.Table
+	IsNew   bool
+	Columns []NewColumn
+}
+
+// A NewColumn is a column to be made.
+type NewColumn struct {
+	*etl.Column
+	// NeedsIndex asks for an index that is not unique. IsIndexed says that the column is in that or any other.
+	NeedsIndex, IsIndexed bool
+	// Parent and ParentColumn are what it refers to, unless ParentColumn is "".
+	Parent       TableID
+	ParentColumn string
+}
+
+// A KeyTabler is a [Session] that has its own way to make the temporary table for a removal's keys.
+type KeyTabler interface {
+	// CreateKeyTable makes an empty table whose columns are as those of another's key.
+	CreateKeyTable(ctx context.Context, name string, key []*Column, from TableID) error
 }
 
 // A Runner runs statements whose parameters and results are cells.
@@ -124,6 +158,8 @@ type Turn struct {
 	Shared bool
 	// Deletes says that it also takes turns with the loads of tables that refer to this one.
 	Deletes bool
+	// Dry says that the load will be rolled back.
+	Dry bool
 }
 
 // A Start is a load's transaction, and its table as it is once the load has its turn.

@@ -79,6 +79,7 @@ func (s *sink) takeTurn(ctx context.Context, session Session, spec *etl.Load) (S
 		Scope:   scopeName(spec),
 		Shared:  adds && s.isOpenedFor(etl.Shared),
 		Deletes: spec.Operations.Deletes() || spec.Clear != etl.ClearNothing || (spec.Sync && spec.Mark == nil),
+		Dry:     spec.DryRun,
 	}
 	for {
 		start, err := session.BeginLoad(ctx, s.name, turn)

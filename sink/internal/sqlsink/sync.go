@@ -214,7 +214,7 @@ func (x *tx) removeAbsent(ctx context.Context, absent *keyList) error {
 	}
 	load := x.load
 	key := load.Columns[:load.Keys]
-	_, err := x.session.Exec(ctx, "CREATE TEMPORARY TABLE "+absentTable+" AS SELECT "+Names(key)+" FROM "+load.Schema.ID.SQL()+" LIMIT 0")
+	err := x.createAbsentTable(ctx, key)
 	if err != nil {
 		return err
 	}
@@ -233,6 +233,15 @@ func (x *tx) removeAbsent(ctx context.Context, absent *keyList) error {
 		return err
 	}
 	_, err = x.session.Exec(ctx, x.sink.syntax.DropTemporary+" "+absentTable)
+	return err
+}
+
+func (x *tx) createAbsentTable(ctx context.Context, key []*Column) error {
+	id := x.load.Schema.ID
+	if tabler, ok := x.session.(KeyTabler); ok {
+		return tabler.CreateKeyTable(ctx, absentTable, key, id)
+	}
+	_, err := x.session.Exec(ctx, "CREATE TEMPORARY TABLE "+absentTable+" AS SELECT "+Names(key)+" FROM "+id.SQL()+" LIMIT 0")
 	return err
 }
 
