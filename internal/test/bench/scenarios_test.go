@@ -28,6 +28,9 @@ type scenario struct {
 	scale float64
 
 	declared, steps settings
+	// computed has the settings of columns that are added to the table, and load those of the load.
+	computed settings
+	load string
 	// undeclared makes the table from the header.
 	undeclared  bool
 	zone        string
@@ -65,10 +68,17 @@ func (s *scenario) definition(destination, mode string) string {
 		for _, name := range sampledata.Header() {
 			fmt.Fprintf(&b, "      - {%s}\n", strings.TrimSuffix("name: "+name+", "+declared[name], ", "))
 		}
+		for _, name := range slices.Sorted(maps.Keys(s.computed)) {
+			fmt.Fprintf(&b, "      - {%s}\n", strings.TrimSuffix("name: "+name+", "+declared[name], ", "))
+		}
 	}
 	fmt.Fprintf(&b, "files:\n  - name: %s\n    %s\n    loads:\n      - table: customers\n        mode: %s\n        max_rejects: 100%%\n", cmp.Or(s.file, "in.csv"), s.options, mode)
+	fmt.Fprintf(&b, "        %s\n", s.load)
 	if !s.undeclared {
 		b.WriteString("        columns:\n")
+		for _, name := range slices.Sorted(maps.Keys(s.computed)) {
+			fmt.Fprintf(&b, "          %s: {%s}\n", name, s.computed[name])
+		}
 		for _, name := range slices.Sorted(maps.Keys(steps)) {
 			fmt.Fprintf(&b, "          %s: {transform: [%s]}\n", name, steps[name])
 		}
@@ -76,7 +86,7 @@ func (s *scenario) definition(destination, mode string) string {
 	return b.String()
 }
 
-func scenarios() []scenario { return slices.Concat(shapes(), formats(), stages(), databases()) }
+func scenarios() []scenario { return slices.Concat(shapes(), formats(), frames(), stages(), wholeRows(), databases()) }
 
 // phones has a number of each of 30 countries, as it is written there or from abroad.
 var phones = strings.Split("+32 470 12 34 56|0033 6 12 34 56 78|+31 6 12345678|+49 (0)151 23456789|+34 612 34 56 78|+39 312 345 6789|+44 (0)7400 123456|+1 (201) 555-0123|"+
@@ -117,6 +127,31 @@ func formats() []scenario {
 	}
 }
 
+// frames has the settings that find the table in a file.
+func frames() []scenario {
+	return []scenario{
+		{name: "skip_footer", options: "skip_footer: 0"},
+		{name: "skip_lines", options: "skip_lines: '^#'"},
+		{name: "only_lines", options: "only_lines: '^[0-9i]'"},
+		{name: "stop_at", options: "stop_at: '^Total'"},
+		{name: "short_rows", options: "short_rows: true"},
+	}
+}
+
+func wholeRows() []scenario {
+	return []scenario{
+		{name: "text expression", computed: settings{"label": `expr: 'first_name + " " + last_name'`}},
+		{name: "decimal expression", computed: settings{"gross": "expr: 'round(balance * 1.21, 2)'"}, declared: settings{"gross": "type: decimal"}},
+		{name: "skip_if", load: `skip_if: 'title == "Dr"'`},
+		{name: "check", load: "checks: [{rule: balance < 1000000, column: balance}]"},
+		{name: "every row warns", load: "checks: [{rule: id < 0, column: id, warn: true}]"},
+		{name: "rest", change: func(n int, row []string) []string { return widen(n, row)[:18] }, computed: settings{"extra": "rest: true"}},
+		{name: "round and shift", steps: settings{"balance": `{remove_chars: "$,"}, {shift: -2}, {round: 2}`}},
+		{name: "pad", steps: settings{"postcode": `{pad: {width: 9, with: "0"}}`}},
+		{name: "regex", steps: settings{"phone": `{regex: {match: '0(\d+) (.*)', replace: '$2-$1'}}`}},
+	}
+}
+
 // stages has the steps, rules and types that the plain job does not, each added to it.
 func stages() (all []scenario) {
 	for _, step := range []string{
@@ -154,6 +189,12 @@ func databases() (all []scenario) {
 			{name: "APPEND", mode: "APPEND"},
 			{name: "REPLACE", key: "id", mode: "REPLACE", onto: true},
 			{name: "REPLACE_FILE", mode: "REPLACE_FILE", onto: true},
+			{name: "SYNC", key: "id", mode: "SYNC", onto: true},
+			{name: "SYNC, marking", key: "id", mode: "SYNC", onto: true, computed: settings{"gone": ""}, load: "mark: {column: gone, absent: y}"},
+			{name: "SYNC, in a scope", key: "tenant, id", mode: "SYNC", onto: true, computed: settings{"tenant": ""}, load: "scope: {tenant: north}"},
+			{name: "newer", key: "id", onto: true, load: "newer: last_seen"},
+			{name: "repeats", key: "id", onto: true, load: "repeats: first"},
+			{name: "BY_ROW", key: "id", mode: "BY_ROW", onto: true, rejects: true, load: "operation: {from: title, values: {M: CREATE_OR_UPDATE, F: CREATE_OR_UPDATE, Dr: DELETE}}"},
 			{name: "dry run", key: "id", dryRun: true},
 		} {
 			kind, _, _ := strings.Cut(destination, ":")
