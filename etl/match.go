@@ -39,7 +39,8 @@ func (m *matcher) candidates(tier int, name string) []int {
 		}
 		for field, spelling := range spellings {
 			if tier == foldTier {
-				spelling = colname.Fold(spelling)
+				// A blank header goes by the name that it would give a new column.
+				spelling = colname.Fold(cmp.Or(spelling, colname.Position(field)))
 			}
 			if spelling != "" {
 				m.tiers[tier][spelling] = append(m.tiers[tier][spelling], field)

@@ -59,6 +59,8 @@ type plannedColumn struct {
 	neededToDelete bool
 	// headerless marks a column that the file lacks. Its steps are run only to see that they do not compute from the row.
 	headerless bool
+	// onOffer marks a column that is read only in case a Go function asks for it. Its header counts as ignored.
+	onOffer bool
 	// lookup is set once the sink has opened the column's Lookup.
 	lookup *LookupTable
 }
@@ -167,7 +169,7 @@ func (pl *plan) hasLookups() bool {
 func (pl *plan) takenFields() []bool {
 	taken := make([]bool, len(pl.load.Header.Names))
 	for i := range pl.columns {
-		if field := pl.columns[i].field; field != noField {
+		if field := pl.columns[i].field; field != noField && !pl.columns[i].onOffer {
 			taken[field] = true
 		}
 	}

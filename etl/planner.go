@@ -271,7 +271,7 @@ func (pr *planner) add(column plannedColumn, stored bool) {
 	header := &pr.plan.load.Header
 	switch {
 	case column.field != noField:
-		column.From = header.Names[column.field]
+		column.From = cmp.Or(header.Names[column.field], column.From)
 	case column.scope != Null:
 		column.From = ""
 		column.Transform = nil
@@ -283,6 +283,7 @@ func (pr *planner) add(column plannedColumn, stored bool) {
 	isFilter := pr.filters(&column.TableColumn) || (column.NotStored && pr.pipeline.Mode == Delete)
 	column.neededToDelete = pr.identifies(&column.TableColumn) || column.Name == pr.shape.operation || isFilter
 	if !stored {
+		column.onOffer = column.NotLoaded && !pr.used[column.Name]
 		column.Lookup = Lookup{}
 		pr.unstored = append(pr.unstored, column)
 		return

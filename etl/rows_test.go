@@ -223,3 +223,17 @@ func TestLookupInTheOwnTableGoesByFileOrder(t *testing.T) {
 		assert.Equal(t, []string{"4 lookup UNKNOWN_REFERENCE boss", "7 lookup UNKNOWN_REFERENCE boss"}, reasons(result), size)
 	}
 }
+
+func TestBlankHeaderGoesByItsPosition(t *testing.T) {
+	_, got := loadInto(t, ",name\n7,a\n", etl.Pipeline{Columns: []etl.Column{{Name: "id", From: "column_1", Key: true}, name}})
+	assertRows(t, rows{{"7", "a"}}, got)
+}
+
+func TestColumnThatIsNotLoadedIsIgnoredWhateverItHolds(t *testing.T) {
+	result, got := loadInto(t, "id,age\n7,old\n", etl.Pipeline{
+		Columns: []etl.Column{id, {Name: "age", Type: etl.Integer, NotLoaded: true}},
+		Skip:    func(row etl.Row) bool { return row.Get("id") == "0" },
+	})
+	assertRows(t, rows{{"7", etl.Null}}, got)
+	assert.Equal(t, []string{"age"}, result.IgnoredColumns)
+}

@@ -129,7 +129,7 @@ func (p *Pipeline) describe(ctx context.Context) (*shape, error) {
 		}
 	}
 	if p.MustExist && stored == nil {
-		cause := errors.New("the table is not there, and must_exist keeps it from being made")
+		cause := fmt.Errorf("the table %s is not there, and must_exist keeps it from being made", cmp.Or(p.Table, "of the sink"))
 		if !describes {
 			cause = errors.New("must_exist needs a sink that can describe its table" + unwrapHint)
 		}

@@ -134,7 +134,7 @@ func frames() []scenario {
 		{name: "skip_lines", options: "skip_lines: '^#'"},
 		{name: "only_lines", options: "only_lines: '^[0-9i]'"},
 		{name: "stop_at", options: "stop_at: '^Total'"},
-		{name: "short_rows", options: "short_rows: true"},
+		{name: "short_rows", options: "csv: {short_rows: true}"},
 	}
 }
 
