@@ -30,7 +30,7 @@ type scenario struct {
 	declared, steps settings
 	// computed has the settings of columns that are added to the table, and load those of the load.
 	computed settings
-	load string
+	load     string
 	// undeclared makes the table from the header.
 	undeclared  bool
 	zone        string
@@ -86,7 +86,9 @@ func (s *scenario) definition(destination, mode string) string {
 	return b.String()
 }
 
-func scenarios() []scenario { return slices.Concat(shapes(), formats(), frames(), stages(), wholeRows(), databases()) }
+func scenarios() []scenario {
+	return slices.Concat(shapes(), formats(), frames(), stages(), wholeRows(), databases())
+}
 
 // phones has a number of each of 30 countries, as it is written there or from abroad.
 var phones = strings.Split("+32 470 12 34 56|0033 6 12 34 56 78|+31 6 12345678|+49 (0)151 23456789|+34 612 34 56 78|+39 312 345 6789|+44 (0)7400 123456|+1 (201) 555-0123|"+
