@@ -61,6 +61,25 @@ files:
 	// Output: WARNING [[A1 4]] <nil>
 }
 
+// A location of the host's own reads its own keys.
+func ExampleSettings() {
+	openVault := func(r definition.Remote) (source.Location, error) {
+		fmt.Println(r.URL, r.Text("team"), r.Flag("archive", false))
+		return &source.MemoryDir{}, nil
+	}
+	options := definition.Options{Locations: map[string]func(definition.Remote) (source.Location, error){"vault": openVault}}
+
+	_, err := definition.Parse([]byte(`name: stock
+location: {url: "vault://exports", team: buying, archiv: true}
+destination: csv:out
+files: [{name: stock.csv, loads: [{table: stock, mode: REPLACE}]}]
+`), options)
+	fmt.Println(err)
+	// Output:
+	// vault://exports buying false
+	// line 2: a location at vault:// has no key "archiv": did you mean "archive"?
+}
+
 func ExampleError() {
 	_, err := definition.Parse([]byte(`name: stock
 location: inbox

@@ -167,6 +167,16 @@ func TestInferAwkwardFiles(t *testing.T) {
 	}
 }
 
+func TestInferNamesTheTableAfterTheFile(t *testing.T) {
+	h := newHost(t)
+	for _, name := range []string{"Sales 2024-03-01.csv", "sales.parquet", "sales.txt.bak.1"} {
+		h.put(name, "a,b\n1,x\n")
+		proposal, err := definition.Infer(t.Context(), definition.Sample{Path: name, Format: "csv"}, h.Options)
+		require.NoError(t, err)
+		assert.Contains(t, h.parse(proposal.Text).Job.Tables, "sales", name)
+	}
+}
+
 func TestInferAvoidsPostgreSQLsOwnColumns(t *testing.T) {
 	_, table, rows := newHost(t).infer("t.csv", "xmin,ymin\n1,2\n")
 	assert.Equal(t, []string{"xmin_", "ymin", "1|2"}, []string{table.Columns[0].Name, table.Columns[1].Name, rows[0]})

@@ -84,8 +84,8 @@ func tableName(text string) string {
 // table leaves out the extensions, and the date that the next delivery will not have.
 func (s *Sample) table() string {
 	stem := filepath.Base(cmp.Or(s.Entry, s.Path))
-	for range 2 {
-		if extension := filepath.Ext(stem); len(extension) <= len(".ndjson") && extension != stem && !strings.Contains(extension, " ") {
+	for range 3 { // as in .csv.gz.pgp
+		if extension := filepath.Ext(stem); len(extension) <= len(".parquet") && extension != stem && !strings.Contains(extension, " ") {
 			stem = strings.TrimSuffix(stem, extension)
 		}
 	}

@@ -33,6 +33,7 @@ const (
 	mostQuietFiles = 10
 	mostFiles      = 40
 	mostReasons    = 5
+	mostCommands   = 5
 )
 
 func (s *summary) print(record job.Record) {
@@ -145,19 +146,35 @@ func (s *summary) load(load job.LoadRecord, dryRun bool) {
 	s.list("values that a step could not change", failures)
 	s.reasons(load.RejectCounts, examplesOf(load), "")
 	s.reasons(load.WarningCounts, load.WarningSamples, "loaded with a warning")
+	s.rejectFiles(load)
+}
+
+// rejectFiles lists a load's reject files, unless it has no rejects: per_stage writes its files even then.
+func (s *summary) rejectFiles(load job.LoadRecord) {
 	if load.Rejected == 0 {
-		return // per_stage writes its files even then
+		return
+	}
+	label := "reject file"
+	if len(load.RejectFiles) > 1 {
+		label = "reject file of one stage, which may have no rows"
 	}
 	for _, name := range load.RejectFiles {
 		if s.rejectFolder != "" {
 			name = filepath.Join(s.rejectFolder, filepath.FromSlash(name))
 		}
-		s.line("%sreject file: %s", indent, name)
-		if load.Status == job.Warning && !dryRun {
-			s.correctable = append(s.correctable, name)
+		s.line("%s%s: %s", indent, label, name)
+		if load.Status != job.Warning {
+			continue
 		}
+		if s.rejectFolder == "" || len(load.RejectFiles) > 1 {
+			name = anyFile
+		}
+		s.correctable = append(s.correctable, name)
 	}
 }
+
+// anyFile stands in a command for a reject file that the reader must name.
+const anyFile = "CORRECTED_FILE"
 
 // tableChanges says what the counters do not make plain.
 func (s *summary) tableChanges(load job.LoadRecord, dryRun bool) {
@@ -248,15 +265,15 @@ func (s *summary) advise(r request, record job.Record) {
 	case record.Status == job.Skipped:
 		s.line("%s", whySkipped(r, record))
 	}
-	if len(s.correctable) == 0 {
+	if len(s.correctable) == 0 || record.DryRun {
 		return
 	}
 	if r.definition.Job.AdHoc {
 		s.line("Settings are flags here, as skip_footer is --skip-footer; any other goes after --set.")
 	}
 	s.next("correct the cells in the reject file, or the settings, and load it:")
-	if s.rejectFolder == "" || len(s.correctable) > mostReasons {
-		s.correctable = []string{"CORRECTED_FILE"}
+	if len(s.correctable) > mostCommands || slices.Contains(s.correctable, anyFile) {
+		s.correctable = []string{anyFile}
 	}
 	for _, path := range s.correctable {
 		s.line("      %s", r.reload(path))

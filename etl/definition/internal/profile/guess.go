@@ -87,7 +87,7 @@ func (g *guess) see(text string, line int64) {
 }
 
 func looksNumeric(text string) bool {
-	return !strings.ContainsFunc(text, unicode.IsLetter) && strings.ContainsAny(text, digits)
+	return !strings.ContainsFunc(text, unicode.IsLetter) && strings.ContainsAny(text, digits) && text[0] != '['
 }
 
 func (g *guess) seeOrder(text string) {
