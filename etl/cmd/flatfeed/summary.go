@@ -145,7 +145,7 @@ func (s *summary) load(load job.LoadRecord, dryRun bool) {
 	}
 	s.list("values that a step could not change", failures)
 	s.reasons(load.RejectCounts, examplesOf(load), "")
-	s.reasons(load.WarningCounts, load.WarningSamples, "loaded with a warning")
+	s.reasons(load.WarningCounts, load.WarningSamples, "with a warning")
 	s.rejectFiles(load)
 }
 
@@ -154,15 +154,16 @@ func (s *summary) rejectFiles(load job.LoadRecord) {
 	if load.Rejected == 0 {
 		return
 	}
-	label := "reject file"
+	label := "reject file:"
 	if len(load.RejectFiles) > 1 {
-		label = "reject file of one stage, which may have no rows"
+		s.line("%sa reject file for each stage, with or without rows:", indent)
+		label = " "
 	}
 	for _, name := range load.RejectFiles {
 		if s.rejectFolder != "" {
 			name = filepath.Join(s.rejectFolder, filepath.FromSlash(name))
 		}
-		s.line("%s%s: %s", indent, label, name)
+		s.line("%s%s %s", indent, label, name)
 		if load.Status != job.Warning {
 			continue
 		}
@@ -255,6 +256,9 @@ func (s *summary) example(sample job.RejectSample) {
 
 // advise says what to do next, once the record has been printed.
 func (s *summary) advise(r request, record job.Record) {
+	if r.definition.Job.AdHoc && record.Setting == "" && !record.Retryable() && (record.Status == job.Failed || record.Status == job.Warning) {
+		s.line("Settings are flags here, as skip_footer is --skip-footer; any other goes after --set.")
+	}
 	switch {
 	case record.Status == job.Failed:
 		s.next("%s", s.afterFailure(r, record))
@@ -267,9 +271,6 @@ func (s *summary) advise(r request, record job.Record) {
 	}
 	if len(s.correctable) == 0 || record.DryRun {
 		return
-	}
-	if r.definition.Job.AdHoc {
-		s.line("Settings are flags here, as skip_footer is --skip-footer; any other goes after --set.")
 	}
 	s.next("correct the cells in the reject file, or the settings, and load it:")
 	if len(s.correctable) > mostCommands || slices.Contains(s.correctable, anyFile) {
@@ -291,6 +292,8 @@ func (s *summary) afterFailure(r request, record job.Record) string {
 		return "run the same command, which loads the file only if it did not commit"
 	case record.Retryable():
 		return "a failed load changes nothing; run the same command once the cause is gone"
+	case errors.Is(record.Err, etl.ErrTooManyRemoved):
+		return "a failed load changes nothing; if the file is whole and those rows should go, run again with --force"
 	case flag != "":
 		return "a failed load changes nothing; correct the file or, if it is right as it is, run again with " + flag
 	}

@@ -44,7 +44,7 @@ func TestEveryDriverIsThereAndNoneConnects(t *testing.T) {
 		require.NoError(t, err)
 		second, err := parse(t, set, "in", url)
 		require.NoError(t, err)
-		assert.Same(t, first.Job.Destination, second.Job.Destination, "jobs share a pool")
+		assert.True(t, first.Job.Destination == second.Job.Destination, "jobs share a pool")
 	}
 	assert.NoError(t, set.Close())
 }
