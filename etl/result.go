@@ -89,7 +89,7 @@ type Result struct {
 	Invalid int64
 	// RejectCounts has the reasons for rejects, the most frequent first.
 	RejectCounts []reject.Count
-	// Samples are the first 20 rejects.
+	// Samples are the first 20 rejects. A cell of over 64 KiB is cut short here.
 	Samples []reject.Reject
 	// Examples has the first reject for each of the first 100 reasons, however
 	// far down the file. Only a malformed row's has Cells.

@@ -163,3 +163,11 @@ func TestJSONFeedKeepsItsOwnRejectKeys(t *testing.T) {
 	require.NoError(t, err)
 	assertRows(t, rows{{"1", "damaged", etl.Null}}, table.Rows())
 }
+
+func TestSamplesKeepOnlyTheStartOfALargeCell(t *testing.T) {
+	large := strings.Repeat("x", 1<<20)
+	rejects := new(reject.Collector)
+	result := mustRun(t, "id,name,age\n1,a,"+large+"\n", etl.Pipeline{Rejects: rejects})
+	assert.Less(t, len(result.Samples[0].Cells[2]), 100_000)
+	assert.Len(t, rejects.Rejects()[0].Cells[2], len(large))
+}

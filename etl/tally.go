@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/flatfeed/flatfeed/reject"
 )
@@ -11,6 +12,8 @@ import (
 const (
 	maxSamples  = 20
 	maxExamples = 100
+	// maxSampleText is the most bytes that a sample keeps of a cell, or of a JSON object.
+	maxSampleText = 64 << 10
 )
 
 // A tally accounts for every row of the batches that the sink has written, and passes the rejects on in file order.
@@ -132,7 +135,7 @@ func (t *tally) addWarnings(b *Batch, end int) {
 			}
 		}
 		if len(t.result.WarningSamples) < maxSamples {
-			t.result.WarningSamples = append(t.result.WarningSamples, t.describe.invalid(b, own).Clone())
+			t.result.WarningSamples = append(t.result.WarningSamples, sampleOf(*t.describe.invalid(b, own)))
 		}
 	}
 }
@@ -160,10 +163,10 @@ func (t *tally) reject(r *reject.Reject) error {
 		if r.Code != reject.MalformedRow {
 			example.Cells = nil
 		}
-		result.Examples = append(result.Examples, example.Clone())
+		result.Examples = append(result.Examples, sampleOf(example))
 	}
 	if len(result.Samples) < maxSamples {
-		result.Samples = append(result.Samples, r.Clone())
+		result.Samples = append(result.Samples, sampleOf(*r))
 	}
 	if t.rejects == nil {
 		return nil
@@ -172,6 +175,24 @@ func (t *tally) reject(r *reject.Reject) error {
 		return fmt.Errorf("storing rejects: %w", err)
 	}
 	return nil
+}
+
+// sampleOf returns a copy of a reject that is small enough to keep.
+func sampleOf(r reject.Reject) reject.Reject {
+	r.Value = cutShort(r.Value)
+	r.Object = cutShort(r.Object)
+	r.Cells = slices.Clone(r.Cells)
+	for i, cell := range r.Cells {
+		r.Cells[i] = cutShort(cell)
+	}
+	return r.Clone()
+}
+
+func cutShort(text string) string {
+	if len(text) <= maxSampleText {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxSampleText], "") + "…"
 }
 
 // sortCounts puts the most frequent reasons first. No row may be added afterwards.
