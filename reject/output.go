@@ -44,6 +44,9 @@ type Feed struct {
 // A Collector keeps rejects in memory, for tests and small inputs. The zero
 // value is ready to use, and several loads may share one.
 type Collector struct {
+	// Limit keeps only the first so many rejects of each load. The default is all.
+	Limit int
+
 	mu      sync.Mutex
 	rejects []Reject
 }
@@ -64,7 +67,9 @@ type collection struct {
 }
 
 func (c *collection) Write(r *Reject) error {
-	c.rejects = append(c.rejects, r.Clone())
+	if limit := c.into.Limit; limit <= 0 || len(c.rejects) < limit {
+		c.rejects = append(c.rejects, r.Clone())
+	}
 	return nil
 }
 

@@ -44,7 +44,6 @@ func (im importer) withUpload(w http.ResponseWriter, r *http.Request, serve func
 		MustExist:  true,
 		Scope:      map[string]etl.Value{"tenant": etl.Value(im.tenant)},
 		Mode:       etl.CreateOrUpdate,
-		MaxRejects: etl.AtMost(1000),
 		Sink:       im.contacts,
 	}
 	if mapping := r.FormValue("mapping"); mapping != "" && json.Unmarshal([]byte(mapping), &pipeline.Mapping) != nil {
@@ -67,7 +66,7 @@ func (im importer) commit(w http.ResponseWriter, r *http.Request) { im.load(w, r
 
 func (im importer) load(w http.ResponseWriter, r *http.Request, dryRun bool) {
 	im.withUpload(w, r, func(pipeline etl.Pipeline) {
-		var collector reject.Collector
+		collector := reject.Collector{Limit: 1000}
 		files := reject.Dir(im.rejects)
 		files.Format = xlsx.RejectsOfWorkbooks()
 		pipeline.Rejects = reject.Tee(&collector, files)
@@ -95,10 +94,11 @@ type answer struct {
 // reply shows the sender a fault of the file or of the mapping. Any other is the service's, and goes to its log.
 func reply(w http.ResponseWriter, a answer, err error) {
 	failure, _ := errors.AsType[*etl.Error](err)
+	setting, _ := errors.AsType[*etl.SettingError](err)
 	switch {
 	case err == nil:
 		writeJSON(w, http.StatusOK, a)
-	case errors.Is(err, etl.ErrInvalid), failure != nil && failure.Phase != etl.Write:
+	case setting != nil && setting.Setting == "mapping", failure != nil && failure.Phase != etl.Write && !errors.Is(err, etl.ErrInvalid):
 		a.Error = err.Error()
 		a.Header, _ = errors.AsType[*etl.HeaderError](err)
 		writeJSON(w, http.StatusUnprocessableEntity, a)

@@ -249,8 +249,9 @@ func TestBadUploadsNameTheirCause(t *testing.T) {
 		assert.NotEmpty(s, s.upload(422, "/preview", "a.xlsx", "PK cut short").Error)
 		assert.NotEmpty(s, s.upload(422, "/commit", "a.csv", "email,name\na@example.com,A\n", "mapping", `{"email": {"position": 9}}`).Error)
 		assert.Contains(s, s.upload(400, "/commit", "a.csv", "email\n", "mapping", "[").Error, "mapping")
-		flooded := s.upload(422, "/commit", "a.csv", "email,name\na@example.com,A\n"+strings.Repeat("x,y\n", 200_000))
-		assert.Less(s, len(flooded.Rejects), 50_000)
+		flooded := s.upload(422, "/commit", "a.csv", "email,name\n"+strings.Repeat("x,y\n", 3000))
+		assert.EqualValues(s, 3000, flooded.Counters.Rejected)
+		assert.Equal(s, 1000, len(flooded.Rejects))
 		s.holds(globexRow)
 	})
 }
