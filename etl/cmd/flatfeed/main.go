@@ -26,17 +26,35 @@ import (
 	"github.com/flatfeed/flatfeed/etl/definition/drivers"
 )
 
-type commands struct {
-	Init    initCmd    `cmd:"" help:"Print a definition inferred from a file."`
-	Check   checkCmd   `cmd:"" help:"Check a definition, and touch nothing."`
-	Run     runCmd     `cmd:"" help:"Run a job once."`
-	Load    loadCmd    `cmd:"" help:"Load one file, with no definition."`
-	History historyCmd `cmd:"" help:"List a job's executions, newest first, or show one."`
-	Status  statusCmd  `cmd:"" help:"Say how each job last ended, and what is due or late."`
-	Serve   serveCmd   `cmd:"" help:"Run jobs on their schedules and triggers, and serve the HTTP API."`
-	Schema  schemaCmd  `cmd:"" help:"Print the JSON Schema of a definition or of a record."`
-
+// commonFlags are those of every command.
+type commonFlags struct {
 	Version kong.VersionFlag `help:"Print the version."`
+}
+
+// commandsFor returns the command that a call names, or else all of them. Building the flags of the others would slow each start.
+func commandsFor(args []string) []kong.Option {
+	var all []kong.Option
+	for _, command := range []struct {
+		name  string
+		flags any
+		help  string
+	}{
+		{"init", &initCmd{}, "Print a definition inferred from a file."},
+		{"check", &checkCmd{}, "Check a definition, and touch nothing."},
+		{"run", &runCmd{}, "Run a job once."},
+		{"load", &loadCmd{}, "Load one file, with no definition."},
+		{"history", &historyCmd{}, "List a job's executions, newest first, or show one."},
+		{"status", &statusCmd{}, "Say how each job last ended, and what is due or late."},
+		{"serve", &serveCmd{}, "Run jobs on their schedules and triggers, and serve the HTTP API."},
+		{"schema", &schemaCmd{}, "Print the JSON Schema of a definition or of a record."},
+	} {
+		option := kong.DynamicCommand(command.name, command.help, "", command.flags)
+		if len(args) > 0 && args[0] == command.name {
+			return []kong.Option{option}
+		}
+		all = append(all, option)
+	}
+	return all
 }
 
 const description = `Loads CSV, fixed-width, Excel, JSON and Parquet files into database tables. Rows that are refused come back in a file that can be corrected and loaded again.
@@ -76,8 +94,12 @@ type app struct {
 
 func main() {
 	// A load keeps only a few MiB alive, so the collector would run every few MiB of
-	// the file. Memory that counts as alive, and is never touched, spaces that out.
-	ballast := make([]byte, 14<<20)
+	// the file. Memory that counts as alive, and is never touched, spaces that out,
+	// and the lower percentage keeps a load that does need memory from doubling it.
+	ballast := make([]byte, 32<<20)
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // the first signal rolls back, and a second one kills
 	status := execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
@@ -126,7 +148,7 @@ func interruptible(ctx context.Context, stream io.Reader) func() io.Reader {
 
 func (a *app) dispatch(ctx context.Context, args []string) error {
 	answered := false // by --help or --version, after which the parser goes on
-	parser, err := kong.New(&commands{},
+	options := append(commandsFor(args),
 		kong.Name("flatfeed"),
 		kong.Description(description),
 		kong.Vars{"version": "flatfeed " + version()},
@@ -136,6 +158,7 @@ func (a *app) dispatch(ctx context.Context, args []string) error {
 		kong.BindTo(ctx, (*context.Context)(nil)),
 		flagGroups,
 	)
+	parser, err := kong.New(&commonFlags{}, options...)
 	if err != nil {
 		return err
 	}
