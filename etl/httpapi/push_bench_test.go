@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"sync"
@@ -48,6 +49,39 @@ func TestNoRowIsLostOrDoubledUnderRetries(t *testing.T) {
 	for _, table := range tables {
 		push(t, 3*retryEvery, table.id, api)
 	}
+}
+
+// Pushes that add the same keys in other orders may wait for each other, and each key is created once.
+func TestPushesOfTheSameKeys(t *testing.T) {
+	pool := pgtest.Pool(t)
+	_, err := pool.Exec(t.Context(), "create table orders (id bigint primary key, email text unique)")
+	require.NoError(t, err)
+	handler := api(t, pool)
+	var created atomic.Int64
+	var sending sync.WaitGroup
+	const rounds, keys = 6, 4000
+	for client := range clients {
+		sending.Go(func() {
+			random := rand.New(rand.NewPCG(1, uint64(client)))
+			for round := range rounds {
+				var rows []map[string]any
+				for _, n := range random.Perm(keys) {
+					rows = append(rows, map[string]any{"id": round*keys + n, "email": fmt.Sprint(round*keys+n, "@example.com")})
+				}
+				body, _ := json.Marshal(rows)
+				request := httptest.NewRequest(http.MethodPost, "/jobs/shop/tables/orders/rows", bytes.NewReader(body))
+				request.Header.Set("Authorization", "Bearer token")
+				answer := httptest.NewRecorder()
+				handler.ServeHTTP(answer, request)
+				var record job.Record
+				if assert.Equal(t, http.StatusOK, answer.Code, "%.300s", answer.Body) && assert.NoError(t, json.Unmarshal(answer.Body.Bytes(), &record)) {
+					created.Add(record.Total().Created)
+				}
+			}
+		})
+	}
+	sending.Wait()
+	assert.EqualValues(t, rounds*keys, created.Load())
 }
 
 func api(t testing.TB, pool *pgxpool.Pool) http.Handler {
