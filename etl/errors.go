@@ -20,6 +20,8 @@ var (
 	ErrEmpty = errors.New("the file has no rows")
 	// ErrTooManyRemoved is the error of a load that would have removed more rows than [Pipeline.MaxRemoved] allows.
 	ErrTooManyRemoved = errors.New("too many rows would be removed")
+	// ErrConflict is the error of a [Load.Optimistic] load that has given way to another writer.
+	ErrConflict = errors.New("another writer was in the way")
 	// ErrCommitUnknown is the one error after which rows may have been committed:
 	// the link to the database broke during the commit. A job's ledger settles it on the next run.
 	ErrCommitUnknown = errors.New("it is not known whether the load was committed")

@@ -20,6 +20,9 @@ type Load struct {
 	Mark *Mark
 	// DryRun says that the load will be rolled back, so it must move no sequence.
 	DryRun bool
+	// Optimistic says that the load will be run again if it fails with [ErrConflict]. The sink
+	// may then run it beside others, and give up where it would have to wait for one of them.
+	Optimistic bool
 	// MustResolve says that a row's outcome may depend on its stored row, or on earlier rows.
 	// The sink must then call [Batch.Resolve] for every row, in file order.
 	// When it refuses a row, it must resolve again the later rows of the batch.

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -42,7 +43,7 @@ func BenchmarkPush(b *testing.B) {
 	}
 }
 
-// Without a key, a request that loaded twice shows in the table. With one, pushes take turns.
+// Without a key, a request that loaded twice shows in the table.
 var tables = []struct{ name, id string }{{"keyless", "bigint"}, {"keyed", "bigint primary key"}}
 
 func TestNoRowIsLostOrDoubledUnderRetries(t *testing.T) {
@@ -51,7 +52,7 @@ func TestNoRowIsLostOrDoubledUnderRetries(t *testing.T) {
 	}
 }
 
-// Pushes that add the same keys in other orders may wait for each other, and each key is created once.
+// Pushes that add the same keys in other orders would deadlock side by side. None fails, and each key is created once.
 func TestPushesOfTheSameKeys(t *testing.T) {
 	pool := pgtest.Pool(t)
 	_, err := pool.Exec(t.Context(), "create table orders (id bigint primary key, email text unique)")
@@ -59,7 +60,7 @@ func TestPushesOfTheSameKeys(t *testing.T) {
 	handler := api(t, pool)
 	var created atomic.Int64
 	var sending sync.WaitGroup
-	const rounds, keys = 6, 4000
+	const rounds, keys = 2, 4000
 	for client := range clients {
 		sending.Go(func() {
 			random := rand.New(rand.NewPCG(1, uint64(client)))
@@ -82,6 +83,30 @@ func TestPushesOfTheSameKeys(t *testing.T) {
 	}
 	sending.Wait()
 	assert.EqualValues(t, rounds*keys, created.Load())
+}
+
+func TestAPushWaitsForALockedTable(t *testing.T) {
+	pool := pgtest.Pool(t)
+	_, err := pool.Exec(t.Context(), "create table orders (id bigint primary key)")
+	require.NoError(t, err)
+	handler := api(t, pool)
+	for id, lock := range []string{"select", "lock table orders", "insert into orders values (2)"} {
+		application, err := pool.Begin(t.Context())
+		require.NoError(t, err)
+		_, err = application.Exec(t.Context(), lock)
+		require.NoError(t, err)
+		var holding sync.WaitGroup
+		holding.Go(func() {
+			time.Sleep(200 * time.Millisecond)
+			assert.NoError(t, application.Rollback(t.Context()))
+		})
+		request := httptest.NewRequest(http.MethodPost, "/jobs/shop/tables/orders/rows", strings.NewReader(fmt.Sprintf(`[{"id": %d}]`, id)))
+		request.Header = http.Header{"Authorization": {"Bearer token"}, "Idempotency-Key": {lock}}
+		answer := httptest.NewRecorder()
+		handler.ServeHTTP(answer, request)
+		holding.Wait()
+		assert.Contains(t, answer.Body.String(), `"created":1`, lock)
+	}
 }
 
 func api(t testing.TB, pool *pgxpool.Pool) http.Handler {

@@ -27,7 +27,8 @@ func copyBody(dst io.Writer, w http.ResponseWriter, r *http.Request, limit int64
 	if r.ContentLength > limit {
 		return tooLarge(limit)
 	}
-	_, err := io.Copy(dst, bodyReader{http.MaxBytesReader(w, r.Body, limit)})
+	// Most bodies are small, and a larger buffer would be most of what their request allocates.
+	_, err := io.CopyBuffer(dst, bodyReader{http.MaxBytesReader(w, r.Body, limit)}, make([]byte, 8<<10))
 	return err
 }
 

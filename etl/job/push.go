@@ -98,7 +98,7 @@ func (p *pusher) pushOnce(ctx context.Context) error {
 		return unrecorded{fmt.Errorf("an idempotency key needs a destination that keeps a ledger: %w", errors.ErrUnsupported)}
 	}
 	hash := sha256.New()
-	if _, err := io.Copy(hash, io.NewSectionReader(p.rows, 0, p.rows.Size())); err != nil {
+	if _, err := io.CopyN(hash, io.NewSectionReader(p.rows, 0, p.rows.Size()), p.rows.Size()); err != nil {
 		return err
 	}
 	digest := fmt.Sprintf("%x", hash.Sum(nil))
@@ -134,11 +134,17 @@ func (p *pusher) run(ctx context.Context, output *rejects.Output, sink etl.Sink)
 	}
 	output.Files.Listing = true
 	info := source.FileInfo{Name: pushName, Size: p.rows.Size(), ModTime: x.recorder.startedAt()}
-	p.pipeline.Source = source.Content(info, io.NewSectionReader(p.rows, 0, info.Size), source.As("json"), source.Limit(p.load.Feed.Settings.Limits))
-	p.pipeline.Sink = sink
 	p.pipeline.Rejects = output
 	p.pipeline.CatchUp = true
-	result, err := p.pipeline.Run(ctx)
+	runInto := func(sink etl.Sink) (etl.Result, error) {
+		p.pipeline.Source = source.Content(info, io.NewSectionReader(p.rows, 0, info.Size), source.As("json"), source.Limit(p.load.Feed.Settings.Limits))
+		p.pipeline.Sink = sink
+		return p.pipeline.Run(ctx)
+	}
+	result, err := runInto(optimisticSink{sink})
+	if errors.Is(err, etl.ErrConflict) {
+		result, err = runInto(sink)
+	}
 	// Most pushes are spared the listing of the reject files.
 	if keep := x.job.Rejects.Keep; len(result.RejectFiles) > 0 && keep > 0 && isDue(ctx, x.conn, prunedKey, min(keep, time.Hour)) {
 		x.recorder.warn(ctx, "removing old reject files failed", x.rejects.Prune(ctx))
@@ -151,6 +157,16 @@ func (p *pusher) fileRecord(ctx context.Context, result etl.Result, err error) F
 	file := FileRecord{Name: pushName}
 	file.add(p.execution.recorder.loadRecord(ctx, pushName, p.pipeline.Table, p.load.Mode, result, err))
 	return file
+}
+
+// An optimisticSink lets a push try without waiting for its turn at the table.
+type optimisticSink struct{ sink etl.Sink }
+
+func (o optimisticSink) Unwrap() etl.Sink { return o.sink }
+
+func (o optimisticSink) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
+	load.Optimistic = true
+	return o.sink.Begin(ctx, load)
 }
 
 // A claimingSink takes an idempotency key as soon as its transaction begins, so

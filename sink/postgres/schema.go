@@ -232,6 +232,7 @@ func (t *schema) describeBehaviour() {
 	}
 	common.HasTriggers = len(t.Triggers) > 0 || t.Rules || t.Secured
 	ordinary := t.Kind == "r" && !t.Parts && !common.HasTriggers && len(common.Referrers) == 0
+	common.Ordinary = ordinary
 	common.Independent = ordinary && len(t.Indexes) == 0
 	common.Bare = ordinary && t.Readable && len(t.Indexes) == 1 && len(t.Links)+len(t.Checks) == 0 && len(common.Table.Columns) == len(t.Attributes)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
 
@@ -30,6 +31,8 @@ type session struct {
 	begun pgx.Tx
 	// ownsTransaction says that the session itself began the outermost transaction.
 	ownsTransaction bool
+	// optimistic says that the last load to begin gives way to other writers.
+	optimistic bool
 	// lock is the job's, if the session holds it.
 	lock *jobLock
 	// schemas has the last *schema that was read of each table.
@@ -89,7 +92,7 @@ func (s *session) do(ctx context.Context, exchange func(context.Context) error) 
 		return fmt.Errorf("postgres: the connection's client_encoding is %s, and text is sent in UTF-8: add client_encoding=UTF8 to the connection string", e)
 	}
 	if ctx.Done() == nil {
-		return classified(exchange(ctx))
+		return s.classified(exchange(ctx))
 	}
 	inner, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
@@ -108,7 +111,7 @@ func (s *session) do(ctx context.Context, exchange func(context.Context) error) 
 			}
 		}
 	})
-	err := classified(exchange(inner))
+	err := s.classified(exchange(inner))
 	if !stop() {
 		abandon()
 		<-cancelled
@@ -117,6 +120,14 @@ func (s *session) do(ctx context.Context, exchange func(context.Context) error) 
 		}
 	}
 	return err
+}
+
+// classified also marks the error with which an optimistic load gives way.
+func (s *session) classified(err error) error {
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && s.optimistic && e.Code == lockNotAvailable {
+		return fmt.Errorf("%w: %w", etl.ErrConflict, classified(err))
+	}
+	return classified(err)
 }
 
 // undo runs statements that roll back or unlock, and closes the connection if they fail.

@@ -15,9 +15,10 @@ import (
 	"github.com/flatfeed/flatfeed/source"
 )
 
-func TestOnlyPlainAppendsArePushedSideBySide(t *testing.T) {
+func TestOnlyAppendsToOrdinaryTablesArePushedSideBySide(t *testing.T) {
 	for columns, together := range map[string]bool{
-		"id bigint": true, "id bigint unique": false, "id bigint primary key": false, "id bigserial": true,
+		"id bigint": true, "id bigint unique": true, "id bigint primary key": true, "id bigserial": true,
+		"id bigint primary key, parent bigint references t": false,
 	} {
 		t.Run(columns, func(t *testing.T) {
 			pool := pgtest.Connect(t, pgtest.SchemaURL(t))

@@ -17,6 +17,8 @@ const (
 	// A table's statistics know nothing of the rows that this transaction has added, so
 	// a plan that scans it, ours or a foreign key's, would take quadratic time.
 	planSettings = "SELECT current_setting('enable_seqscan'), current_setting('jit'), set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"
+	// An optimistic load stops waiting long before the server would look for a deadlock.
+	giveWay = "SET LOCAL lock_timeout = '50ms'"
 )
 
 // A transaction is a whole one, or a savepoint in another.
@@ -64,7 +66,12 @@ func (s *session) BeginLoad(ctx context.Context, text string, turn sqlsink.Turn)
 		t.restore = []call{{sql: "SET LOCAL enable_seqscan = " + string(v[0])}, {sql: "SET LOCAL jit = " + string(v[1])}}
 	}}
 	var at place
-	err = t.begin(ctx, settings, name.lock(turn), name.locate(&at))
+	calls := []call{settings, name.lock(turn), name.locate(&at)}
+	s.optimistic = false
+	if turn.Optimistic {
+		calls = append(calls, call{sql: giveWay, reused: true, done: func(int64) { s.optimistic = true }})
+	}
+	err = t.begin(ctx, calls...)
 	if err == nil && turn.Deletes && at.oid != "" {
 		err = s.run(ctx, at.lockReferrers(turn))
 	}

@@ -156,6 +156,8 @@ type Turn struct {
 	Scope string
 	// Shared lets it run beside other shared loads.
 	Shared bool
+	// Optimistic says that a shared load fails with [etl.ErrConflict] rather than wait long for a row, so that none deadlock.
+	Optimistic bool
 	// Deletes says that it also takes turns with the loads of tables that refer to this one.
 	Deletes bool
 	// Dry says that the load will be rolled back.

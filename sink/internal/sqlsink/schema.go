@@ -26,6 +26,8 @@ type Schema struct {
 	RowLock string
 	// Independent says that rows which only are added cannot refuse one another, or be told to have come side by side.
 	Independent bool
+	// Ordinary is Independent but for unique indexes, so that optimistic loads may add rows side by side.
+	Ordinary bool
 	// Bare says that nothing can tell a row that stays from one that is deleted and inserted again, and that the key is the only unique index.
 	Bare bool
 }

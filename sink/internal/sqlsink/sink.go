@@ -74,13 +74,14 @@ var errNeedsTable = errors.New("the load needs the table to itself")
 
 // takeTurn begins a load's transaction, and makes or grows its table.
 func (s *sink) takeTurn(ctx context.Context, session Session, spec *etl.Load) (Start, error) {
-	adds := spec.Operations == etl.OpCreate && spec.Clear == etl.ClearNothing && len(spec.Key) == 0 && spec.MaxRows == 0
+	adds := spec.Operations == etl.OpCreate && spec.Clear == etl.ClearNothing && spec.MaxRows == 0 && (len(spec.Key) == 0 || spec.Optimistic)
 	turn := Turn{
 		Scope:   scopeName(spec),
 		Shared:  adds && s.isOpenedFor(etl.Shared),
 		Deletes: spec.Operations.Deletes() || spec.Clear != etl.ClearNothing || (spec.Sync && spec.Mark == nil),
 		Dry:     spec.DryRun,
 	}
+	turn.Optimistic = turn.Shared && spec.Optimistic
 	for {
 		start, err := session.BeginLoad(ctx, s.name, turn)
 		if err != nil {
@@ -88,7 +89,7 @@ func (s *sink) takeTurn(ctx context.Context, session Session, spec *etl.Load) (S
 		}
 		definer := definer{session: session, syntax: s.syntax, store: s.store(session), name: s.name, id: start.ID, spec: spec}
 		definer.alone = turn.Scope == "" && !turn.Shared
-		if turn.Shared && (start.Table == nil || !start.Table.Schema().Independent) {
+		if turn.Shared && !canShare(start.Table, turn) {
 			err = errNeedsTable
 		} else {
 			start.Table, err = definer.define(ctx, start.Table, s.job != nil)
@@ -103,7 +104,13 @@ func (s *sink) takeTurn(ctx context.Context, session Session, spec *etl.Load) (S
 			turn.Scope = ""
 		}
 		turn.Shared = false
+		turn.Optimistic = false
 	}
+}
+
+// canShare reports whether a table lets loads that only add rows run side by side.
+func canShare(table Table, turn Turn) bool {
+	return table != nil && (table.Schema().Independent || (turn.Optimistic && table.Schema().Ordinary))
 }
 
 // scopeName is the same for one scope in every table, and "" for none.
