@@ -129,6 +129,9 @@ func (s Store) Write(ctx context.Context, t Table, entries []etl.LedgerEntry) er
 			return err
 		}
 	}
+	if s.Marked {
+		return nil
+	}
 	identity, err := s.Dialect.Identify(ctx, s.DB, t)
 	if err != nil || identity == Same {
 		return err

@@ -69,6 +69,8 @@ type Store struct {
 	DB      DB
 	Dialect *Dialect
 	Job     string
+	// Marked spares Write a query: this transaction has found that the table is [Same].
+	Marked bool
 }
 
 func (s Store) has(ctx context.Context, table string) (bool, error) {

@@ -21,6 +21,8 @@ type definer struct {
 	spec    *etl.Load
 	// alone says that no other load is using the table. Otherwise any change returns [errNeedsTable].
 	alone bool
+	// marked is set by define if the ledger knows the table as it is.
+	marked bool
 }
 
 // define returns the table as the load needs it. Stored is the table as it is, or nil.
@@ -31,8 +33,15 @@ func (d *definer) define(ctx context.Context, stored Table, hasLedger bool) (_ T
 			return nil, err
 		}
 	}
-	dropped := false
 	if hasLedger {
+		identity, err := d.store.Dialect.Identify(ctx, d.store.DB, d.id)
+		if err != nil {
+			return nil, err
+		}
+		d.marked = identity == jobstore.Same
+	}
+	dropped := false
+	if hasLedger && !d.marked {
 		if dropped, err = d.store.Dropped(ctx, d.id); err != nil {
 			return nil, err
 		}

@@ -170,6 +170,8 @@ type Start struct {
 	ID TableID
 	// Table is nil if there is none yet.
 	Table Table
+	// marked says that the ledger knows the table as it is.
+	marked bool
 }
 
 // A Table is one that exists, as a session found it.

@@ -93,6 +93,7 @@ func (s *sink) takeTurn(ctx context.Context, session Session, spec *etl.Load) (S
 			err = errNeedsTable
 		} else {
 			start.Table, err = definer.define(ctx, start.Table, s.job != nil)
+			start.marked = definer.marked
 		}
 		if err == nil {
 			return start, nil

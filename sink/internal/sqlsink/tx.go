@@ -17,6 +17,7 @@ type tx struct {
 	table       Table
 	load        *Load
 	writer      Writer
+	marked      bool
 
 	remover  remover
 	snapshot snapshot
@@ -39,6 +40,7 @@ func SessionOf(load etl.Tx) Session {
 // prepare does all that comes between having the table and the first batch.
 func (x *tx) prepare(ctx context.Context, spec *etl.Load, start Start) (err error) {
 	x.table = start.Table
+	x.marked = start.marked
 	x.load = newLoad(spec, x.table)
 	x.load.Dry = spec.DryRun || x.sink.isOpenedFor(etl.DryRun)
 	x.remover = remover{session: x.session, table: x.table, load: x.load}
@@ -176,7 +178,9 @@ func (x *tx) sortOut(b *etl.Batch) {
 
 // WriteLedger implements [etl.LedgerTx].
 func (x *tx) WriteLedger(ctx context.Context, entries []etl.LedgerEntry) error {
-	return x.sink.store(x.session).Write(ctx, x.load.Schema.ID, entries)
+	store := x.sink.store(x.session)
+	store.Marked = x.marked
+	return store.Write(ctx, x.load.Schema.ID, entries)
 }
 
 // Flush implements [etl.Flusher].
