@@ -6,10 +6,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"flag"
 	"log"
 	"net"
 	"net/http"
@@ -39,7 +41,8 @@ const schema = `create table if not exists contacts (
 	primary key (tenant, email))`
 
 func main() {
-	if err := run(append(os.Args, "contacts.db")[1]); err != nil {
+	flag.Parse()
+	if err := run(cmp.Or(flag.Arg(0), "contacts.db")); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -87,7 +90,11 @@ func open(ctx context.Context, database string) (store, error) {
 		return store{}, err
 	}
 	db, err := sql.Open("sqlite", database)
-	return store{db, file.Table("contacts"), func() { _, _ = db.Close(), file.Close() }}, err
+	closeBoth := func() {
+		db.Close()
+		file.Close()
+	}
+	return store{db, file.Table("contacts"), closeBoth}, err
 }
 
 // routes serves each request as the tenant whose token it has. The tenant never comes from the upload.
