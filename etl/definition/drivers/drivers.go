@@ -11,6 +11,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/definition"
 	"github.com/flatfeed/flatfeed/reject"
+	"github.com/flatfeed/flatfeed/sink/mysql"
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/parquet"
 	"github.com/flatfeed/flatfeed/source/xlsx"
@@ -46,6 +47,7 @@ func (s *Set) Options() definition.Options {
 			"sqlite":     s.destination(openSQLite),
 			"postgres":   s.destination(openPostgres),
 			"postgresql": s.destination(openPostgres),
+			"mysql":      s.destination(mysql.URL),
 		},
 		Formats: []source.Format{xlsx.Format, parquet.Format},
 		FileSettings: map[string]func(*definition.Settings) (source.Option, error){

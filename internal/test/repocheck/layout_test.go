@@ -21,7 +21,7 @@ const (
 
 // layers has the public packages, each of which may import only those before it.
 var layers = strings.Fields(`reject etl transform transform/phone transform/expr validate source source/xlsx source/parquet source/pgp source/sftp source/ftp source/s3 source/azure source/gcs source/web
-	sink sink/sqlite sink/postgres sink/sinktest transform/steptest source/sourcetest etl/job etl/schedule etl/notify etl/telemetry etl/telemetry/metrics etl/httpapi etl/riverjob etl/definition etl/definition/drivers etl/cmd/flatfeed`)
+	sink sink/sqlite sink/postgres sink/mysql sink/sinktest transform/steptest source/sourcetest etl/job etl/schedule etl/notify etl/telemetry etl/telemetry/metrics etl/httpapi etl/riverjob etl/definition etl/definition/drivers etl/cmd/flatfeed`)
 
 func goCommand(t *testing.T, args ...string) string {
 	t.Helper()

@@ -1,0 +1,330 @@
+package mysql
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
+)
+
+var errNoDatabase = fmt.Errorf("%w: the connection to MySQL names no database", etl.ErrInvalid)
+
+// pattern compiles an expression when it is first used.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+const (
+	quotedName = "`(?:[^`]|``)+`|" + `"(?:[^"]|"")+"`
+	namePart   = "(" + quotedName + "|[^`\".][^.]*)"
+)
+
+var (
+	nameForm    = pattern(`^(?:` + namePart + `\.)?` + namePart + `$`)
+	quotedNames = pattern(quotedName)
+	commentForm = pattern(`flatfeed (\w{26})( from a header)?(?:; unfinished (\w{26}))?`)
+)
+
+func unquote(name string) string {
+	if name == "" || (name[0] != '`' && name[0] != '"') {
+		return name
+	}
+	return strings.ReplaceAll(name[1:len(name)-1], name[:1]+name[:1], name[:1])
+}
+
+// namesIn lists the columns that an expression of the catalog's reads.
+func namesIn(expression string) (names []string) {
+	for _, quoted := range quotedNames().FindAllString(expression, -1) {
+		if name := unquote(quoted); !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (s *session) Resolve(_ context.Context, name string) (id sqlsink.TableID, err error) {
+	parts := nameForm().FindStringSubmatch(name)
+	if parts == nil {
+		return id, fmt.Errorf("%w: the table %q must be named as table or database.table, with a part that has a dot in backticks", etl.ErrInvalid, name)
+	}
+	id = sqlsink.TableID{Schema: cmp.Or(unquote(parts[1]), s.conn.server.database), Name: unquote(parts[2])}
+	if id.Schema == "" {
+		return id, errNoDatabase
+	}
+	if s.conn.server.foldsNames {
+		id = sqlsink.TableID{Schema: strings.ToLower(id.Schema), Name: strings.ToLower(id.Name)}
+	}
+	return id, sqlsink.CheckName(id.Name)
+}
+
+// An entry is a table's row in the catalog.
+type entry struct {
+	// engine is "" for a view.
+	engine, comment string
+	// created is in seconds since 1970, and isYoung says that this is about now.
+	created string
+	isYoung bool
+
+	// The rest is in the comment of a table that flatfeed has made.
+	token      string
+	fromHeader bool
+	// unfinished is the token of a change whose load has not been seen to end. It is the table's own if the change made it.
+	unfinished string
+}
+
+func (e *entry) identity() string { return cmp.Or(e.token, e.created) }
+
+func (e *entry) kind() string {
+	if e.engine == "" {
+		return "a view"
+	}
+	return "a table of the engine " + e.engine
+}
+
+// isTable is the condition on the catalog's columns, which start with a prefix, that picks one table.
+func isTable(prefix string, id sqlsink.TableID) string {
+	return prefix + "table_schema = " + literal(id.Schema) + " AND " + prefix + "table_name = " + literal(id.Name)
+}
+
+// readEntry returns nil if there is no such table.
+func readEntry(ctx context.Context, conn *connection, id sqlsink.TableID) (*entry, error) {
+	rows, err := conn.texts(ctx, `SELECT engine, table_comment, FLOOR(UNIX_TIMESTAMP(create_time)), create_time > NOW() - INTERVAL 2 SECOND
+		FROM information_schema.tables WHERE `+isTable("", id))
+	if len(rows) == 0 {
+		return nil, err
+	}
+	row := rows[0]
+	e := &entry{engine: row[0], comment: row[1], created: row[2], isYoung: row[3] == "1"}
+	if parts := commentForm().FindStringSubmatch(e.comment); parts != nil {
+		e.token = parts[1]
+		e.fromHeader = parts[2] != ""
+		e.unfinished = parts[3]
+	}
+	return e, err
+}
+
+// find returns a table's entry, or nil, once what another load has left unfinished is settled.
+func (s *session) find(ctx context.Context, id sqlsink.TableID) (*entry, error) {
+	if standIn := s.standIn(id); standIn != nil {
+		return &standIn.entry, nil
+	}
+	found, err := readEntry(ctx, s.conn, id)
+	isOurs := slices.ContainsFunc(s.changes, func(c *change) bool { return c.id == id })
+	if found == nil || found.unfinished == "" || isOurs || s.isBorrowed() || slices.Contains(s.tidied, id) {
+		return found, err
+	}
+	s.tidied = append(s.tidied, id)
+	if err := s.tidy(ctx, id); err != nil {
+		return nil, err
+	}
+	return readEntry(ctx, s.conn, id)
+}
+
+func (s *session) Describe(ctx context.Context, name string) (sqlsink.Table, error) {
+	id, err := s.Resolve(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	t, err := s.describe(ctx, id)
+	if t == nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// A table is one as a session found it.
+type table struct {
+	session    *session
+	entry      *entry
+	schema     sqlsink.Schema
+	attributes []*attribute
+	// indexes are the unique ones, also those that the schema leaves out.
+	indexes []*index
+	// parents are the table's own foreign keys.
+	parents []*foreignKey
+	// bypassesKeys says that a dry run must check them in the server's place.
+	bypassesKeys bool
+}
+
+// An index is a unique one.
+type index struct {
+	name string
+	key  sqlsink.Key
+}
+
+// A foreignKey is one that the server has, or that it cannot have yet and that loads must therefore check.
+type foreignKey struct {
+	*sqlsink.Link
+	parent    sqlsink.TableID
+	isPending bool
+}
+
+func (t *table) Schema() *sqlsink.Schema { return &t.schema }
+
+func (t *table) isSelfReferring() bool {
+	return slices.ContainsFunc(t.parents, func(key *foreignKey) bool { return key.Own })
+}
+
+// Removing lets a parent go along with its children, which InnoDB refuses since it checks row by row.
+// By then remove has locked the rows, and found that none which stays refers to them.
+func (t *table) Removing(ctx context.Context, remove func() error) error {
+	err := remove()
+	if !t.isSelfReferring() || !slices.Contains([]uint16{erReferenced, erCascadeDepth, erEngine}, serverError(err).Number) {
+		return err
+	}
+	return t.session.conn.withoutKeyChecks(ctx, remove)
+}
+
+func (t *table) attribute(name string) *attribute {
+	i := slices.IndexFunc(t.attributes, func(a *attribute) bool { return strings.EqualFold(a.name, name) })
+	if i < 0 {
+		return nil
+	}
+	return t.attributes[i]
+}
+
+func (s *session) describe(ctx context.Context, id sqlsink.TableID) (*table, error) {
+	found, err := s.find(ctx, id)
+	if found == nil {
+		return nil, err
+	}
+	t := &table{session: s, entry: found, schema: sqlsink.Schema{ID: id, RowLock: updateLock}}
+	t.schema.Table.FromHeader = found.fromHeader
+	for _, read := range [...]func(context.Context) error{t.readColumns, t.readIndexes, t.readParents, t.readTriggers} {
+		if err := read(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+// readAttributes uses SHOW, which unlike the catalog knows temporary tables.
+func readAttributes(ctx context.Context, conn *connection, table string) (attributes []*attribute, err error) {
+	err = conn.query(ctx, "SHOW FULL COLUMNS FROM "+table, func(raw []sql.RawBytes) {
+		row := toStrings(raw)
+		a := &attribute{name: row[0], typeName: row[1], collation: row[2], required: row[3] == "NO", comment: row[8]}
+		a.counts = strings.Contains(row[6], "auto_increment")
+		a.hasDefault = raw[5] != nil || a.counts
+		a.generated = strings.Contains(row[6], " GENERATED")
+		attributes = append(attributes, a)
+	})
+	return attributes, err
+}
+
+func (t *table) readColumns(ctx context.Context) (err error) {
+	s := t.session
+	if t.attributes, err = readAttributes(ctx, s.conn, s.bind(t.schema.ID.SQL(), nil)); err != nil {
+		return err
+	}
+	for _, a := range t.attributes {
+		if a.repertoire, err = readRepertoire(ctx, s.conn, a.charset()); err != nil {
+			return err
+		}
+		a.describe()
+		if !a.generated {
+			t.schema.Table.Columns = append(t.schema.Table.Columns, a.column)
+		}
+	}
+	return nil
+}
+
+func (t *table) readIndexes(ctx context.Context) error {
+	rows, err := t.session.Query(ctx, "SHOW INDEX FROM "+t.schema.ID.SQL())
+	for _, row := range rows {
+		const nonUnique, name, position, column, expression = 1, 2, 3, 4, 14
+		if row[nonUnique] != "0" {
+			continue
+		}
+		if row[position] == "1" {
+			t.indexes = append(t.indexes, &index{name: row[name], key: sqlsink.Key{Primary: row[name] == "PRIMARY"}})
+		}
+		key := &t.indexes[len(t.indexes)-1].key
+		term := sqlsink.Term{Column: row[column]}
+		names := []string{term.Column}
+		if term.Column == "" {
+			term.Expression = strings.NewReplacer(`\'`, `'`, `\\`, `\`).Replace(row[expression])
+			names = namesIn(term.Expression)
+		}
+		key.Terms = append(key.Terms, term)
+		key.Columns = append(key.Columns, slices.DeleteFunc(names, func(name string) bool { return slices.Contains(key.Columns, name) })...)
+	}
+	for _, index := range t.indexes {
+		t.schema.AddKey(&index.key)
+	}
+	return err
+}
+
+func (t *table) readTriggers(ctx context.Context) error {
+	id := t.schema.ID
+	found, err := t.session.Query(ctx, "SELECT 1 FROM information_schema.triggers WHERE event_object_schema = $1 AND event_object_table = $2", id.Schema, id.Name)
+	t.schema.HasTriggers = len(found) > 0
+	return err
+}
+
+// readForeignKeys returns those that meet a condition on the catalog's key_column_usage.
+func readForeignKeys(ctx context.Context, conn *connection, condition string) (keys []*foreignKey, err error) {
+	rows, err := conn.texts(ctx, `SELECT table_schema, table_name, column_name, referenced_table_schema, referenced_table_name, referenced_column_name, ordinal_position
+		FROM information_schema.key_column_usage WHERE referenced_table_name IS NOT NULL AND `+condition+`
+		ORDER BY CAST(table_schema AS BINARY), CAST(table_name AS BINARY), constraint_name, ordinal_position`)
+	for _, row := range rows {
+		child := sqlsink.TableID{Schema: row[0], Name: row[1]}
+		parent := sqlsink.TableID{Schema: row[3], Name: row[4]}
+		if row[6] == "1" {
+			keys = append(keys, newForeignKey(child, parent))
+		}
+		key := keys[len(keys)-1]
+		key.ChildColumns = append(key.ChildColumns, row[2])
+		key.ParentColumns = append(key.ParentColumns, row[5])
+	}
+	return keys, err
+}
+
+// newForeignKey returns one with no columns yet. InnoDB always has an index on the child's.
+func newForeignKey(child, parent sqlsink.TableID) *foreignKey {
+	return &foreignKey{parent: parent, Link: &sqlsink.Link{Child: child.SQL(), Parent: parent.SQL(), Own: child == parent, Indexed: true}}
+}
+
+func (t *table) readParents(ctx context.Context) (err error) {
+	id := t.schema.ID
+	if t.parents, err = readForeignKeys(ctx, t.session.conn, isTable("", id)); err != nil {
+		return err
+	}
+	// The server checks no foreign key of a stand-in, and none against one.
+	isBypassed := func(key *foreignKey) bool { return t.session.standIn(key.parent) != nil }
+	t.bypassesKeys = t.session.standIn(id) != nil || slices.ContainsFunc(t.parents, isBypassed)
+	for _, key := range t.parents {
+		key.isPending = t.bypassesKeys
+	}
+	if t.entry.unfinished != "" {
+		t.parents = append(t.parents, pendingKeys(id, t.entry, t.attributes)...)
+	}
+	table := &t.schema.Table
+	position := func(key *foreignKey) int { return table.Index(key.ChildColumns[0]) }
+	slices.SortStableFunc(t.parents, func(a, b *foreignKey) int { return position(a) - position(b) })
+	for _, key := range t.parents {
+		if len(key.ChildColumns) == 1 && position(key) >= 0 {
+			table.Columns[position(key)].References = key.parent.Name + "." + key.ParentColumns[0]
+		}
+	}
+	return nil
+}
+
+// readReferrers is apart from describe, since MariaDB opens every table of the server to answer it.
+func (t *table) readReferrers(ctx context.Context) error {
+	id := t.schema.ID
+	keys, err := readForeignKeys(ctx, t.session.conn, isTable("referenced_", id))
+	for _, key := range append(keys, t.session.pendingReferrers(id)...) {
+		// The catalog may ignore the case of names, and MySQL cannot join a temporary table with itself.
+		if strings.EqualFold(key.Parent, id.SQL()) && (key.parent == id || t.session.conn.server.foldsNames) && !(key.Own && t.session.standIn(id) != nil) {
+			t.schema.Referrers = append(t.schema.Referrers, key.Link)
+		}
+	}
+	return err
+}
