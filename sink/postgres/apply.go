@@ -34,6 +34,23 @@ func (w *writer) Undo(ctx context.Context) error {
 	return w.session.run(ctx, call{sql: "ROLLBACK TO " + savepoint})
 }
 
+// BeginGroup implements [sqlsink.Grouper]. The server remembers 64 subtransactions that have written,
+// and past that every connection has to look them up in a table.
+func (w *writer) BeginGroup() { w.saved = false }
+
+// EndGroup implements [sqlsink.Grouper].
+func (w *writer) EndGroup(ctx context.Context, undo bool) error {
+	var calls []call
+	if w.saved {
+		calls = append(calls, call{sql: "RELEASE " + savepoint})
+	}
+	if undo {
+		calls = append(calls, call{sql: "ROLLBACK TO " + savepoint})
+	}
+	w.saved = true
+	return w.session.run(ctx, calls...)
+}
+
 // Copy implements [sqlsink.WindowRows].
 func (w *writer) Copy(ctx context.Context, encoded []byte, rows int) error {
 	return w.copy(ctx, w.save(), encoded, rows)

@@ -35,6 +35,8 @@ func TestDestination(t *testing.T) { dbtest.Destination(t, open) }
 
 func BenchmarkLoads(b *testing.B) { dbtest.Loads(b, open) }
 
+func BenchmarkLookups(b *testing.B) { dbtest.Lookups(b, open) }
+
 func BenchmarkPushes(b *testing.B) { dbtest.Pushes(b, open) }
 
 func TestModel(t *testing.T) {

@@ -59,6 +59,9 @@ func Loads(b *testing.B, open func(testing.TB) DB) {
 		{"one key", plain, etl.CreateOrUpdate, false, func(i int) string { return row(1, i, 0, i) }, 0},
 		{"changed", plain, etl.CreateOrUpdate, true, changed, 0},
 		{"delete", plain, etl.Delete, true, clean, 0},
+		{"shuffled delete", plain, etl.Delete, true, changed, 0},
+		{"shuffled replace", plain, etl.Replace, true, changed, 0},
+		{"shuffled sync", plain, etl.Sync, true, changed, 0},
 		{"replace", plain, etl.Replace, true, clean, 0},
 	} {
 		b.Run(c.name, func(b *testing.B) {
@@ -76,6 +79,36 @@ func Loads(b *testing.B, open func(testing.TB) DB) {
 				result, err := db.Pipeline(c.mode, text).Run(b.Context())
 				require.NoError(b, err)
 				require.Equal(b, c.rejected, result.Rejected)
+			}
+		})
+	}
+}
+
+// Lookups times a million rows that each look up one of a million parents, and the same rows with the parents' ids.
+func Lookups(b *testing.B, open func(testing.TB) DB) {
+	const n = 1_000_000
+	db := open(b)
+	db.Exec(b, "create table p (id bigint primary key, mail text unique)")
+	parents := db.Pipeline(etl.Append, Lines("id,mail", n, func(i int) string { return fmt.Sprintf("%d,%07[1]d@mail.example", i) }))
+	parents.Sink = db.Table("p")
+	Summary(b, parents)
+	db.Exec(b, "analyze p")
+	text := Lines("id,parent_id,mail,day,amount,note", n, func(i int) string {
+		return fmt.Sprintf("%d,%d,%07[2]d@mail.example,2024-03-15,%d.25,%d Long Street", i, i*7919%n+1, i%1000, i%400)
+	})
+	for _, c := range []struct {
+		name   string
+		parent etl.Column
+	}{
+		{"without", etl.Column{Name: "parent", From: "parent_id"}},
+		{"with", etl.Column{Name: "parent", From: "mail", Lookup: etl.Lookup{Table: "p", By: "mail", Take: "id"}}},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				db.Exec(b, "drop table if exists t; create table t (id integer primary key, parent bigint, day date, amount numeric(12,2), note text)")
+				b.StartTimer()
+				require.Equal(b, "created 1000000", db.Load(b, etl.Append, text, c.parent))
 			}
 		})
 	}

@@ -3,18 +3,12 @@ package sqlsink
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
 )
 
-const (
-	// windowBytes is large enough to hide a round trip, and small enough for several batches to be in memory.
-	windowBytes = 1 << 20
-	// maxTries is how often one row is tried while other writers keep changing it.
-	maxTries = 4
-)
+// windowBytes is large enough to hide a round trip, and small enough for several batches to be in memory.
+const windowBytes = 1 << 20
 
 // ErrUnexpected says that the table was not as it had been looked up, or that the database passed over a row.
 var ErrUnexpected = errors.New("a row was not as expected")
@@ -132,7 +126,7 @@ func (w *WindowWriter) Write(ctx context.Context, b *etl.Batch, rows []int, hint
 		}
 	}
 	w.dropUnsafeHints(hints)
-	if err := w.writeWindows(ctx, b, rows, hints); err != nil {
+	if err := w.writeWindows(ctx, b, narrowing{rows: rows, hints: hints}, new(group)); err != nil {
 		return err
 	}
 	w.copies.written(outcomes(b, etl.Created) == b.Len())
@@ -195,116 +189,3 @@ func (w *WindowWriter) undo(ctx context.Context, failure error) (Fault, error) {
 	return fault, w.rows.Undo(ctx)
 }
 
-// A narrowing is the state of the search for the rows of a batch that the database refuses.
-type narrowing struct {
-	rows  []int
-	hints []Hint
-	// suspects is how many of the first rows hold one that has failed, or 0.
-	suspects int
-	// sound counts the rows that were written since the last refusal.
-	sound int
-	// tries counts the failures of the first row by itself, and deadlocks those of any window since one was written.
-	tries, deadlocks int
-}
-
-// writeWindows takes rows in windows, which narrow towards a row that the database refuses and widen again after it.
-func (w *WindowWriter) writeWindows(ctx context.Context, b *etl.Batch, rows []int, hints []Hint) error {
-	s := narrowing{rows: rows, hints: hints}
-	for len(s.rows) > 0 {
-		size := len(s.rows)
-		if s.suspects > 0 {
-			size = (s.suspects + 1) / 2
-		} else if w.stride > 0 {
-			size = min(size, w.stride)
-		}
-		w.window.reset(b, s.rows[:size], s.hints)
-		done, culprit, failure := w.writeWindow(ctx)
-		if failure == nil {
-			w.advance(&s, size, done)
-		} else if err := w.narrow(ctx, &s, culprit, failure); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// writeWindow writes the first of the window's rows, at least one, and returns how many.
-// If it fails, it returns which is at fault, or [AnyRow].
-func (w *WindowWriter) writeWindow(ctx context.Context) (done, culprit int, err error) {
-	if err := w.rows.Find(ctx, &w.window); err != nil {
-		return 0, AnyRow, err
-	}
-	runs, done := w.planner.plan(&w.window)
-	if len(runs) > 0 {
-		if culprit, err := w.rows.Apply(ctx, &w.window, runs); err != nil {
-			return 0, culprit, err
-		}
-	}
-	w.load.Count = w.planner.outcomes.Count
-	return done, 0, nil
-}
-
-// advance goes on after a window of which so many rows were written.
-func (w *WindowWriter) advance(s *narrowing, size, done int) {
-	*s = narrowing{rows: s.rows[done:], hints: s.hints[min(done, len(s.hints)):], suspects: max(s.suspects-done, 0), sound: s.sound + done}
-	if done < size {
-		w.stride = 2 * done
-	} else if s.suspects == 0 && size == w.stride {
-		w.stride += w.stride/2 + 1
-	}
-}
-
-// narrow undoes a window that failed, and chooses the next. It rejects a row that has failed by itself.
-func (w *WindowWriter) narrow(ctx context.Context, s *narrowing, culprit int, failure error) error {
-	fault, err := w.undo(ctx, failure)
-	if err != nil {
-		return err
-	}
-	hinted := slices.ContainsFunc(s.hints, func(h Hint) bool { return h != Unknown })
-	s.hints = nil
-	size := len(w.window.Rows)
-	switch {
-	case fault == Deadlock && s.deadlocks > 0:
-		// The other writer waits for rows of earlier windows, which only the load's end releases.
-		return fmt.Errorf("the load gave way to another writer: %w", failure)
-	case fault == Deadlock:
-		s.deadlocks++
-	case hinted:
-	case culprit > 0:
-		// The rows before it are sound, and go first.
-		s.suspects = 0
-		w.stride = culprit
-	case size > 1 && culprit == 0:
-		s.suspects = 1
-	case size > 1:
-		s.suspects = size
-	case w.mayPass(fault, failure, s.tries):
-		s.suspects = 1
-		s.tries++
-	default:
-		return w.reject(ctx, s, failure)
-	}
-	return nil
-}
-
-// mayPass reports whether a row that has failed so often before may have done so
-// only because another writer changed the table after it was looked up.
-func (w *WindowWriter) mayPass(fault Fault, failure error, tries int) bool {
-	if fault == Duplicated {
-		return w.load.Keys > 0 && w.window.Stored[0] == nil && tries == 0
-	}
-	return errors.Is(failure, ErrUnexpected) && tries+1 < maxTries
-}
-
-func (w *WindowWriter) reject(ctx context.Context, s *narrowing, failure error) (err error) {
-	refusal := Violation("", TriggerSkipped)
-	if !errors.Is(failure, ErrUnexpected) {
-		if refusal, err = w.rows.Explain(ctx, &w.window, failure); err != nil {
-			return err
-		}
-	}
-	w.load.Reject(w.window.Batch, s.rows[0], refusal)
-	w.stride = (min(w.stride, 4*s.sound)+s.sound)/3 + 1
-	*s = narrowing{rows: s.rows[1:]}
-	return nil
-}
