@@ -127,6 +127,12 @@ func TestExistingTables(t *testing.T) {
 		Text: "id,v\n1,a\n1,a\n1,B\n1,B\n1,b\n",
 		Want: "created 1; updated 2; unchanged 2", Rows: []string{"1|b"},
 	}, {
+		Name: "a trigger writes its row again",
+		Schema: `create table t (id bigint primary key, v text, n integer default 0); insert into t values (1);` + function + `
+			update t set n = n + 1 where id = new.id; return new; end $$; create trigger f after update of v on t for each row execute function f()`,
+		Text: "id,v\n1,a\n1,b\n1,b\n1,c\n",
+		Want: "updated 3; unchanged 1", Rows: []string{"1|c|3"},
+	}, {
 		Name: "a trigger changes another row",
 		Schema: `create table t (id bigint primary key, main boolean); insert into t values (1, false), (2, true);` + function + `
 			update t set main = false where id <> new.id; return new; end $$; create trigger f after update on t for each row when (new.main) execute function f()`,

@@ -28,7 +28,23 @@ type statements struct {
 type shape struct {
 	outcome etl.Outcome
 	single  bool
+	chain   chain
 }
+
+// A chain is statements for one row, one after another. An index would lead each past all the
+// versions that the earlier ones have left, so each notes where the row now is, for the next.
+type chain uint8
+
+const (
+	unchained chain = iota
+	startsChain
+	continuesChain
+)
+
+const (
+	notePlace = " RETURNING set_config('flatfeed.place', ctid::text, true)"
+	atPlace   = " AND ctid = current_setting('flatfeed.place')::tid"
+)
 
 func newStatements(load *sqlsink.Load, dryDefaults []dryDefault) statements {
 	s := statements{load: load, dryDefaults: dryDefaults, usual: make(map[shape]string)}
@@ -42,8 +58,8 @@ func newStatements(load *sqlsink.Load, dryDefaults []dryDefault) statements {
 }
 
 // call returns the statement that gives rows an outcome. For [etl.Unchanged] it reads the one row.
-func (s *statements) call(outcome etl.Outcome, rows [][]cell.Cell) (c call) {
-	form := shape{outcome, len(rows) == 1}
+func (s *statements) call(outcome etl.Outcome, rows [][]cell.Cell, chain chain) (c call) {
+	form := shape{outcome, len(rows) == 1, chain}
 	positions := s.sent[outcome]
 	kept := s.keptColumns(positions, rows)
 	isUsual := len(kept) == 0
@@ -119,6 +135,16 @@ func (s *statements) spell(form shape, positions, kept []int, rows int) string {
 		}
 		source = func(word string) string { return " " + word + " " + set.table(marks) }
 	}
+	where := ""
+	if form.outcome != etl.Created {
+		where = " WHERE " + load.WhereKey(values)
+	}
+	if form.chain == continuesChain {
+		where += atPlace
+	}
+	if form.chain != unchained && form.outcome == etl.Updated {
+		where += notePlace
+	}
 	switch form.outcome {
 	case etl.Created:
 		if len(positions) == 0 {
@@ -126,11 +152,11 @@ func (s *statements) spell(form shape, positions, kept []int, rows int) string {
 		}
 		return "INSERT INTO " + table + s.inserted(set.columns, values) + source("FROM")
 	case etl.Deleted:
-		return "DELETE FROM " + table + " AS t" + source("USING") + " WHERE " + load.WhereKey(values)
+		return "DELETE FROM " + table + " AS t" + source("USING") + where
 	case etl.Updated:
-		return "UPDATE " + table + " AS t SET " + s.assignments(positions, kept, values) + source("FROM") + " WHERE " + load.WhereKey(values)
+		return "UPDATE " + table + " AS t SET " + s.assignments(positions, kept, values) + source("FROM") + where
 	default:
-		return "SELECT " + sqlsink.Selected(load.Columns[:load.Fetched]) + " FROM " + table + " WHERE " + load.WhereKey(values)
+		return "SELECT " + sqlsink.Selected(load.Columns[:load.Fetched]) + " FROM " + table + where
 	}
 }
 

@@ -19,6 +19,8 @@ type writer struct {
 	statements statements
 	// copies says that COPY can write the rows.
 	copies bool
+	// chains says that statements for one row may form a [chain].
+	chains bool
 	// saved says that a window's savepoint is still there.
 	saved bool
 	// unsent has the calls that set the window's savepoint, if there was nothing to ask along with them.
@@ -44,6 +46,7 @@ func (t *table) NewWriter(ctx context.Context, load *sqlsink.Load) (sqlsink.Writ
 
 	lacks := func(d dryDefault) bool { return load.Positions([]string{d.column}) == nil }
 	w.copies = t.takesCopy() && !slices.ContainsFunc(load.Columns, isOpaque) && !slices.ContainsFunc(standIns, lacks)
+	w.chains = t.takesCopy() && !t.Foreign && load.ExactKey
 	// A key is not enforced across a table's heirs, as it is across its partitions.
 	traits.Copies = w.copies && (!t.hasHeirs() || load.Keys == 0)
 	traits.TakesHints = len(w.references)+len(w.uniques) == 0 && !slices.ContainsFunc(load.Columns, needsStoredValue) && !t.hasHeirs()

@@ -100,3 +100,34 @@ func TestSQLInTheLoadsTransaction(t *testing.T) {
 	_, err := sqlite.InLoad(nil)
 	require.ErrorIs(t, err, etl.ErrInvalid)
 }
+
+// The rows are wide, so that the table soon outgrows the cache and new rows are held back to be sorted.
+func TestRandomKeysKeepFileOrder(t *testing.T) {
+	const n = 9000
+	padding := strings.Repeat("x", 1000)
+	key := func(i int) int { return 1e11 + i*7919%100_003 }
+	text := dbtest.Lines("id,n,padding", n, func(i int) string {
+		if i%100 == 0 && i > 7000 {
+			return fmt.Sprint(key(i-[]int{1, 150, 6999}[i/100%3]), ",2,", padding)
+		}
+		return fmt.Sprint(key(i), ",1,", padding)
+	})
+	for _, definition := range []string{"(id integer primary key, n integer, padding text)", "(id text primary key, n integer, padding text) without rowid"} {
+		db := open(t)
+		db.Exec(t, fmt.Sprintf("create table t %s; insert into t values (%d, 5, ''), (-1, 5, '')", definition, key(n-2)))
+		p := db.Pipeline(etl.Sync, text)
+		p.ChunkSize = 400 << 10
+		stored := func(ctx context.Context, tx etl.Tx) string {
+			in, err := sqlite.InLoad(tx)
+			require.NoError(t, err)
+			rows, err := in.Query(ctx, "select count(*) || ' ' || sum(n) from t")
+			require.NoError(t, err)
+			return rows[0][0]
+		}
+		p.BeforeCommit = func(ctx context.Context, tx etl.Tx, _ etl.Result) error {
+			assert.Equal(t, "8980 9000", stored(ctx, tx))
+			return nil
+		}
+		require.Equal(t, "created 8979; updated 21; removed 1", dbtest.Summary(t, p))
+	}
+}

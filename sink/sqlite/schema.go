@@ -30,6 +30,8 @@ type schema struct {
 	triggersRollBack bool
 	// checksGeneratedTypes says that SQLite may refuse a generated value for its type.
 	checksGeneratedTypes bool
+	// hasExpressions says that the table has a CHECK, a generated column or an index that is not plain, any of which may refuse a row.
+	hasExpressions bool
 	// defersKeys says that some foreign key in the file is checked only at the commit.
 	defersKeys bool
 	// resolvesConflicts says that a constraint may replace or ignore a row in place of refusing it.
@@ -68,7 +70,9 @@ func (s *session) readSchema(ctx context.Context, name string) (*schema, error) 
 			EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = t.name COLLATE NOCASE),
 			EXISTS (SELECT 1 FROM sqlite_schema WHERE sql LIKE '%INITIALLY%DEFERRED%'),
 			EXISTS (SELECT 1 FROM sqlite_schema WHERE name = '`+jobstore.HeaderTables+`'),
-			l.strict AND EXISTS (SELECT 1 FROM pragma_table_xinfo(t.name) WHERE hidden > 0)
+			l.strict AND EXISTS (SELECT 1 FROM pragma_table_xinfo(t.name) WHERE hidden > 0),
+			t.sql LIKE '%CHECK%' OR EXISTS (SELECT 1 FROM pragma_table_xinfo(t.name) WHERE hidden > 0)
+				OR EXISTS (SELECT 1 FROM pragma_index_list(t.name) i, pragma_index_xinfo(i.name) x WHERE i.partial OR x.cid = -2)
 		FROM sqlite_schema t, pragma_table_list(t.name) l WHERE t.name = $1 COLLATE NOCASE AND t.type IN ('table', 'view') AND l.schema = 'main'`, name)
 	if err != nil || len(found) == 0 {
 		return nil, err
@@ -78,7 +82,7 @@ func (s *session) readSchema(ctx context.Context, name string) (*schema, error) 
 	if kind := row[2]; kind != "table" {
 		return nil, fmt.Errorf("sqlite: %s is a %s, and rows load only into an ordinary table", sqlsink.Quote(name), strings.Replace(kind, "virtual", "virtual table", 1))
 	}
-	t := &schema{defersKeys: row[5] == "1", checksGeneratedTypes: row[7] == "1", resolvesConflicts: resolvesConflicts(sql)}
+	t := &schema{defersKeys: row[5] == "1", checksGeneratedTypes: row[7] == "1", hasExpressions: row[8] == "1", resolvesConflicts: resolvesConflicts(sql)}
 	t.common = sqlsink.Schema{ID: inMain(row[0]), HasTriggers: row[4] == "1", Independent: true}
 	if row[6] == "1" {
 		mark, err := s.store().HeaderMark(ctx, row[0])

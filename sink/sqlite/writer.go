@@ -38,6 +38,11 @@ type writer struct {
 	cache int
 	// streak counts the latest rows that were all created.
 	streak int
+	// mayHold says that new rows could be held back, and pending is set once they are.
+	// Until then, tooFew is the streak at which the table last proved too large for it.
+	mayHold bool
+	tooFew  int
+	pending *pending
 
 	// batch is being written, and pinned is the copy of its encoded rows.
 	batch  *etl.Batch
@@ -58,16 +63,27 @@ func (t *table) NewWriter(ctx context.Context, load *sqlsink.Load) (sqlsink.Writ
 	isUntyped := func(c *sqlsink.Column) bool { return c.Equals == untypedEquals }
 	w.insertsBlindly = load.CanInsertBlindly() && !t.common.HasTriggers && !slices.ContainsFunc(load.Columns[:load.Keys], isUntyped)
 	w.insertsInBulk = w.insertsBlindly && !t.checksGeneratedTypes && len(t.references) == 0
+	w.mayHold = w.insertsInBulk && t.refusesOnlyKeys(load) && t.session.native != nil
 	if err := w.prepare(); err != nil {
 		return nil, classified(err)
 	}
 	return w, w.replaceTriggers(ctx)
 }
 
+// refusesOnlyKeys reports whether the table takes any new row of the load whose key it lacks.
+func (t *schema) refusesOnlyKeys(load *sqlsink.Load) bool {
+	// A column of a type that is not known may give text back as a number.
+	changesKind := func(c *sqlsink.Column) bool { return c.Type == etl.String && c.Narrow != nil }
+	return load.Keys > 0 && load.ExactKey && len(t.indexes) == 1 && !t.hasExpressions && !slices.ContainsFunc(load.Columns[:load.Keys], changesKind)
+}
+
 // BatchSize leaves the size to the pipeline.
 func (*writer) BatchSize() int { return 0 }
 
 func (w *writer) Close(ctx context.Context, committing bool) error {
+	if w.pending != nil {
+		_ = w.pending.memory.Close() // it fails only for memory that is not mapped
+	}
 	if w.cache > 0 {
 		_ = w.setCache(smallCache) // the memory is otherwise freed on closing
 	}
@@ -79,19 +95,35 @@ func (w *writer) cells(i int) []byte {
 	return w.pinned[len(w.batch.Encoded(0, i))+sqlsink.RowHeader : len(w.batch.Encoded(0, i+1))]
 }
 
-func (w *writer) Write(ctx context.Context, b *etl.Batch, rows []int, hints []sqlsink.Hint) (err error) {
+func (w *writer) Write(ctx context.Context, b *etl.Batch, rows []int, hints []sqlsink.Hint) error {
 	if len(rows) == 0 {
 		return nil
 	}
 	if !w.conn.InTransaction() {
 		return errRolledBack
 	}
-	defer w.conn.Watch(ctx)()
 	w.batch = b
+	if err := w.writeRows(ctx, rows, hints); err != nil {
+		return err
+	}
+	if w.session.native == nil || w.session.native.Misses() < manyMisses {
+		return nil
+	}
+	if w.streak >= b.Len() {
+		if err := w.considerHolding(ctx); err != nil {
+			return err
+		}
+	}
+	return w.growCache()
+}
+
+func (w *writer) writeRows(ctx context.Context, rows []int, hints []sqlsink.Hint) (err error) {
+	defer w.conn.Watch(ctx)()
+	b := w.batch
 	if w.pinned, err = w.conn.Pin(sqliteconn.Rows, b.Encoded(0, b.Len())); err != nil {
 		return classified(err)
 	}
-	together := len(rows) == b.Len() && !w.isScattered()
+	together := len(rows) == b.Len() && w.pending == nil && !w.isScattered()
 	for n := 0; n < len(rows); n++ {
 		// An interrupt reaches only a statement that is running.
 		if n%64 == 0 && ctx.Err() != nil {
@@ -107,10 +139,7 @@ func (w *writer) Write(ctx context.Context, b *etl.Batch, rows []int, hints []sq
 			return fmt.Errorf("line %d: %w", b.Line(rows[n]), classified(err))
 		}
 	}
-	if err != nil {
-		return classified(err)
-	}
-	return w.growCache()
+	return classified(err)
 }
 
 // insertMany creates rows from the ith on, with no look-up, and returns the first that it has not created.
@@ -133,6 +162,7 @@ func (w *writer) insertMany(i int) (int, error) {
 			i++
 		}
 		w.load.Count += int64(created)
+		w.streak += created
 		if created < size {
 			break
 		}
@@ -159,6 +189,11 @@ func (w *writer) isScattered() bool {
 
 // writeRow gives a row its outcome, and carries that out.
 func (w *writer) writeRow(i int, hint sqlsink.Hint, likelyNew bool) error {
+	if w.pending != nil {
+		if held, err := w.hold(i); held || err != nil {
+			return err
+		}
+	}
 	// Should the key be there after all, its constraint refuses the row, which is then looked up.
 	done := false
 	if likelyNew || (hint == sqlsink.New && w.insertsBlindly) {
@@ -281,7 +316,10 @@ func (w *writer) run(statement sqliteconn.Stmt, i int) error {
 func (w *writer) growCache() error {
 	// A snapshot takes some of the cache's memory.
 	size := max(largeCache-w.load.SnapshotSize>>11, leastLargeCache)
-	if w.session.native == nil || w.cache == size || (w.cache == 0 && w.session.native.Misses() < manyMisses) {
+	if w.pending != nil {
+		size = leastLargeCache
+	}
+	if w.cache == size {
 		return nil
 	}
 	w.cache = size

@@ -3,8 +3,10 @@
 package cell
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
 )
 
 // A Cell is a length in four bytes, and then a payload of that length.
@@ -66,6 +68,11 @@ func Split(list []Cell, b []byte, cells int) []Cell {
 		b = b[n:]
 	}
 	return list
+}
+
+// Equal reports whether two lists have the same cells.
+func Equal(a, b []Cell) bool {
+	return slices.EqualFunc(a, b, func(a, b Cell) bool { return bytes.Equal(a, b) })
 }
 
 // Join appends cells to b, one after the other.

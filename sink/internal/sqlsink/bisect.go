@@ -41,10 +41,11 @@ func (w *WindowWriter) writeWindows(ctx context.Context, b *etl.Batch, s narrowi
 		w.window.reset(b, s.rows[:size], s.hints)
 		done, culprit, failure := w.writeWindow(ctx)
 		if failure != nil {
+			left := len(s.rows)
 			if err := w.narrow(ctx, &s, culprit, failure); err != nil {
 				return err
 			}
-			w.beginGroup(g)
+			w.beginGroup(g, len(s.rows) < left)
 			continue
 		}
 		if err := w.extendGroup(ctx, g, s.rows[:done]); err != nil {
@@ -147,18 +148,25 @@ type Grouper interface {
 
 // A group is the windows that were written since a failure.
 type group struct {
-	open    bool
-	windows int
+	// refused says that the database has refused a row meanwhile. Other failures would only come again.
+	open, refused bool
+	windows       int
 	// rows are theirs, and count is the load's Count before them.
 	rows  []int
 	count int64
 }
 
-func (w *WindowWriter) beginGroup(g *group) {
-	if grouper, ok := w.rows.(Grouper); ok && g != nil && !g.open {
+// beginGroup is called after each failure.
+func (w *WindowWriter) beginGroup(g *group, refused bool) {
+	grouper, ok := w.rows.(Grouper)
+	if !ok || g == nil {
+		return
+	}
+	if !g.open {
 		grouper.BeginGroup()
 		*g = group{open: true, rows: g.rows[:0], count: w.load.Count}
 	}
+	g.refused = g.refused || refused
 }
 
 // extendGroup adds a window's rows to the group, if there is one.
@@ -179,7 +187,7 @@ func (w *WindowWriter) endGroup(ctx context.Context, g *group) error {
 		return nil
 	}
 	g.open = false
-	again := g.windows >= minGroup
+	again := g.refused && g.windows >= minGroup
 	if err := w.rows.(Grouper).EndGroup(ctx, again); err != nil || !again {
 		return err
 	}

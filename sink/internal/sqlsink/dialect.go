@@ -197,7 +197,8 @@ type Indexer interface {
 	IndexReferrer(ctx context.Context, link *Link) (drop func(context.Context) error, err error)
 }
 
-// A Writer applies a load's rows to its table. [NewWindowWriter] makes one for a database that has round trips.
+// A Writer applies a load's rows to its table. It may also be an [etl.Flusher].
+// [NewWindowWriter] makes one for a database that has round trips.
 type Writer interface {
 	// Write gives some rows of a batch their outcomes, in file order, and carries those out. Hints has one for each of rows.
 	Write(ctx context.Context, b *etl.Batch, rows []int, hints []Hint) error

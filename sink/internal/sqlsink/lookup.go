@@ -66,6 +66,7 @@ func (x *tx) LookupTable(ctx context.Context, want etl.Lookup) (found etl.Lookup
 	l.rows = l.rows.and(l.key.Predicate)
 	found = etl.LookupTable{By: *by, Take: *take, Own: sameTable(x.sink.syntax, schema.ID, x.load.Schema.ID), Find: l.find}
 	l.mayCopy = !found.Own && !x.load.Schema.HasTriggers && !x.load.HasSideEffects
+	x.load.LooksUpOwn = x.load.LooksUpOwn || found.Own
 	if found.Own && x.comparison != nil {
 		err = x.giveUpComparison(ctx)
 	}

@@ -188,6 +188,11 @@ func (x *tx) Flush(ctx context.Context) error {
 	if err := x.endComparison(ctx); err != nil {
 		return err
 	}
+	if flusher, ok := x.writer.(etl.Flusher); ok {
+		if err := flusher.Flush(ctx); err != nil {
+			return err
+		}
+	}
 	return x.remover.dropIndexes(ctx)
 }
 

@@ -1,7 +1,6 @@
 package sqlsink
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -91,7 +90,7 @@ func (w *Window) Search() Search {
 	for n, row := range w.Rows {
 		switch {
 		case w.takeHint(n):
-		case n > 0 && w.hint(n-1) == Unknown && sameCells(row[:w.Load.Keys], w.Rows[n-1][:w.Load.Keys]):
+		case n > 0 && w.hint(n-1) == Unknown && cell.Equal(row[:w.Load.Keys], w.Rows[n-1][:w.Load.Keys]):
 			repeats[n] = true
 		default:
 			asked = append(asked, n)
@@ -104,10 +103,6 @@ func (w *Window) Search() Search {
 			w.found(n, stored)
 		}
 	})
-}
-
-func sameCells(a, b []cell.Cell) bool {
-	return slices.EqualFunc(a, b, func(a, b cell.Cell) bool { return bytes.Equal(a, b) })
 }
 
 func (w *Window) hint(n int) Hint {

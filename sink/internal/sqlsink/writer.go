@@ -188,4 +188,3 @@ func (w *WindowWriter) undo(ctx context.Context, failure error) (Fault, error) {
 	}
 	return fault, w.rows.Undo(ctx)
 }
-
