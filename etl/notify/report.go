@@ -85,7 +85,7 @@ func newReport(record job.Record, settings Settings) report {
 		}
 		r.Files = append(r.Files, f)
 	}
-	if more := len(files) - len(r.Files) + record.UnlistedSkipped + record.UnlistedLoaded; more > 0 {
+	if more := len(files) - len(r.Files) + record.UnlistedSkipped + record.UnlistedLoaded + record.UnlistedFailed; more > 0 {
 		r.Unlisted = "Not shown: " + count(more, "more file") + "."
 	}
 

@@ -84,7 +84,9 @@ func (s *summary) sayMissing(record job.Record, t totals, settings Settings) {
 }
 
 func (s *summary) sayFailed(record job.Record, t totals, settings Settings) {
-	if len(t.failed) > 0 {
+	if record.UnlistedFailed > 0 {
+		s.say("Could not load " + count(len(t.failed)+record.UnlistedFailed, "file"))
+	} else if len(t.failed) > 0 {
 		s.say(some(t.failed, "Could not load %s", "Could not load %s files"))
 	}
 	for _, file := range t.failed {

@@ -42,6 +42,7 @@ func (t *Tracer) EndExecution(ctx context.Context, record job.Record) {
 	// A record leaves out the files past its limit, and has only their sums.
 	t.countFiles(ctx, record.UnlistedLoaded, name, job.Success)
 	t.countFiles(ctx, record.UnlistedSkipped, name, job.Skipped)
+	t.countFiles(ctx, record.UnlistedFailed, name, job.Failed)
 	t.countRows(ctx, record.UnlistedRows, name, tableKey.String(""))
 	for _, file := range record.Files {
 		t.countFiles(ctx, 1, name, file.Status)
