@@ -162,3 +162,13 @@ func TestProposeFields(t *testing.T) {
 		assert.Equal(t, want, fmt.Sprint(fields, headingLines), content)
 	}
 }
+
+func TestRecordsSpanBlocks(t *testing.T) {
+	const rows = 20_000
+	for content, option := range map[string]source.Option{"001Zoë    36": staff(false, 12), "001Zoë    36\u0085": staff(false, 0)} {
+		got := readtest.Read(named("t.dat", encoded(t, charmap.CodePage037, strings.Repeat(content, rows)), option, source.Encoding("IBM037")))
+		require.NoError(t, got.Err)
+		assert.EqualValues(t, rows, got.Created)
+		assert.Equal(t, "20000:001|Zoë|36", got.Rows[rows-1])
+	}
+}

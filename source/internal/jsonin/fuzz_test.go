@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -111,23 +112,37 @@ func FuzzObjects(f *testing.F) {
 		f.Add(seed+"\n"+seed+seed, true)
 		f.Add(seed+" "+seed, false)
 	}
-	f.Fuzz(func(t *testing.T, body string, spread bool) {
-		text := `{"a":0}` + "\n" + strings.Repeat("{}\n", 100) + body
-		if spread {
-			text = "{\n" + text[1:]
+	f.Fuzz(checkObjects)
+}
+
+func checkObjects(t *testing.T, body string, spread bool) {
+	text := `{"a":0}` + "\n" + strings.Repeat("{}\n", 100) + body
+	if spread {
+		text = "{\n" + text[1:]
+	}
+	got, same := readtest.AnyHow(source.Text(text, source.As("json"), deep), "a")
+	require.True(t, same, "%q: %v", body, got.Err)
+	decoder := json.NewDecoder(strings.NewReader(text))
+	var count int64
+	for ; strings.Trim(text[decoder.InputOffset():], " \t\r\n") != ""; count++ {
+		var object json.RawMessage
+		if decoder.Decode(&object) != nil || object[0] != '{' {
+			require.True(t, got.Err != nil || got.Rejected > 0, "%q", body)
+			return
 		}
-		got, same := readtest.AnyHow(source.Text(text, source.As("json"), deep), "a")
-		require.True(t, same, got.Err)
-		decoder := json.NewDecoder(strings.NewReader(text))
-		var count int64
-		for ; strings.Trim(text[decoder.InputOffset():], " \t\r\n") != ""; count++ {
-			var object json.RawMessage
-			if decoder.Decode(&object) != nil || object[0] != '{' {
-				require.True(t, got.Err != nil || got.Rejected > 0)
-				return
-			}
+	}
+	require.NoError(t, got.Err)
+	require.Equal(t, count, got.Read, "%q", body)
+}
+
+func TestRandomObjectsAreCutAlike(t *testing.T) {
+	pieces := []string{`{"a":1}`, "{\n\"a\":\"}\"\n}", `{"a":[{"b":2}]}`, "\n", "\n", "\r\n", " ", `{"a":`, "}", `"`, ",", `\`, "x"}
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range 300 {
+		var body strings.Builder
+		for range random.IntN(12) {
+			body.WriteString(pieces[random.IntN(7+i%2*6)])
 		}
-		require.NoError(t, got.Err)
-		require.Equal(t, count, got.Read)
-	})
+		checkObjects(t, body.String(), i%4 < 2)
+	}
 }

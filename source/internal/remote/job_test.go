@@ -3,6 +3,7 @@ package remote_test
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/sink/sqlite"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/readtest"
 	"github.com/flatfeed/flatfeed/source/internal/testserver"
 )
 
@@ -96,6 +98,32 @@ func TestCutFileNeverLoadsShorter(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, etl.Counters{Read: rows, Created: rows}, record.Files[0].Loads[0].Counters())
 	})
+}
+
+func TestJobOnAFileTransferProduct(t *testing.T) {
+	t.Parallel()
+	const content = "id,name\n1,Ada\n2,Ben\n3,Cy\n"
+	for name, size := range map[string]func(int64) int64{
+		"true size": nil,
+		"size 0":    func(int64) int64 { return 0 },
+		"too low":   func(int64) int64 { return int64(len("id,name\n1,Ada\n")) },
+	} {
+		for file, content := range map[string]string{"a.csv": content, "a.zip": readtest.Zip("a.csv", content)} {
+			// A file that outgrows its size and then goes could be an upload that was renamed, so that is no mailbox.
+			s := (&testserver.SFTP{Product: &testserver.Product{InOrder: true, OneOpen: true, NoStat: true, Mailbox: name != "too low", Size: size}}).Start(t)
+			require.NoError(t, os.WriteFile(filepath.Join(s.Home, file), []byte(content), 0o600))
+			crm := newJob(t, sftpServer(t, s.URL(), s.HostKey()).open(t, way{folder: ".", retry: quick}))
+			crm.Files[0].Folder = ""
+			crm.Files[0].Name = file
+			if file == "a.zip" {
+				crm.Files[0].Entry = "a.csv"
+			}
+			record, err := run(t, crm)
+			require.NoError(t, err, "%s: %s", name, file)
+			assert.Equal(t, job.Success, record.Status, "%s: %s", name, file)
+			assert.Equal(t, etl.Counters{Read: 3, Created: 3}, record.Files[0].Loads[0].Counters(), "%s: %s", name, file)
+		}
+	}
 }
 
 func TestRefusedJobFailsAtRetrieve(t *testing.T) {
