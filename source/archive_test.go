@@ -97,6 +97,12 @@ func TestHandedInFormatsAndWrappers(t *testing.T) {
 	assert.Equal(t, []string{"2:ID"}, read(t, named("t.first.low.gz", gzipped(people), own...)).Rows)
 	assert.ErrorContains(t, readtest.Read(named("t.first.gz", long[:len(long)-2], own...)).Err, "cut short", "the checksum is verified though the format stops early")
 
+	book := workbook(t, []string{"id", "reject_column", "reject_reason", "reject_line", "reject_detail"}, []string{"1", "", "", "2"})
+	for _, name := range []string{"t.first", "t.csv.low"} {
+		assert.Equal(t, []string{"2:1"}, read(t, named(name, book, own...)).Rows, "a workbook of rejects loads under any name")
+	}
+	assert.Equal(t, []string{"2:PK"}, read(t, named("t.first", workbook(t, []string{"id"}), own...)).Rows)
+
 	required := upperCase
 	required.Required = true
 	rejects := "id,reject_column,reject_reason,reject_line,reject_detail\n1,,,2,\n"

@@ -65,6 +65,10 @@ func TestFixedWidthRefusals(t *testing.T) {
 	}{
 		{"001Ada    36002Ben    41", "record_length", staff(false, 0)},
 		{strings.Repeat("001Ada    36", 3) + "\n", "record_length", staff(false, 0)},
+		{strings.Repeat("001Ada    36", 100), "record_length", func(s *source.Settings) {
+			staff(false, 0)(s)
+			s.Limits.Line = 1000
+		}},
 		{"001Ada    36002Ben", "line 2: the last record has 6 of the 12", staff(false, 12)},
 		{"001Ada    36\n002Ben    411\n003Cy     5\n", "line 2 is not as long", staff(false, 12)},
 		{"<html><body>Sign in</body>\n</html>\n", "HTML", staff(false, 0)},

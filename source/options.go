@@ -31,13 +31,13 @@ type Settings struct {
 }
 
 // As names the format, for a file whose name does not: csv, json, jsonl, or one given to [Formats].
-// With .gz, .zst or .zip after it, it names the compression too.
+// With endings such as .gz, .zip or .pgp after it, it names the wrappers too.
 func As(format string) Option { return func(s *Settings) { s.Format = format } }
 
 // Encoding names the encoding of text that is not UTF-8, such as windows-1252. A byte-order mark overrules it.
 func Encoding(name string) Option { return func(s *Settings) { s.Encoding = name } }
 
-// Entry names the file to read in a zip archive that has several.
+// Entry names the file to read in a zip or tar archive that has several.
 func Entry(name string) Option { return func(s *Settings) { s.Entry = name } }
 
 // Sheet names the sheet of a workbook. The default is the first that is visible.
@@ -56,14 +56,14 @@ type Limits struct {
 	Line      int   // bytes in a line, or in a row or object that spans several: 8 MiB
 	Columns   int   // 16,384
 	Depth     int   // of JSON: 100
-	Entries   int   // in a zip archive: 10,000
+	Entries   int   // in an archive: 10,000
 	Expansion int   // times that a file may grow in decompression, once past 32 MiB: 500
 }
 
 // ErrLimit is the error of a file that is past one of the [Limits].
 var ErrLimit = limits.ErrExceeded
 
-// ErrNoEntry is the error, from Open, of a zip archive that lacks the file that [Entry] names.
+// ErrNoEntry is the error, from Open, of an archive that lacks the file that [Entry] names.
 var ErrNoEntry = archive.ErrNoEntry
 
 // Check returns what is wrong with options, without reading anything.

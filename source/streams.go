@@ -47,11 +47,13 @@ func (s *streams) section(in *stream) (*io.SectionReader, error) {
 	if in.whole == nil {
 		copied := &scratch.File{Encrypt: s.confidential}
 		s.closeLater(copied)
-		if _, err := io.Copy(copied, in); err != nil {
-			return nil, err
+		_, err := io.Copy(copied, in)
+		var whole *io.SectionReader
+		if err == nil {
+			whole, err = copied.Reader()
 		}
-		whole, err := copied.Reader()
 		if err != nil {
+			*in = stream{err: err} // what was read of it is lost
 			return nil, err
 		}
 		*in = stream{rest: io.NewSectionReader(whole, 0, whole.Size()), whole: whole}

@@ -135,6 +135,9 @@ func isStillUTF8(content io.Reader) (bool, error) {
 // other file. It looks for one of delimited text only if asked to.
 func (u *unwrapper) rejectKind(in *stream, orDelimited bool) (string, error) {
 	most := u.settings.Limits.Line
+	if u.settings.fixed != nil { // the file may have no line ends, and the header of its rejects is short
+		most = min(most, 1<<20)
+	}
 	head, err := in.peek(sniffLength)
 	switch {
 	case err != nil:

@@ -11,6 +11,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/archive"
 	"github.com/flatfeed/flatfeed/internal/limits"
+	"github.com/flatfeed/flatfeed/internal/rejectfile"
 	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
 
@@ -95,15 +96,18 @@ func (u *unwrapper) open(ctx context.Context, in *stream, expected string) (inne
 		}
 	}
 	s := &u.settings
+	isHandedIn := s.wrapper(expected) != nil || (s.format(expected) != nil && expected != kindXLSX)
 	switch {
+	case found == kindZip && isHandedIn && u.isWorkbookOfRejects(ctx, in):
+		p, err = u.byFormat(ctx, in, kindXLSX)
+	case s.wrapper(expected) != nil:
+		inner, err = u.byWrapper(ctx, in, s.wrapper(expected))
 	case found == kindOLE && (expected == kindXLSX || s.format(expected) == nil):
 		err = u.refuseOLE(in)
 	case s.format(expected) != nil && (expected != kindXLSX || found == kindZip || found == ""):
 		p, err = u.byFormat(ctx, in, expected)
 	case found == kindZip:
 		inner, p, err = u.openZip(ctx, in, expected)
-	case s.wrapper(expected) != nil:
-		inner, err = u.byWrapper(ctx, in, s.wrapper(expected))
 	case found == "" && isText(expected):
 		p, err = u.text(in, expected)
 	case found == "" && expected == kindXLSX:
@@ -159,6 +163,21 @@ func (u *unwrapper) textRejectKind(content io.Reader) (string, error) {
 	return u.rejectKind(in, true)
 }
 
+// isWorkbookOfRejects reads the header of what may be a workbook. Whoever reads the layer next meets any error again.
+func (u *unwrapper) isWorkbookOfRejects(ctx context.Context, in *stream) bool {
+	workbooks := u.settings.format(kindXLSX)
+	if workbooks == nil || workbooks.Open == nil {
+		return false
+	}
+	reader, err := u.openFormat(ctx, in, workbooks)
+	if err != nil {
+		return false
+	}
+	defer reader.Close()
+	header, err := reader.Header(etl.Want{})
+	return err == nil && rejectfile.IsHeader(header.Names)
+}
+
 func (u *unwrapper) refuseOLE(in *stream) error {
 	whole, err := u.streams.section(in)
 	if err != nil {
@@ -182,8 +201,6 @@ func (u *unwrapper) openZip(ctx context.Context, in *stream, expected string) (i
 			u.unlessRejects = misnamed(kindXLSX, expected)
 		}
 		p, err = u.byFormat(ctx, in, kindXLSX)
-	case s.wrapper(expected) != nil:
-		inner, err = u.byWrapper(ctx, in, s.wrapper(expected))
 	case expected != kindZip:
 		err = misnamed(kindZip, expected)
 	default:

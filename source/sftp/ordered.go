@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync/atomic"
 
 	"github.com/pkg/sftp"
 
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/source/internal/readahead"
 	"github.com/flatfeed/flatfeed/source/internal/remote"
 )
 
@@ -27,9 +29,20 @@ func (c *conn) Read(_ context.Context, path string, info remote.File, offset int
 		}
 	} else if c.isOpenSSH && offset < info.Size {
 		d.parallel = c.startParallel(file, path, offset, info.Size)
+		return d, nil
 	}
-	return d, nil
+	now := new(atomic.Bool)
+	now.Store(true)
+	return overlapped{readahead.New(d, now), d}, nil
 }
+
+// An overlapped download goes on while its last bytes are being used.
+type overlapped struct {
+	io.ReadCloser
+	download io.Closer
+}
+
+func (o overlapped) Close() error { return errors.Join(o.ReadCloser.Close(), o.download.Close()) }
 
 // An orderedDownload reads a file from one offset to the next, until the server says that it has ended.
 // The stated size only tells how much may be asked for ahead, since some servers give a wrong one.

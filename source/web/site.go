@@ -67,13 +67,14 @@ func (s *site) Stat(ctx context.Context, path string) (remote.File, error) {
 }
 
 func describe(response *http.Response) remote.File {
-	file := remote.File{Size: response.ContentLength, Version: response.Header.Get("ETag")}
-	if file.Size <= 0 { // a program that answers HEAD often says 0
-		file.Size = source.UnknownSize
-	}
+	file := remote.File{Size: source.UnknownSize, Version: response.Header.Get("ETag")}
 	// A program that makes the file for each request says so, and gives the present as its time.
 	if file.Version != "" || !strings.Contains(response.Header.Get("Cache-Control"), "no-") {
 		file.ModTime, _ = http.ParseTime(response.Header.Get("Last-Modified")) // one that cannot be read is none
+	}
+	// The size of such a file need not hold for the next request, and a program that answers HEAD often says 0.
+	if response.ContentLength > 0 && (file.Version != "" || !file.ModTime.IsZero()) {
+		file.Size = response.ContentLength
 	}
 	return file
 }

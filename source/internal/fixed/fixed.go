@@ -2,6 +2,7 @@
 package fixed
 
 import (
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -113,6 +114,9 @@ func (r *Reader) checkLineEnds() error {
 		return nil
 	}
 	line, length, err := r.lines.PeekLine()
+	if tooLong, ok := errors.AsType[*etl.SettingError](err); ok && tooLong.Setting == "max_line" {
+		return frame.Refusal("fixed", "%w: if the file has no line ends, give the length of its records as record_length", err)
+	}
 	if err != nil {
 		return err
 	}
