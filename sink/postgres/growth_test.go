@@ -32,6 +32,24 @@ func TestRefusedRowsLeaveFewSubtransactions(t *testing.T) {
 	require.Less(t, subtransactions, 40)
 }
 
+func TestReplaceLeavesAloneTheRowsThatRepeat(t *testing.T) {
+	const rows = 15_000
+	db := open(t)
+	db.Exec(t, "create table t (id bigint primary key, v text)")
+	text := dbtest.Lines("id,v", rows, func(i int) string { return fmt.Sprintf("%d,%0100d", i, i) })
+	db.Load(t, etl.Append, text)
+	first := db.Rows(t, "select max(xmin::text::bigint) from t")[0]
+	for _, c := range []struct{ change, written string }{
+		{"update t set v = 'other' where id = 7", "1"},
+		// The file lacks this column, so clearing can be told from comparing.
+		{"alter table t add own text", fmt.Sprint(rows)},
+	} {
+		db.Exec(t, c.change)
+		require.Equal(t, "created 15000; cleared 15000", db.Load(t, etl.Replace, text))
+		require.Equal(t, []string{c.written}, db.Rows(t, "select count(*) from t where xmin::text::bigint > "+first))
+	}
+}
+
 // BenchmarkGrowth times files that could take quadratic time, each at two sizes.
 func BenchmarkGrowth(b *testing.B) {
 	oneKey := func(i int) string { return fmt.Sprint("1,", i) }

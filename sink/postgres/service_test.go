@@ -40,15 +40,15 @@ func TestAnotherWriterInserts(t *testing.T) {
 
 func TestAnotherWriterAfterTheSnapshot(t *testing.T) {
 	db := open(t)
-	db.Exec(t, "create table t (id bigint primary key, v text); insert into t select n, 'file' from generate_series(1, 16000) n; analyze t")
-	p := db.Pipeline(etl.CreateOrUpdate, dbtest.Lines("id,v", 15_999, func(i int) string { return fmt.Sprint(i, ",file") })+"16000,back\n16001,other\n16002,file\n")
-	p.ChunkSize, p.Progress = 8<<10, func(progress etl.Progress) {
-		if progress.Read > 10_000 && progress.Read < 12_000 {
-			db.Exec(t, "delete from t where id = 16000; insert into t values (16001, 'other'), (16002, 'other') on conflict do nothing")
+	db.Exec(t, "create table t (id bigint primary key, v text); insert into t select n, 'file' from generate_series(1, 30000) n; analyze t")
+	p := db.Pipeline(etl.CreateOrUpdate, dbtest.Lines("id,v", 29_999, func(i int) string { return fmt.Sprintf("%0200d,file", i) })+"30000,back\n30001,other\n30002,file\n")
+	p.ChunkSize, p.Progress = 256<<10, func(progress etl.Progress) {
+		if progress.Read > 25_000 && progress.Read < 28_000 {
+			db.Exec(t, "delete from t where id = 30000; insert into t values (30001, 'other'), (30002, 'other') on conflict do nothing")
 		}
 	}
-	require.Equal(t, "created 1; updated 1; unchanged 16000", dbtest.Summary(t, p))
-	require.Equal(t, []string{"back", "other", "file"}, db.Rows(t, "select v from t where id >= 16000 order by id"))
+	require.Equal(t, "created 1; updated 1; unchanged 30000", dbtest.Summary(t, p))
+	require.Equal(t, []string{"back", "other", "file"}, db.Rows(t, "select v from t where id >= 30000 order by id"))
 }
 
 func TestBackendEnds(t *testing.T) {

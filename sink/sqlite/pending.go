@@ -19,8 +19,8 @@ import (
 
 const (
 	// pendingBytes and pendingRows bound the rows that are held back.
-	pendingBytes = 64 << 20
-	pendingRows  = 800_000
+	pendingBytes = 40 << 20
+	pendingRows  = 400_000
 	// filterBytes is the size of a filter that errs about once in a thousand at five million keys.
 	filterBytes = 16 << 20
 	// scansPerInsert is how many times the rows that a load has created the table may have, for a pass over its keys to be worth it.

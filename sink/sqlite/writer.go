@@ -103,10 +103,11 @@ func (w *writer) Write(ctx context.Context, b *etl.Batch, rows []int, hints []sq
 		return errRolledBack
 	}
 	w.batch = b
+	w.misses() // those of look-ups and scans do not count
 	if err := w.writeRows(ctx, rows, hints); err != nil {
 		return err
 	}
-	if w.session.native == nil || w.session.native.Misses() < manyMisses {
+	if w.misses() < manyMisses {
 		return nil
 	}
 	if w.streak >= b.Len() {
@@ -115,6 +116,14 @@ func (w *writer) Write(ctx context.Context, b *etl.Batch, rows []int, hints []sq
 		}
 	}
 	return w.growCache()
+}
+
+// misses returns how many pages have been read from the file since the last call, as far as that is known.
+func (w *writer) misses() int {
+	if w.session.native == nil {
+		return 0
+	}
+	return w.session.native.Misses()
 }
 
 func (w *writer) writeRows(ctx context.Context, rows []int, hints []sqlsink.Hint) (err error) {

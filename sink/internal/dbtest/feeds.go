@@ -77,12 +77,13 @@ func byRow(p *etl.Pipeline) {
 }
 
 // numbered returns a file of the ids from 1 to n, each with the value 0, but for the lines that differ.
+// The value is written long, so that the reader's buffer does not hold the whole file, and the engine sees that more is to come.
 func numbered(n int, differ map[int]string) string {
 	return Lines("id,v", n, func(i int) string {
 		if line, ok := differ[i]; ok {
 			return line
 		}
-		return fmt.Sprint(i, ",0")
+		return fmt.Sprintf("%d,%0100d", i, 0)
 	})
 }
 
@@ -99,20 +100,20 @@ func largeSync(t *testing.T, db DB) {
 }
 
 func largeReplace(t *testing.T, db DB) {
-	const n = 16_000
+	const n = 25_000
 	db.Exec(t, "create table t (id bigint primary key, v integer)")
 	db.Load(t, etl.Append, numbered(n+10, nil))
 	p := db.Pipeline(etl.Replace, numbered(n, map[int]string{
-		5: "5,1", 6: "6,x", 7: "99999,1", 8: "1,0", 9: "2,1", 10: "5,0", 11: "12,1", 9000: "3,0", 9001: "4,1", 9002: "5,2", 9003: "99999,0",
+		5: "5,1", 6: "6,x", 7: "99999,1", 8: "1,0", 9: "2,1", 10: "5,0", 11: "12,1", 20_000: "3,0", 20_001: "4,1", 20_002: "5,2", 20_003: "99999,0",
 	}))
-	p.ChunkSize = 16 << 10
-	want := "created 15991; cleared 16010; 7 INVALID_FIELD_VALUE v"
-	for _, line := range []int{8, 9, 10, 12, 9000, 9001, 9002, 9003} {
+	p.ChunkSize = 1200 << 10
+	want := "created 24991; cleared 25010; 7 INVALID_FIELD_VALUE v"
+	for _, line := range []int{8, 9, 10, 12, 20_000, 20_001, 20_002, 20_003} {
 		want += fmt.Sprint("; ", line+1, " DATA_ALREADY_EXISTS id")
 	}
 	require.Equal(t, want, Summary(t, p))
-	require.Equal(t, []string{"15991"}, db.Rows(t, "select count(*) from t"))
-	require.Equal(t, []string{"5|1", "12|1", "99999|1"}, db.Rows(t, "select * from t where v <> 0 or id between 6 and 11 or id > 16000 order by 1"))
+	require.Equal(t, []string{"24991"}, db.Rows(t, "select count(*) from t"))
+	require.Equal(t, []string{"5|1", "12|1", "99999|1"}, db.Rows(t, "select * from t where v <> 0 or id between 6 and 11 or id > 25000 order by 1"))
 }
 
 func manyLookups(t *testing.T, db DB) {

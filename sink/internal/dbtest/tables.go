@@ -172,14 +172,13 @@ func clearingStays(t *testing.T, db DB) {
 	require.Equal(t, []string{"1", "3", "9", "3"}, append(db.Rows(t, "select id from t order by 1"), db.Rows(t, "select id from c")...))
 }
 
-// mostlyUnchanged is large enough for a snapshot, and changes rows back to what that has.
+// mostlyUnchanged is large enough, in rows and in bytes, for a snapshot, and changes rows back to what that has.
 func mostlyUnchanged(t *testing.T, db DB) {
-	const n = 16_000
+	const n = 24_000
 	columns := []etl.Column{{Name: "id", Key: true}, {Name: "v", Type: etl.Decimal, Precision: 8, Scale: 2}}
 	db.Load(t, etl.Append, Lines("id,v", n, func(i int) string { return fmt.Sprintf("k%d,%d.5", i, i) }), columns...)
-	p := db.Pipeline(etl.CreateOrUpdate, Lines("id,v", n, func(i int) string { return fmt.Sprintf("k%d,%d.50", i, i-max(0, i-n+100)) })+
+	p := db.Pipeline(etl.CreateOrUpdate, Lines("id,v", n, func(i int) string { return fmt.Sprintf("k%d,%0300d.50", i, i-max(0, i-n+100)) })+
 		fmt.Sprintf("k%d,%[1]d.5\nk1,7\nk1,7\nk1,1.5\nnew,1\nnew,1\n", n))
-	p.ChunkSize = 8 << 10
-	require.Equal(t, "created 1; updated 103; unchanged 15902", Summary(t, p))
-	require.Equal(t, []string{"k1", "k16000"}, db.Rows(t, "select id from t where v in (1.5, 16000.5) order by 1"))
+	require.Equal(t, "created 1; updated 103; unchanged 23902", Summary(t, p))
+	require.Equal(t, []string{"k1", "k24000"}, db.Rows(t, "select id from t where v in (1.5, 24000.5) order by 1"))
 }

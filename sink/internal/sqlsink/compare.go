@@ -44,7 +44,7 @@ func (x *tx) giveUpComparison(ctx context.Context) error {
 
 // mostlyRepeats reports whether a file that starts with this batch is large, and is likely to have most rows as the table has them.
 func (x *tx) mostlyRepeats(ctx context.Context, b *etl.Batch) (bool, error) {
-	if b.Len() < sampleRows || int64(b.Len())+rowsToCome(b, int64(b.Len())) < fewRows {
+	if b.Len() < sampleRows || x.load.written+x.load.rowsToCome < fewRows {
 		return false, nil
 	}
 	var keys [][]cell.Cell
@@ -80,12 +80,6 @@ func (x *tx) startComparison(ctx context.Context, b *etl.Batch) error {
 
 // writeComparing counts the rows that the table holds as created, and makes way for the others.
 func (x *tx) writeComparing(ctx context.Context, b *etl.Batch) error {
-	if !x.comparison.started {
-		if err := x.startComparison(ctx, b); err != nil {
-			return err
-		}
-		return x.Write(ctx, b)
-	}
 	x.rows = x.rows[:0]
 	x.hints = x.hints[:0]
 	for i, hint := range x.snapshot.sift(b, x.load) {

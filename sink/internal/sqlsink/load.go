@@ -46,7 +46,9 @@ type Load struct {
 
 	// hasKeep is set once any row has an [etl.Keep].
 	hasKeep atomic.Bool
-	scope   filter
+	// written counts the rows of the batches so far, and rowsToCome is a guess at how many follow.
+	written, rowsToCome int64
+	scope               filter
 	// absent is nil unless the load removes the rows that the file lacks.
 	absent *absentRows
 	memory arena.Arena
@@ -96,6 +98,15 @@ func (l *Load) fetched() int {
 		return l.Compared
 	}
 	return l.Keys
+}
+
+// advance counts a batch. An input of unknown size is taken to be half read.
+func (l *Load) advance(b *etl.Batch) {
+	l.written += int64(b.Len())
+	l.rowsToCome = l.written
+	if done, total := b.Position(); done > 0 && total > 0 {
+		l.rowsToCome = int64(float64(l.written) * float64(total-done) / float64(done))
+	}
 }
 
 // column returns the column at a position in a batch's rows.

@@ -1,11 +1,9 @@
 package sqlsink
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"hash/maphash"
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -13,12 +11,13 @@ import (
 	"github.com/flatfeed/flatfeed/sink/internal/cell"
 )
 
-// copiesPerLookup is how many times the keys that were looked up so far a table may have as rows, for it to be copied into memory.
-const copiesPerLookup = 30
+// copiesPerLookup is about how many rows are copied into memory in the time that finding one takes.
+const copiesPerLookup = 8
 
 // A lookup finds rows of a table by one column, within the load's scope.
 type lookup struct {
 	session  Session
+	load     *Load
 	table    string
 	key      *Key
 	by, take *Column
@@ -30,10 +29,14 @@ type lookup struct {
 
 	// mayCopy says that the load cannot change the table, and that it has not been copied yet.
 	mayCopy bool
-	// asked counts the keys, and tooFew is that number when the table last proved too large to copy.
+	// asked counts the keys, and tooFew is how many more were expected when the table last proved too large to copy.
 	asked, tooFew int64
 	copied        rowCache
-	memory        arena.Arena
+
+	// The rest is memory that one batch leaves to the next.
+	memory  arena.Arena
+	encoded []byte
+	keys    []cell.Cell
 }
 
 // LookupTable implements [etl.LookupTx].
@@ -55,7 +58,7 @@ func (x *tx) LookupTable(ctx context.Context, want etl.Lookup) (found etl.Lookup
 		return found, fmt.Errorf("the table %q has no column %q to take", want.Table, want.Take)
 	}
 	spec := x.load.Spec
-	l := &lookup{session: x.session, table: schema.ID.SQL(), by: table.Column(by, spec), take: table.Column(take, spec)}
+	l := &lookup{session: x.session, load: x.load, table: schema.ID.SQL(), by: table.Column(by, spec), take: table.Column(take, spec)}
 	if err := l.keepWithin(table, spec); err != nil {
 		return found, err
 	}
@@ -105,26 +108,25 @@ func (l *lookup) find(ctx context.Context, keys []etl.Value, found func(i int, t
 	if err := l.considerCopy(ctx, len(keys)); err != nil {
 		return err
 	}
-	var encoded []byte
+	l.encoded = l.encoded[:0]
+	for _, v := range keys {
+		l.encoded = l.by.appendCell(l.encoded, v)
+	}
+	l.keys = cell.Split(l.keys[:0], l.encoded, len(keys))
 	var numbers []int
-	for i, v := range keys {
-		start := len(encoded)
-		encoded = l.by.appendCell(encoded, v)
-		if take := l.copied.find(encoded[start:]); take != nil {
+	var cells []cell.Cell
+	for i, take := range l.copied.findAll(l.keys) {
+		if take != nil {
 			found(i, l.take.ValueOf(take, &l.memory))
-			encoded = encoded[:start]
-		} else {
-			numbers = append(numbers, i)
+			continue
 		}
+		numbers = append(numbers, i)
+		cells = append(append(cells, l.keys[i]), l.values...)
 	}
 	if len(numbers) == 0 {
 		return nil
 	}
 	columns := append([]*Column{l.by}, l.scope...)
-	cells := make([]cell.Cell, 0, len(numbers)*len(columns))
-	for _, key := range cell.Split(nil, encoded, len(numbers)) {
-		cells = append(append(cells, key), l.values...)
-	}
 	return l.session.Find(ctx, Search{
 		Select: l.take.Select(l.take.Quoted), From: l.table, Columns: columns, Rows: slices.Collect(slices.Chunk(cells, len(columns))),
 		Where: func(values []string) string {
@@ -141,12 +143,16 @@ func (l *lookup) find(ctx context.Context, keys []etl.Value, found func(i int, t
 // considerCopy reads the table into memory, once one pass over it is likely to cost less than the look-ups to come.
 func (l *lookup) considerCopy(ctx context.Context, keys int) error {
 	l.asked += int64(keys)
-	if !l.mayCopy || l.asked < max(fewRows, 2*l.tooFew) {
+	if !l.mayCopy || l.load.written == 0 {
 		return nil
 	}
-	l.tooFew = l.asked
-	rows, err := count(ctx, l.session, l.table, l.rows, l.asked*copiesPerLookup)
-	if err != nil || rows == l.asked*copiesPerLookup {
+	expected := l.load.rowsToCome * l.asked / (l.load.written + int64(keys))
+	if expected < max(fewRows, 2*l.tooFew) {
+		return nil
+	}
+	l.tooFew = expected
+	rows, err := count(ctx, l.session, l.table, l.rows, expected*copiesPerLookup)
+	if err != nil || rows == expected*copiesPerLookup {
 		return err
 	}
 	l.mayCopy = false
@@ -154,61 +160,4 @@ func (l *lookup) considerCopy(ctx context.Context, keys int) error {
 	query := "SELECT " + Selected([]*Column{l.by, l.take}) + " FROM " + l.table + l.rows.where()
 	_, err = l.session.Run(ctx, Statement{SQL: query + fmt.Sprintf(" LIMIT %d", l.copied.room), Args: l.rows.args, Row: l.copied.add})
 	return err
-}
-
-const (
-	blockBits = 18
-	// maxCacheBlocks and maxCacheRows hold a cache to 64 MB. The database is asked for any further rows.
-	maxCacheBlocks = 48 << 20 >> blockBits
-	maxCacheRows   = 2 << 20
-)
-
-// A rowCache maps one cell to another. It finds a key only as the table spells it. The zero value is empty.
-type rowCache struct {
-	seed maphash.Seed
-	// slots has where each pair is in blocks, counted from 1.
-	slots  []uint32
-	blocks [][]byte
-	room   int64
-}
-
-func (c *rowCache) allocate(rows int64) {
-	c.seed = maphash.MakeSeed()
-	c.room = min(rows, maxCacheRows)
-	c.slots = make([]uint32, 2*c.room+1)
-}
-
-func (c *rowCache) first(key []byte) int {
-	return int(maphash.Bytes(c.seed, key) % uint64(len(c.slots)))
-}
-
-func (c *rowCache) add(pair []byte) {
-	last := len(c.blocks) - 1
-	if last < 0 || len(c.blocks[last])+len(pair) > 1<<blockBits {
-		if len(c.blocks) == maxCacheBlocks || len(pair) > 1<<blockBits {
-			return
-		}
-		c.blocks = append(c.blocks, make([]byte, 0, 1<<blockBits))
-		last++
-	}
-	at := c.first(pair[:cell.Length(pair, 1)])
-	for c.slots[at] != 0 {
-		at = (at + 1) % len(c.slots)
-	}
-	c.slots[at] = uint32(last<<blockBits+len(c.blocks[last])) + 1
-	c.blocks[last] = append(c.blocks[last], pair...)
-}
-
-// find returns nil if the cache does not have the key.
-func (c *rowCache) find(key []byte) cell.Cell {
-	if c.slots == nil {
-		return nil
-	}
-	for at := c.first(key); c.slots[at] != 0; at = (at + 1) % len(c.slots) {
-		place := c.slots[at] - 1
-		if rest, ok := bytes.CutPrefix(c.blocks[place>>blockBits][place%(1<<blockBits):], key); ok {
-			return rest[:cell.Length(rest, 1)]
-		}
-	}
-	return nil
 }

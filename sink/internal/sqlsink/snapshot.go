@@ -48,9 +48,9 @@ type snapshot struct {
 	room   int64
 	// once says that a stored row is the same as only one row of the file.
 	once bool
-	// seen counts the load's rows, and tooFew is how many were expected when the table last proved too large.
-	seen, tooFew int64
-	hints        []Hint
+	// tooFew is how many more rows were expected when the table last proved too large.
+	tooFew int64
+	hints  []Hint
 	// probes are rows that have been hashed. Their slots are fetched together, since each is a wait for memory.
 	probes  []probe
 	touched uint32
@@ -90,8 +90,7 @@ func (x *tx) considerSnapshot(ctx context.Context, b *etl.Batch) error {
 	if s.slots != nil || !x.load.Spec.Operations.Updates() || !x.load.canSnapshot() {
 		return nil
 	}
-	s.seen += int64(b.Len())
-	expected := rowsToCome(b, s.seen)
+	expected := x.load.rowsToCome
 	if expected < max(fewRows, 2*s.tooFew) || 2*outcomes(b, etl.Unchanged) < b.Len() {
 		return nil
 	}
@@ -104,15 +103,6 @@ func (x *tx) considerSnapshot(ctx context.Context, b *etl.Batch) error {
 		return err
 	}
 	return x.scan(ctx, x.load.Compared, func(row []byte) { s.add(row, x.load.Keys) })
-}
-
-// rowsToCome guesses how many rows follow a batch. An input of unknown size is taken to be half read.
-func rowsToCome(b *etl.Batch, seen int64) int64 {
-	done, total := b.Position()
-	if done <= 0 || total <= 0 {
-		return seen
-	}
-	return int64(float64(seen) * float64(total-done) / float64(done))
 }
 
 // outcomes counts the rows of a batch that have an outcome.

@@ -146,8 +146,14 @@ func (x *tx) AppendRow(b []byte, row []etl.Value) []byte { return x.load.AppendR
 
 func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
 	b.Encode(x)
+	x.load.advance(b)
 	if err := x.remover.expectDeletes(ctx, b); err != nil {
 		return err
+	}
+	if x.comparison != nil && !x.comparison.started {
+		if err := x.startComparison(ctx, b); err != nil {
+			return err
+		}
 	}
 	if x.comparison != nil {
 		return x.writeComparing(ctx, b)
