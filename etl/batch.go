@@ -27,9 +27,10 @@ type Batch struct {
 	operations []Operation // by row, under ByRow
 	outcomes   []Outcome   // by row
 	valid      []int32
-	faults     []fault // in row order, and within a row the one that counts first
-	warnings   []fault // in row order
-	failures   []int64 // of transformers, by column
+	faults     []fault     // in row order, and within a row the one that counts first
+	warnings   []fault     // in row order
+	keptInputs []keptInput // in row order
+	failures   []int64     // of transformers, by column
 	encoded    []byte
 	ends       []int // of each valid row in encoded, after a 0; empty until the rows are encoded
 
@@ -47,6 +48,8 @@ type fault struct {
 	stage  reject.Stage
 	code   reject.Code
 	why    *reject.Violation
+	// ofCheck says that a check of the whole row found it, and only reports it under the column.
+	ofCheck bool
 }
 
 func sortFaults(faults []fault) {
@@ -183,6 +186,7 @@ func (b *Batch) reset() {
 	b.valid = b.valid[:0]
 	b.faults = b.faults[:0]
 	b.warnings = b.warnings[:0]
+	b.keptInputs = b.keptInputs[:0]
 	b.ends = b.ends[:0]
 	b.failures = zeroed(b.failures, len(b.plan.columns))
 	b.rejectedKeys = nil

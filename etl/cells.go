@@ -1,6 +1,7 @@
 package etl
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -54,7 +55,7 @@ func newWorkerColumn(pl *plan, index int, prepared stages) workerColumn {
 		c.empty = faulty
 	}
 	neededInEveryRow := column.Required && !column.HasDefault && !pl.load.Operations.Updates()
-	if column.Key || neededInEveryRow || c.scope != Null {
+	if column.Key || neededInEveryRow || c.scope != Null || (column.IfEmpty != Null && !pl.load.Operations.Updates()) {
 		c.absent = c.empty
 	}
 	if column.KeepIfEmpty {
@@ -101,9 +102,6 @@ func readTexts[S ~string](w *worker, c *workerColumn, texts strided[S]) {
 	}
 	if c.convert != nil || c.narrow != nil {
 		w.convert(c, values)
-	}
-	if c.scope != Null {
-		w.holdToScope(c, values)
 	}
 }
 
@@ -165,7 +163,8 @@ func (w *worker) checkPresenceAndLength(c *workerColumn, row int, v Value) Value
 		return w.invalid(row, c.faultsUnder, reject.CheckSchema, c.tooLong)
 	}
 	if v == faulty {
-		w.batch.faults = append(w.batch.faults, fault{row, c.faultsUnder, reject.CheckSchema, reject.MissingFieldValue, &required})
+		missing := fault{row: row, column: c.faultsUnder, stage: reject.CheckSchema, code: reject.MissingFieldValue, why: &required}
+		w.batch.faults = append(w.batch.faults, missing)
 	}
 	return v
 }
@@ -196,7 +195,8 @@ func (w *worker) convert(c *workerColumn, values strided[Value]) {
 
 // holdToScope rejects the rows that have another value than the scope's. They get
 // that value all the same, so that a sync takes their keys to be present.
-func (w *worker) holdToScope(c *workerColumn, values strided[Value]) {
+func (w *worker) holdToScope(c *workerColumn) {
+	values := w.valuesOf(c)
 	for i := range w.to - w.from {
 		value := &values.cells[i*values.stride]
 		if *value != c.scope && *value != faulty {
@@ -213,7 +213,11 @@ func (w *worker) text(c *workerColumn, row int) Value {
 	noted := (row-w.from)*len(w.columns) + c.index
 	switch {
 	case c.isLine:
-		digits := strconv.AppendInt(w.cell.arena.Buffer(), sent.lines[row], 10)
+		line := sent.lines[row]
+		if origins := w.batch.origins; len(origins) > 0 && w.plan.hasSourceName {
+			line = cmp.Or(origins[row].line, line)
+		}
+		digits := strconv.AppendInt(w.cell.arena.Buffer(), line, 10)
 		return Value(w.cell.arena.String(digits))
 	case c.field == noField:
 		return Value(c.Value)
@@ -257,4 +261,25 @@ func (w *worker) validate(c *workerColumn) {
 			}
 		}
 	}
+}
+
+// validateFound holds what a look-up has found for a row to its column's rules, and refuses the
+// row if it breaks one. It is for a worker that the writing goroutine has to itself.
+func (w *worker) validateFound(b *Batch, row int32, column int) (err error) {
+	defer w.catchPanic(&err)
+	w.batch = b
+	w.typed = true
+	w.from = int(row)
+	w.to = w.from + 1
+	c := &w.columns[column]
+	if c.validate == nil || !w.counts(w.from, column) {
+		return nil
+	}
+	faults := len(b.faults)
+	w.validate(c)
+	if len(b.faults) > faults {
+		b.refuseRow(row, refusal{reject.InvalidFieldValue, c.Name, b.faults[faults].why})
+		b.faults = b.faults[:faults]
+	}
+	return w.err
 }

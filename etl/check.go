@@ -218,7 +218,7 @@ func (p *Pipeline) checkColumns(columns []TableColumn, open bool) (map[string]st
 		if err := planned[i].checkConstants(p.Zone); err != nil {
 			return nil, rowFuncs{}, err
 		}
-		s, err := p.prepare(planned[i].readAs().Column)
+		s, err := p.prepare(&planned[i])
 		if err != nil {
 			return nil, rowFuncs{}, err
 		}
@@ -264,7 +264,7 @@ type stages struct {
 	validate  Validator
 }
 
-func (p *Pipeline) prepare(column Column) (s stages, err error) {
+func (p *Pipeline) prepare(column *plannedColumn) (s stages, err error) {
 	setting := "transform"
 	defer func() {
 		if recovered := recover(); recovered != nil {
@@ -277,11 +277,12 @@ func (p *Pipeline) prepare(column Column) (s stages, err error) {
 			err = badColumn(column.Name, setting, err)
 		}
 	}()
-	env := Env{Column: column, RunDate: p.RunDate, Zone: p.Zone}
+	env := Env{Column: column.readAs().Column, RunDate: p.RunDate, Zone: p.Zone}
 	if s.transform, err = Prepare(column.Transform, env); err != nil {
 		return s, err
 	}
 	setting = "validate"
+	env.Column = column.Column // the rules of a look-up are for what it finds
 	s.validate, err = Prepare(column.Validate, env)
 	return s, err
 }

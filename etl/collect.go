@@ -8,7 +8,7 @@ func (w *worker) collect(firstFault, firstWarning int) {
 	faults := b.faults[firstFault:]
 	sortFaults(faults)
 	sortFaults(b.warnings[firstWarning:])
-	kept := slices.DeleteFunc(b.warnings[firstWarning:], func(f fault) bool { return !w.counts(f.row, f.column) })
+	kept := slices.DeleteFunc(b.warnings[firstWarning:], func(f fault) bool { return !w.countsFault(f) })
 	b.warnings = b.warnings[:firstWarning+len(kept)]
 
 	// The faults that count move down over those that do not.
@@ -39,17 +39,19 @@ func (w *worker) collect(firstFault, firstWarning int) {
 // keepFaults rejects a row if any of its faults counts, or if something that counts could not be worked out for them.
 func (w *worker) keepFaults(row int, faults []fault) {
 	b := w.batch
-	anyCounts := slices.ContainsFunc(faults, func(f fault) bool { return w.counts(row, f.column) })
+	anyCounts := slices.ContainsFunc(faults, w.countsFault)
 	if !anyCounts && !w.isUndecided(row) {
 		return
 	}
 	b.outcomes[row] = invalid
 	for _, f := range faults {
-		if !anyCounts || w.counts(row, f.column) {
+		if !anyCounts || w.countsFault(f) {
 			b.faults = append(b.faults, f)
 		}
 	}
 }
+
+func (w *worker) countsFault(f fault) bool { return f.ofCheck || w.counts(f.row, f.column) }
 
 // counts reports whether a fault in a column is one of its row.
 func (w *worker) counts(row, column int) bool {

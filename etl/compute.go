@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"unsafe"
 
 	"github.com/flatfeed/flatfeed/internal/colname"
 	"github.com/flatfeed/flatfeed/internal/encode"
@@ -18,6 +19,8 @@ type computation struct {
 	results []Value
 	// waiting says that the tile is yet to be computed, and running that this is under way.
 	waiting, running bool
+	// inputs takes turns with the worker's, while the computation runs.
+	inputs inputs
 }
 
 // bindRowFuncs readies the computed columns, Skip and the checks for the worker's goroutine.
@@ -26,7 +29,7 @@ func (w *worker) bindRowFuncs(p *Pipeline) error {
 	if pl.rejectFile != nil && pl.rejectFile.misfit != nil {
 		return nil // no row will come this far
 	}
-	funcs, err := p.bind(Binder{columns: pl.columns, headers: &matcher{headers: pl.load.Header.Names}})
+	funcs, err := p.bind(Binder{columns: pl.columns, headers: pl.newMatcher()})
 	if err != nil {
 		return err
 	}
@@ -72,6 +75,7 @@ func (w *worker) compute(c *workerColumn) {
 		}
 	}
 	row, column, inRowFunc, sawFault := w.cell.row, w.cell.column, w.inRowFunc, w.sawFault
+	w.inputs, work.inputs = work.inputs, w.inputs
 
 	w.cell.column = c
 	w.inRowFunc = true
@@ -85,12 +89,17 @@ func (w *worker) compute(c *workerColumn) {
 	}
 
 	work.running = false
+	w.inputs, work.inputs = work.inputs, w.inputs
 	w.cell.row, w.cell.column, w.inRowFunc, w.sawFault = row, column, inRowFunc, sawFault
 }
 
 func (w *worker) computeCell(c *workerColumn) Value {
 	w.sawFault = false
+	w.inputs.reset()
 	v, err := c.computation.call(Row{w})
+	if w.plan.guardsKept && err == nil {
+		v = w.guardKept(c, v)
+	}
 	switch {
 	case err != nil && w.failsLoad(err), w.sawFault:
 		return faulty
@@ -111,7 +120,9 @@ func keepInstants(compute func(Row) (Value, error)) func(Row) (Value, error) {
 		v, err := compute(row)
 		w := row.worker
 		for i, other := range w.batch.valuesOf(w.cell.row) {
-			if other == v && v.IsSet() && w.columns[i].Type == DateTime {
+			// A local time that is only spelled the same is not that value.
+			isSame := other == v && unsafe.StringData(string(other)) == unsafe.StringData(string(v)) //nolint:gosec // the addresses are only compared
+			if isSame && v.IsSet() && w.columns[i].readAs().Type == DateTime {
 				return row.Value(append(append(row.Buffer(), v...), 'Z')), err
 			}
 		}

@@ -1,8 +1,10 @@
 package etl
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/flatfeed/flatfeed/reject"
@@ -33,14 +35,16 @@ func (c *corrector) dropLoaded(b *Batch) {
 	clear(c.ids)
 	b.valid = b.valid[:0]
 	for row, origin := range b.origins {
-		id := c.idOf(b, origin)
+		load := cmp.Or(origin.load, b.plan.load.Header.File)
+		id := c.numbered(load + ":" + strconv.FormatInt(origin.line, 10))
 		if b.outcomes[row] != 0 {
 			continue
 		}
 		withValues := id + "=" + digestOf(b, row)
 		switch {
 		case origin.line == 0: // a row that was typed into the file
-			id = withValues
+			id = c.numbered(load + ":0=" + digestOf(b, row))
+			withValues = id
 			if c.loaded.Has(id) {
 				b.outcomes[row] = Skipped
 			}
@@ -56,12 +60,8 @@ func (c *corrector) dropLoaded(b *Batch) {
 	}
 }
 
-func (c *corrector) idOf(b *Batch, origin rowOrigin) string {
-	load := origin.load
-	if load == "" {
-		load = b.plan.load.Header.File
-	}
-	id := load + ":" + strconv.FormatInt(origin.line, 10)
+// numbered tells the copies of a row apart.
+func (c *corrector) numbered(id string) string {
 	c.copies[id]++
 	if copies := c.copies[id]; copies > 1 {
 		id += "#" + strconv.Itoa(copies)
@@ -76,6 +76,9 @@ func digestOf(b *Batch, row int) string {
 		if b.plan.columns[column].field != noField {
 			fmt.Fprintf(digest, "%q", v)
 		}
+	}
+	for _, field := range slices.Concat(b.plan.formulaFields, b.plan.restFields) {
+		fmt.Fprintf(digest, "%q", b.sent.row(row)[field])
 	}
 	return fmt.Sprintf("%.6x", digest.Sum(nil))
 }

@@ -51,7 +51,7 @@ func (d *rejectDescriber) refused(b *Batch, row int) *reject.Reject {
 			r.column = d.plan.columns[d.plan.keyLabel()].Name
 		}
 	}
-	f := fault{row, indexOf(d.plan.load.Columns, r.column), stageOf(r.code), r.code, r.why}
+	f := fault{row: row, column: indexOf(d.plan.load.Columns, r.column), stage: stageOf(r.code), code: r.code, why: r.why}
 	label := r.column // that of a column which the file does not have
 	if f.column != wholeRow {
 		label = d.plan.label(f.column)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/flatfeed/flatfeed/internal/text/arena"
 	"github.com/flatfeed/flatfeed/reject"
@@ -40,7 +39,7 @@ func openFinder(ctx context.Context, tx LookupTx, pl *plan, column int, lookup L
 		positions: make(map[Value]int32),
 	}
 	if table.Take.Type != target.Type || target.Type == Decimal {
-		f.convert = target.Type.converter(target.Precision, target.Scale, time.UTC)
+		f.convert = target.Type.converter(target.Precision, target.Scale, pl.load.Zone)
 	}
 	return f, nil
 }
@@ -86,6 +85,9 @@ func (f *finder) replace(b *Batch, row int32) (why refusal, ok bool) {
 	*cell = faulty
 	if !found {
 		return f.notFound, false
+	}
+	if take == EmptyText && f.target.Type != String {
+		take = Null
 	}
 	if take == Null && (f.target.Required || f.target.Key) {
 		return refusal{reject.MissingFieldValue, f.target.Name, &lookedUpNothing}, false

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/flatfeed/flatfeed/internal/colname"
 )
@@ -20,8 +23,14 @@ type matcher struct {
 	headers []string
 	// cleaned has the names that the headers would have as columns, where the table is made from headers.
 	cleaned []string
+	// numbered says that the file has no header of its own, so that every field goes by column_N too.
+	numbered bool
 	// tiers maps names to fields: as spelled, as cleaned, and folded. Each is made when first needed.
 	tiers [3]map[string][]int
+}
+
+func (pl *plan) newMatcher() *matcher {
+	return &matcher{headers: pl.load.Header.Names, numbered: pl.load.Header.Positional || pl.rejectFile != nil}
 }
 
 const (
@@ -64,7 +73,19 @@ func (m *matcher) find(name string) (int, error) {
 			return noField, m.ambiguity(name, fields)
 		}
 	}
+	if field := fieldNamed(name); m.numbered && field < len(m.headers) {
+		return field, nil
+	}
 	return noField, nil
+}
+
+// fieldNamed returns the field that a name such as column_3 stands for, or noField.
+func fieldNamed(name string) int {
+	n, err := strconv.Atoi(strings.TrimLeftFunc(name, func(r rune) bool { return !unicode.IsDigit(r) }))
+	if err != nil || n < 1 || colname.Fold(name) != colname.Fold(colname.Position(n-1)) {
+		return noField
+	}
+	return n - 1
 }
 
 func (m *matcher) ambiguity(name string, fields []int) error {
@@ -160,27 +181,70 @@ func (m *matcher) pick(columns []TableColumn, picks map[string]Pick) []headerMat
 	return matches
 }
 
-// positionalNames names the fields of a file that has no header.
+// positionalNames names the fields of a file that has no header. A column that asks for
+// column_N gets that field, and the others take the fields that are left, in order.
 func (s *shape) positionalNames(width int, mode Mode) []string {
-	known := headersOf(s.Columns)
-	switch {
-	case mode == Delete && width == len(s.Key) && width < len(known):
-		known = nil
-		for _, name := range s.Key {
-			known = append(known, s.Columns[s.Index(name)].header())
-		}
-	case s.FromHeader:
-		// The pipeline's columns say nothing of order here: only those in the table do.
-		known = headersOf(s.existing())
-	case width < len(known):
-		// The scope gives its columns their values, so a shorter row is taken to leave them out.
-		known = headersOf(slices.DeleteFunc(slices.Clone(s.Columns), func(c TableColumn) bool { return s.scope[c.Name] != Null }))
-	}
 	headers := make([]string, width)
-	for i := copy(headers, known); i < width; i++ {
-		headers[i] = colname.Position(i)
+	free := width
+	for i := range s.Columns {
+		if field := s.fieldAskedBy(&s.Columns[i]); field != noField && field < width && headers[field] == "" {
+			headers[field] = colname.Position(field)
+			free--
+		}
+	}
+	inOrder := s.headersInOrder(free, mode)
+	for field := range headers {
+		switch {
+		case headers[field] != "":
+		case len(inOrder) > 0:
+			headers[field] = inOrder[0]
+			inOrder = inOrder[1:]
+		default:
+			headers[field] = colname.Position(field)
+		}
 	}
 	return headers
+}
+
+// fieldAskedBy returns the field that a column names by its position, or noField.
+func (s *shape) fieldAskedBy(column *TableColumn) int {
+	if s.FromHeader && column.takesHeader() {
+		return fieldNamed(column.header())
+	}
+	return fieldNamed(column.From)
+}
+
+// headersInOrder returns the headers of the columns that go by their order, where so many fields are left for them.
+func (s *shape) headersInOrder(fields int, mode Mode) []string {
+	byOrder := func(columns []TableColumn) []TableColumn {
+		return slices.DeleteFunc(slices.Clone(columns), func(c TableColumn) bool { return s.fieldAskedBy(&c) != noField })
+	}
+	withoutScope := func(columns []TableColumn) []TableColumn {
+		return slices.DeleteFunc(slices.Clone(columns), func(c TableColumn) bool { return s.scope[c.Name] != Null })
+	}
+	columns := byOrder(s.Columns)
+	all := headersOf(columns)
+	if mode == Delete && fields < len(all) {
+		var key []TableColumn
+		for _, name := range s.Key {
+			key = append(key, s.Columns[s.Index(name)])
+		}
+		key = byOrder(key)
+		for _, headers := range [][]string{headersOf(key), headersOf(withoutScope(key))} {
+			if len(headers) == fields {
+				return headers
+			}
+		}
+	}
+	switch {
+	case s.FromHeader:
+		// The pipeline's columns say nothing of order here: only those in the table do.
+		return headersOf(byOrder(s.existing()))
+	case fields < len(all):
+		// The scope gives its columns their values, so a shorter row is taken to leave them out.
+		return headersOf(withoutScope(columns))
+	}
+	return all
 }
 
 // cleanNames returns the name that each header has as a column of a table that is made from headers.

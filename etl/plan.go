@@ -21,6 +21,8 @@ type plan struct {
 	// operation and newer are the columns of those settings, or noColumn.
 	operation, newer int
 	neededToCreate   []neededColumn
+	// guardsKept says that a computation may read a cell whose stored value is kept.
+	guardsKept bool
 	// restFields are those that nothing takes, where a column has Rest.
 	restFields []int
 	// formulaFields are those that formulas read as they were sent.
@@ -37,6 +39,8 @@ type plan struct {
 	corrections *corrector
 	// origin is the pipeline's, and originNote the note of a reject that has no more to remember.
 	origin, originNote string
+	// hasSourceName says that rows count as those of the file that they first came in.
+	hasSourceName bool
 }
 
 // A neededColumn is one that a row may leave out only if it does not create.

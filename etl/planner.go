@@ -33,7 +33,7 @@ type planner struct {
 
 // plan returns a plan even if the header does not fit, for a preview to show. The error is then an [ErrHeader].
 func (p *Pipeline) plan(s *shape, header Header, absent []bool) (*plan, error) {
-	pl := &plan{sentWidth: len(header.Names), nullValues: p.NullValues, origin: p.Origin}
+	pl := &plan{sentWidth: len(header.Names), nullValues: p.NullValues, origin: p.Origin, hasSourceName: p.SourceName != ""}
 	pl.originNote = rejectfile.Note{Origin: p.Origin}.String()
 	if header.Positional {
 		header.Names = s.positionalNames(len(header.Names), p.Mode)
@@ -45,11 +45,14 @@ func (p *Pipeline) plan(s *shape, header Header, absent []bool) (*plan, error) {
 	pl.load = p.newLoad(header, pl.exempt)
 	pl.load.RejectFile = pl.rejectFile != nil
 	pl.load.Described = s.described
-	if pl.load.Clear == ClearFile && header.File == "" {
-		return nil, badSetting("mode", "REPLACE_FILE needs a source that has a name")
+	if pl.load.Clear == ClearFile {
+		pl.load.Header.File = cmp.Or(p.SourceName, header.File)
+		if pl.load.Header.File == "" {
+			return nil, badSetting("mode", "REPLACE_FILE needs a source that has a name")
+		}
 	}
 
-	pr := &planner{pipeline: p, shape: s, plan: pl, matcher: &matcher{headers: header.Names}, absent: absent}
+	pr := &planner{pipeline: p, shape: s, plan: pl, matcher: pl.newMatcher(), absent: absent}
 	if s.FromHeader {
 		if i := slices.IndexFunc(header.Names, isNotText); i >= 0 {
 			problem := fmt.Sprintf("field %d has bytes that are not UTF-8 text; name the file's encoding", i+1)
@@ -284,11 +287,16 @@ func (pr *planner) add(column plannedColumn, stored bool) {
 	column.neededToDelete = pr.identifies(&column.TableColumn) || column.Name == pr.shape.operation || isFilter
 	if !stored {
 		column.onOffer = column.NotLoaded && !pr.used[column.Name]
-		column.Lookup = Lookup{}
+		if column.looksUp() { // its type and its rules are for what would be found
+			column.TableColumn = column.readAs()
+			column.Type = String
+			column.Validate = nil
+			column.Lookup = Lookup{}
+		}
 		pr.unstored = append(pr.unstored, column)
 		return
 	}
-	mayBeKept := column.KeepIfEmpty || header.JSON
+	mayBeKept := column.KeepIfEmpty || header.JSON || column.isComputed()
 	if mayBeKept && pr.requiredToCreate(&column.TableColumn) {
 		pr.plan.neededToCreate = append(pr.plan.neededToCreate, neededColumn{column.Name, len(pr.stored)})
 	}
@@ -419,6 +427,10 @@ func (pr *planner) findOrderedRules() {
 	}
 	isOutsideKey := func(scope ColumnValue) bool { return !load.Columns[scope.Column].Key }
 	load.MustResolve = pl.taken != nil || pl.newer != noColumn || (hasKey && slices.ContainsFunc(load.Scope, isOutsideKey))
+	pl.guardsKept = pl.mayComputeFromKept(pr.shape.mark)
+	if pl.guardsKept && CapabilitiesOf(p.Sink).Resolve {
+		load.MustResolve = true
+	}
 }
 
 // standBy lets a reject file pass whose header does not fit, as long as its rows are for other

@@ -44,9 +44,17 @@ func (b *Batch) Resolve(i int, stored []Value) Outcome {
 		}
 		return b.setOutcome(i, Skipped)
 	}
-	outcome := b.Decide(i, load.Compare(stored, row))
-	if outcome != Rejected && b.plan.isStale(stored, row) {
+	switch stale, ordered := b.plan.isStale(stored, row); {
+	case !ordered:
+		return b.refuse(i, refusal{reject.InvalidFieldValue, load.Columns[b.plan.newer].Name, &unordered})
+	case stale:
 		return b.setOutcome(i, Skipped)
+	}
+	outcome := b.Decide(i, load.Compare(stored, row))
+	if outcome == Updated {
+		if why, found := b.computedWithoutStored(i, stored); found {
+			return b.refuse(i, why)
+		}
 	}
 	if taken != nil && outcome != Rejected {
 		taken.claim(b, i, stored)
@@ -69,18 +77,31 @@ func (pl *plan) inScope(stored []Value) bool {
 	return true
 }
 
-// isStale reports whether [Pipeline.Newer] skips a row.
-func (pl *plan) isStale(stored, row []Value) bool {
+// isStale reports whether [Pipeline.Newer] skips a row, and whether its value can be put in order at all.
+func (pl *plan) isStale(stored, row []Value) (stale, ordered bool) {
 	if pl.newer == noColumn {
-		return false
+		return false, true
 	}
-	if !row[pl.newer].IsSet() {
-		return true
+	sent := row[pl.newer]
+	if !sent.IsSet() {
+		return true, true
 	}
-	if stored == nil || !stored[pl.newer].IsSet() {
-		return false
+	if stored == nil || !stored[pl.newer].IsSet() || stored[pl.newer] == sent {
+		return false, true
 	}
-	return pl.load.Columns[pl.newer].Type.Compare(row[pl.newer], stored[pl.newer]) < 0
+	if t := pl.load.Columns[pl.newer].Type; t != String {
+		return t.Compare(sent, stored[pl.newer]) < 0, true
+	}
+	// By their bytes, 10 would come before 9, and 01/02 before 31/01.
+	for _, t := range []Type{DateTime, Decimal} {
+		a, errSent := t.Parse(string(sent), pl.load.Zone)
+		if errSent != nil {
+			continue
+		}
+		b, errStored := t.Parse(string(stored[pl.newer]), pl.load.Zone)
+		return errStored == nil && t.Compare(a, b) < 0, errStored == nil
+	}
+	return false, false
 }
 
 // takenKeys are the keys of the rows that a load has applied, for [Pipeline.Repeats].

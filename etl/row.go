@@ -48,6 +48,7 @@ func (r Row) At(ref Ref) Value {
 	if v.isMark() {
 		return w.markedValue(ref.column)
 	}
+	w.inputs.anySent = true
 	return v
 }
 
@@ -84,7 +85,7 @@ func (pl *plan) find(name string) Ref {
 	if column := pl.index(name); column != noColumn && !pl.columns[column].headerless {
 		return Ref{column, pl.sourceField(column)}
 	}
-	field, err := (&matcher{headers: pl.load.Header.Names}).find(name)
+	field, err := pl.newMatcher().find(name)
 	if err != nil || field == noField {
 		return Ref{noColumn, noField}
 	}
@@ -94,6 +95,11 @@ func (pl *plan) find(name string) Ref {
 // sentValue returns a field of the current row as it was sent.
 func (w *worker) sentValue(field int) Value {
 	text := w.batch.sent.row(w.cell.row)[field]
+	if text == "" && w.batch.sent.omits(w.cell.row, field) {
+		w.inputs.anyAbsent = true
+		return Null
+	}
+	w.inputs.anySent = true
 	if !Value(text).IsSet() || slices.Contains(w.plan.nullValues, text) {
 		return Null
 	}
@@ -106,8 +112,20 @@ func (w *worker) markedValue(column int) Value {
 	if *slot == pending {
 		w.compute(&w.columns[column])
 	}
-	if *slot == faulty {
+	switch {
+	case *slot == Keep:
+		w.inputs.addKept(column)
+		return Null
+	case *slot == faulty && (!w.skipping || !w.isOnlyEmpty(column)):
 		w.sawFault = true
 	}
+	w.inputs.anySent = true
 	return Value(slot.Text())
+}
+
+// isOnlyEmpty reports whether a cell of the current row is at fault for being empty.
+func (w *worker) isOnlyEmpty(column int) bool {
+	return slices.ContainsFunc(w.batch.faults[w.firstFault:], func(f fault) bool {
+		return f.row == w.cell.row && f.column == column && f.why == &required
+	})
 }

@@ -80,6 +80,8 @@ func (w *worker) readOperations() {
 
 // skip drops the rows for which Skip or SkipIf holds.
 func (w *worker) skip() {
+	w.skipping = true
+	defer func() { w.skipping = false }()
 	for _, skip := range w.rules.skips {
 		for row := w.from; row < w.to && w.err == nil; row++ {
 			if w.batch.outcomes[row] == dropped {

@@ -139,6 +139,11 @@ func (r *Rows) isNumber(row, field int) bool {
 	return cell < len(r.numbers) && r.numbers[cell]
 }
 
+// omits reports whether a row does not have a field at all.
+func (r *Rows) omits(row, field int) bool {
+	return slices.ContainsFunc(r.notesOf(row, row+1), func(n note) bool { return n.field == field && n.fault == "" })
+}
+
 // notesOf returns the notes of the rows from up to, but not including, to.
 func (r *Rows) notesOf(from, to int) []note {
 	byRow := func(n note, row int) int { return n.row - row }

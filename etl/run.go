@@ -223,7 +223,7 @@ func (p *Pipeline) chunkSizer(tx Tx) func() int {
 // write gives the sink every row, stores the rejects, and decides whether the load may commit.
 func (r *run) write(ctx, reading context.Context, f *flow, tx Tx) error {
 	p := r.pipeline
-	writer, err := newBatchWriter(ctx, f.plan, tx)
+	writer, err := p.newBatchWriter(ctx, f.plan, tx)
 	if err != nil {
 		return during(Write, err)
 	}

@@ -66,8 +66,8 @@ func (pl *plan) settleColumns(reader Reader, result *Result) error {
 	return nil
 }
 
-// absentColumns returns the table's columns that no row had, and the headers of those that are of the key.
-func (pl *plan) absentColumns(absent []bool) (missing, keyHeaders []string) {
+// absentColumns returns the table's columns that no row had, and the headers of those without which no row loads.
+func (pl *plan) absentColumns(absent []bool) (missing, needed []string) {
 	isMissing := make(map[string]bool)
 	for _, name := range pl.missing {
 		isMissing[name] = true
@@ -78,8 +78,8 @@ func (pl *plan) absentColumns(absent []bool) (missing, keyHeaders []string) {
 			continue
 		}
 		isMissing[column.Name] = true
-		if column.Key {
-			keyHeaders = append(keyHeaders, column.header())
+		if column.Key || i == pl.newer {
+			needed = append(needed, column.header())
 		}
 	}
 	for _, name := range columnNames(pl.load.Table.Columns) {
@@ -87,5 +87,5 @@ func (pl *plan) absentColumns(absent []bool) (missing, keyHeaders []string) {
 			missing = append(missing, name)
 		}
 	}
-	return missing, keyHeaders
+	return missing, needed
 }

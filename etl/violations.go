@@ -22,6 +22,11 @@ var (
 		Message: "has a NUL character",
 		Hint:    "if the file is UTF-16 without a byte-order mark, say so with encoding",
 	}
+	unordered = reject.Violation{
+		Rule:    "newer",
+		Message: "cannot be told to be newer or older than the stored value",
+		Hint:    "in a column of text, newer compares only plain numbers and times, which the number and date steps give",
+	}
 	required         = reject.Violation{Rule: "required", Message: "a value is required"}
 	requiredToCreate = reject.Violation{Rule: "required", Message: "a value is required in a new row"}
 	outsideScope     = reject.Violation{Rule: "scope", Message: "is not the value that this load is for"}
@@ -40,6 +45,14 @@ func tooLong(maxLength int) *reject.Violation {
 		Rule:    "max_length",
 		Args:    map[string]string{"max": limit},
 		Message: "expected at most " + limit + " characters (max_length)",
+	}
+}
+
+func neededToCompute(column string) *reject.Violation {
+	return &reject.Violation{
+		Rule:    "required_to_compute",
+		Args:    map[string]string{"column": column},
+		Message: "a value is required, since " + column + " is computed from it, and cannot be from the stored one",
 	}
 }
 

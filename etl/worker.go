@@ -44,6 +44,12 @@ type worker struct {
 	typed, inRowFunc bool
 	// sawFault says that the function which is running has read a cell at fault.
 	sawFault bool
+	// skipping says that it is Skip that asks, to which a required cell that is empty is only empty.
+	skipping bool
+	// firstFault is the position of the tile's first fault among the batch's.
+	firstFault int
+	// inputs is what the computation which is running has read.
+	inputs inputs
 }
 
 // newWorker takes over the stages that have been prepared already, and prepares the others.
@@ -55,7 +61,7 @@ func (p *Pipeline) newWorker(ctx context.Context, pl *plan, prepared map[string]
 		s, ready := prepared[column.Name]
 		if !ready || column.headerless || column.scope != Null {
 			var err error
-			if s, err = p.prepare(column.readAs().Column); err != nil {
+			if s, err = p.prepare(column); err != nil {
 				return nil, err
 			}
 		}
@@ -71,11 +77,7 @@ func (p *Pipeline) newWorker(ctx context.Context, pl *plan, prepared map[string]
 
 // process fills a batch from its chunk.
 func (w *worker) process(b *Batch) (err error) {
-	defer func() {
-		if recovered := recover(); recovered != nil {
-			err = w.locate(panicError(recovered))
-		}
-	}()
+	defer w.catchPanic(&err)
 	if w.err != nil {
 		return w.err
 	}
@@ -104,9 +106,17 @@ func (w *worker) process(b *Batch) (err error) {
 	return w.err
 }
 
+// catchPanic, when deferred, turns the panic of a caller's function into an error.
+func (w *worker) catchPanic(err *error) {
+	if recovered := recover(); recovered != nil {
+		*err = w.locate(panicError(recovered))
+	}
+}
+
 // processTile takes the tile's rows through their steps and types, their computations, Skip, their rules and the checks.
 func (w *worker) processTile() {
-	firstFault := len(w.batch.faults)
+	w.firstFault = len(w.batch.faults)
+	firstKept := len(w.batch.keptInputs)
 	firstWarning := len(w.batch.warnings)
 	w.applyNotes()
 
@@ -126,11 +136,15 @@ func (w *worker) processTile() {
 			w.compute(column)
 		}
 	}
+	sortKeptInputs(w.batch.keptInputs[firstKept:])
 	w.undecided = w.undecided[:0]
 	w.readOperations()
 	w.skip()
+	for _, scope := range w.plan.load.Scope {
+		w.holdToScope(&w.columns[scope.Column])
+	}
 	for i := range w.columns {
-		if column := &w.columns[i]; column.validate != nil && w.err == nil {
+		if column := &w.columns[i]; column.validate != nil && !column.looksUp() && w.err == nil {
 			w.validate(column)
 		}
 	}
@@ -138,7 +152,7 @@ func (w *worker) processTile() {
 
 	w.cell.column = nil
 	if w.err == nil {
-		w.collect(firstFault, firstWarning)
+		w.collect(w.firstFault, firstWarning)
 	}
 }
 
@@ -186,7 +200,8 @@ func (w *worker) applyNotes() {
 	for _, n := range notes {
 		switch n.field {
 		case notData:
-			w.batch.faults = append(w.batch.faults, fault{n.row, wholeRow, reject.Loading, reject.NotData, described(reject.NotData, n.rule, n.fault)})
+			why := described(reject.NotData, n.rule, n.fault)
+			w.batch.faults = append(w.batch.faults, fault{row: n.row, column: wholeRow, stage: reject.Loading, code: reject.NotData, why: why})
 		case wholeRow:
 			w.invalid(n.row, wholeRow, reject.Loading, unreadable(n.fault))
 		default:
@@ -211,13 +226,14 @@ func (w *worker) applyCellNote(n note) {
 
 // invalid records what is wrong with a cell, and returns the value that marks it.
 func (w *worker) invalid(row, column int, stage reject.Stage, why *reject.Violation) Value {
-	w.batch.faults = append(w.batch.faults, fault{row, column, stage, reject.InvalidFieldValue, why})
+	w.batch.faults = append(w.batch.faults, fault{row: row, column: column, stage: stage, code: reject.InvalidFieldValue, why: why})
 	return faulty
 }
 
 // breaksRule records that the current row has failed a validator or a check.
 func (w *worker) breaksRule(column int, why *reject.Violation, onlyWarns bool) {
-	broken := fault{w.cell.row, column, reject.FilterRow, reject.InvalidFieldValue, why}
+	broken := fault{row: w.cell.row, column: column, stage: reject.FilterRow, code: reject.InvalidFieldValue, why: why}
+	broken.ofCheck = w.cell.column == nil
 	if onlyWarns {
 		w.batch.warnings = append(w.batch.warnings, broken)
 	} else {

@@ -21,6 +21,9 @@ type batchWriter struct {
 	encoder     Encoder
 	finders     []*finder
 	selfLookups []*selfLookup
+	// judge is set if a column has rules for what its look-up finds, and judgeErr once one of them has failed the load.
+	judge    *worker
+	judgeErr error
 	// runLength is how many rows the next run of a look-up in the load's own table may have.
 	runLength int
 	// unreadableKey is the line of the first rejected row whose key could not be read, in a sync.
@@ -28,7 +31,7 @@ type batchWriter struct {
 }
 
 // newBatchWriter opens the load's look-ups, and completes the plan with what only the Tx can tell.
-func newBatchWriter(ctx context.Context, pl *plan, tx Tx) (*batchWriter, error) {
+func (p *Pipeline) newBatchWriter(ctx context.Context, pl *plan, tx Tx) (*batchWriter, error) {
 	w := &batchWriter{plan: pl, tx: tx, runLength: firstRun}
 	encoder, _ := As[Encoder](tx)
 	if pl.hasLookups() || pl.corrections != nil {
@@ -43,7 +46,11 @@ func newBatchWriter(ctx context.Context, pl *plan, tx Tx) (*batchWriter, error) 
 			}
 		}
 	}
-	return w, nil
+	var err error
+	if slices.ContainsFunc(pl.load.Columns, func(c TableColumn) bool { return c.looksUp() && c.Validate != nil }) {
+		w.judge, err = p.newWorker(ctx, pl, nil)
+	}
+	return w, err
 }
 
 func (w *batchWriter) openLookup(ctx context.Context, column int) error {
@@ -89,6 +96,9 @@ func (w *batchWriter) write(ctx context.Context, b *Batch) error {
 	} else {
 		err = w.give(ctx, b)
 	}
+	if w.judge != nil {
+		sortFaults(b.warnings)
+	}
 	if err == nil && w.plan.taken != nil {
 		err = w.plan.taken.settle(b)
 	}
@@ -100,6 +110,9 @@ func (w *batchWriter) lookUp(b *Batch, row int32, finders ...*finder) bool {
 	for _, f := range finders {
 		if why, ok := f.replace(b, row); !ok && b.outcomes[row] != Rejected {
 			b.refuseRow(row, why)
+		}
+		if w.judge != nil && w.judgeErr == nil && b.outcomes[row] != Rejected {
+			w.judgeErr = w.judge.validateFound(b, row, f.column)
 		}
 	}
 	if b.outcomes[row] != Rejected {
@@ -155,8 +168,8 @@ func (w *batchWriter) writeRuns(ctx context.Context, b *Batch) error {
 
 // give hands the sink the rows that are in the batch now.
 func (w *batchWriter) give(ctx context.Context, b *Batch) error {
-	if b.Len() == 0 && len(b.rejectedKeys) == 0 {
-		return nil
+	if w.judgeErr != nil || (b.Len() == 0 && len(b.rejectedKeys) == 0) {
+		return w.judgeErr
 	}
 	if w.plan.encoder == nil {
 		b.ends = b.ends[:0]
@@ -186,7 +199,7 @@ func (w *batchWriter) listInvalidKeys(ctx context.Context, b *Batch) error {
 			rows = append(rows, int32(f.row))
 		}
 		// A key that breaks a rule may be a stored one, mistyped.
-		if f.column != wholeRow && w.plan.columns[f.column].Key && w.plan.columns[f.column].scope == Null {
+		if f.column != wholeRow && !f.ofCheck && w.plan.columns[f.column].Key && w.plan.columns[f.column].scope == Null {
 			w.cannotReadKey(b.sent.lines[f.row])
 		}
 	}

@@ -179,15 +179,15 @@ func (m *modelLoad) apply(sent row, line int64) fault {
 	case repeated && m.repeats == etl.RepeatsFirst:
 		m.Skipped++
 		return fault{}
+	case m.isStale(at, sent):
+		m.Skipped++
+		return fault{}
 	case at < 0 && mode == etl.Delete:
 		return fault{reject.NotFound, m.key[0]}
 	case at < 0 && mode == etl.UpdateOnly:
 		return fault{reject.UnknownData, m.key[0]}
 	case at >= 0 && !changes:
 		return fault{reject.DataAlreadyExists, m.key[0]}
-	case m.isStale(at, sent):
-		m.Skipped++
-		return fault{}
 	case mode == etl.Delete:
 		f = m.delete(at)
 	case at >= 0:
