@@ -205,9 +205,29 @@ func (s *session) describe(ctx context.Context, id sqlsink.TableID) (*table, err
 	return t, nil
 }
 
-// readAttributes uses SHOW, which unlike the catalog knows temporary tables.
-func readAttributes(ctx context.Context, conn *connection, table string) (attributes []*attribute, err error) {
-	err = conn.query(ctx, "SHOW FULL COLUMNS FROM "+table, func(raw []sql.RawBytes) {
+// The catalog does not list temporary tables, and MariaDB's spells defaults in its own way. SHOW has neither
+// fault, but in MySQL it keeps a lock under which a second connection could not alter the table.
+// So each has its use, and these queries give their results in the order that SHOW does.
+const (
+	columnsQuery = `SELECT column_name, column_type, collation_name, is_nullable, column_key, column_default, extra, privileges, column_comment
+		FROM information_schema.columns WHERE %s ORDER BY ordinal_position`
+	indexesQuery = `SELECT table_name, non_unique, index_name, seq_in_index, column_name, 0, 0, 0, 0, 0, 0, 0, 0, 0, expression
+		FROM information_schema.statistics WHERE %s ORDER BY index_name, seq_in_index`
+)
+
+// catalogQuery returns the statement that lists a table's columns or indexes.
+func (s *server) catalogQuery(show, query string, id sqlsink.TableID, standIn *change) string {
+	switch {
+	case standIn != nil:
+		return show + standIn.standIn
+	case s.isMariaDB():
+		return show + id.SQL()
+	}
+	return fmt.Sprintf(query, isTable("", id))
+}
+
+func readAttributes(ctx context.Context, conn *connection, id sqlsink.TableID, standIn *change) (attributes []*attribute, err error) {
+	err = conn.query(ctx, conn.server.catalogQuery("SHOW FULL COLUMNS FROM ", columnsQuery, id, standIn), func(raw []sql.RawBytes) {
 		row := toStrings(raw)
 		a := &attribute{name: row[0], typeName: row[1], collation: row[2], required: row[3] == "NO", comment: row[8]}
 		a.counts = strings.Contains(row[6], "auto_increment")
@@ -220,7 +240,7 @@ func readAttributes(ctx context.Context, conn *connection, table string) (attrib
 
 func (t *table) readColumns(ctx context.Context) (err error) {
 	s := t.session
-	if t.attributes, err = readAttributes(ctx, s.conn, s.bind(t.schema.ID.SQL(), nil)); err != nil {
+	if t.attributes, err = readAttributes(ctx, s.conn, t.schema.ID, s.standIn(t.schema.ID)); err != nil {
 		return err
 	}
 	for _, a := range t.attributes {
@@ -236,7 +256,8 @@ func (t *table) readColumns(ctx context.Context) (err error) {
 }
 
 func (t *table) readIndexes(ctx context.Context) error {
-	rows, err := t.session.Query(ctx, "SHOW INDEX FROM "+t.schema.ID.SQL())
+	s := t.session
+	rows, err := s.conn.texts(ctx, s.conn.server.catalogQuery("SHOW INDEX FROM ", indexesQuery, t.schema.ID, s.standIn(t.schema.ID)))
 	for _, row := range rows {
 		const nonUnique, name, position, column, expression = 1, 2, 3, 4, 14
 		if row[nonUnique] != "0" {

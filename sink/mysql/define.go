@@ -68,8 +68,8 @@ func (s *session) Define(ctx context.Context, want *sqlsink.Change) error {
 	statement := "ALTER TABLE " + c.id.SQL() + " ADD " + strings.Join(definitions, ", ADD ") + "," + comment
 	if want.IsNew {
 		statement = "CREATE TABLE " + c.id.SQL() + " (" + strings.Join(definitions, ", ") + ")" + s.conn.server.tableOptions() + comment
-	} else if !s.isFresh && slices.Contains(s.loaded, c.id) {
-		return fmt.Errorf("MySQL cannot alter a table that the transaction has already loaded: load the earlier file by itself, or first run ALTER TABLE `%s` ADD `%s` longtext", c.id.Name, want.Columns[0].Name)
+	} else if !s.isFresh && slices.Contains(s.used, c.id) {
+		return fmt.Errorf("MySQL cannot alter a table that the transaction has already used: load this file in a job that is not atomic, or first run ALTER TABLE `%s` ADD `%s` longtext", c.id.Name, want.Columns[0].Name)
 	}
 	return s.aside(ctx, func(conn *connection) error {
 		s.changes = append(s.changes, c)

@@ -58,15 +58,19 @@ func connect(t testing.TB, connector driver.Connector) *sql.DB {
 }
 
 func (s server) connector(t testing.TB, database, parameters string) driver.Connector {
+	connector, err := gomysql.NewConnector(s.config(t, database, parameters))
+	require.NoError(t, err)
+	return connector
+}
+
+func (s server) config(t testing.TB, database, parameters string) *gomysql.Config {
 	u := s.url(t)
 	config, err := gomysql.ParseDSN("tcp(" + u.Host + ")/" + database + "?" + parameters)
 	require.NoError(t, err)
 	config.User = u.User.Username()
 	config.Passwd, _ = u.User.Password()
 	config.Logger = &gomysql.NopLogger{}
-	connector, err := gomysql.NewConnector(config)
-	require.NoError(t, err)
-	return connector
+	return config
 }
 
 // A database is an empty one, which is dropped when the test ends.

@@ -229,7 +229,11 @@ func (s *session) Find(ctx context.Context, search sqlsink.Search) error {
 // search is Find, with a clause that locks the rows.
 func (s *session) search(ctx context.Context, search sqlsink.Search, lock string) error {
 	if len(search.Rows) == 1 {
-		query := "SELECT " + search.Select + " FROM " + search.From + " WHERE " + search.Where(sqlsink.Params(search.Columns)) + " LIMIT 1" + lock
+		values := sqlsink.Params(search.Columns)
+		for i, c := range search.Columns {
+			values[i] = c.Cast(values[i])
+		}
+		query := "SELECT " + search.Select + " FROM " + search.From + " WHERE " + search.Where(values) + " LIMIT 1" + lock
 		_, err := s.Run(ctx, sqlsink.Statement{SQL: query, Args: search.Rows[0], Row: func(row []byte) { search.Found(0, row) }})
 		return err
 	}

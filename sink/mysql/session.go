@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -26,8 +27,8 @@ type session struct {
 	dry     bool
 	// needsUTC says that the load reads or writes a TIMESTAMP.
 	needsUTC bool
-	// loaded are the tables that the transaction has written to.
-	loaded []sqlsink.TableID
+	// used are the tables that the transaction has loaded, or looked rows up in.
+	used []sqlsink.TableID
 	// buffer is the memory of the last statement of many rows.
 	buffer []byte
 
@@ -43,6 +44,14 @@ type session struct {
 
 // isBorrowed reports whether the session is inside the caller's transaction.
 func (s *session) isBorrowed() bool { return s.conn.pooled == nil }
+
+// use is told of each column that a load reads or writes.
+func (s *session) use(id sqlsink.TableID, a *attribute) {
+	s.needsUTC = s.needsUTC || a.base == "timestamp"
+	if !slices.Contains(s.used, id) {
+		s.used = append(s.used, id)
+	}
+}
 
 // A transaction is the server's, or a savepoint in that.
 type transaction struct {

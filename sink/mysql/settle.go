@@ -34,7 +34,7 @@ func (s *session) settleChanges() {
 	s.temporaries = nil
 	s.changes = nil
 	s.counters = nil
-	s.loaded = nil
+	s.used = nil
 }
 
 // tidy settles a table on a new connection, if there is one to be had.
@@ -72,7 +72,7 @@ func settle(ctx context.Context, conn *connection, id sqlsink.TableID, committed
 		used, err = conn.text(ctx, "SELECT 1 FROM "+id.SQL()+" WHERE "+condition+" LIMIT 1 LOCK IN SHARE MODE")
 		return used == "" && err == nil
 	}
-	attributes, err := readAttributes(ctx, conn, id.SQL())
+	attributes, err := readAttributes(ctx, conn, id, nil)
 	isNew := found.unfinished == found.token
 	if isNew && isUnused("true") {
 		return alter(ctx, conn, "DROP TABLE "+id.SQL(), "1")

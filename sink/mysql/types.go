@@ -214,7 +214,7 @@ func (t *table) Column(c *etl.TableColumn, _ *etl.Load) *sqlsink.Column {
 		// Two files whose names differ only in case are two files.
 		column.Equals = "%[1]s = %[2]s AND CAST(CONVERT(%[1]s USING utf8mb4) AS BINARY) = CAST(%[2]s AS BINARY)"
 	}
-	t.session.needsUTC = t.session.needsUTC || a.base == "timestamp"
+	t.session.use(t.schema.ID, a)
 	return column
 }
 

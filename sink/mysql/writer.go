@@ -33,7 +33,6 @@ type windowRows struct {
 func (t *table) NewWriter(ctx context.Context, load *sqlsink.Load) (_ sqlsink.Writer, err error) {
 	s := t.session
 	s.isFresh = false
-	s.loaded = append(s.loaded, t.schema.ID)
 	if load.Dry && slices.ContainsFunc(t.attributes, func(a *attribute) bool { return a.counts }) {
 		if err := s.rememberCounter(ctx, t.schema.ID); err != nil {
 			return nil, err
