@@ -52,7 +52,7 @@ func TestInferTypes(t *testing.T) {
 		{values: "1|00420", note: "leading zeros"},
 		{values: "+32470123456|1", note: "+"},
 		{values: "4111111111111111", note: "long"},
-		{values: "-0"}, {values: "1E5|2E3"}, {values: "4.82101E+14"}, {values: "01.5"}, {values: "1.|.5"}, {values: "-|N/A"},
+		{values: "-0"}, {values: "1E5|2E3"}, {values: "4.82101E+14", note: "no one way of writing numbers"}, {values: "01.5"}, {values: "1.|.5"}, {values: "-|N/A"},
 		{header: "Zip code", values: "75001", note: "no quantity"},
 		{values: "$1,200.50|-$5|7", note: `{remove_chars: "$"}, {normalize: trim}, {number: {decimal: ".", group: ","}}`},
 		{values: "1|N/A", note: "null_values"},

@@ -87,7 +87,8 @@ func (g *guess) see(text string, line int64) {
 }
 
 func looksNumeric(text string) bool {
-	return !strings.ContainsFunc(text, unicode.IsLetter) && strings.ContainsAny(text, digits) && text[0] != '['
+	isWordy := strings.ContainsFunc(text, unicode.IsLetter) && !strings.Contains(text, "E+") && !strings.Contains(text, "e+")
+	return !isWordy && strings.ContainsFunc(text, unicode.IsDigit) && text[0] != '['
 }
 
 func (g *guess) seeOrder(text string) {
