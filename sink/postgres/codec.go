@@ -225,7 +225,10 @@ func appendNumeric(b []byte, text string, scale int) []byte {
 		}
 		if digit == 0 && len(b) == start+8 {
 			weight--
-		} else if b = wireOrder.AppendUint16(b, uint16(digit)); digit != 0 {
+			continue
+		}
+		b = wireOrder.AppendUint16(b, uint16(digit))
+		if digit != 0 {
 			end = len(b)
 		}
 	}

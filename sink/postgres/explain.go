@@ -107,7 +107,7 @@ func (w *writer) Explain(ctx context.Context, window *sqlsink.Window, failure er
 	e, _ := errors.AsType[*pgconn.PgError](failure)
 	// The server looks at references last.
 	for k, r := range w.references {
-		if w.facts[0].orphan&(1<<k) != 0 && (e.Code == uniqueViolation || e.Code == checkViolation) && !w.hasParentInWindow(r, 0) {
+		if (e.Code == uniqueViolation || e.Code == checkViolation) && w.isOrphan(k, 0) {
 			return sqlsink.NoParent(r.ChildColumns[0], r.ParentName), nil
 		}
 	}

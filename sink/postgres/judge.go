@@ -189,7 +189,8 @@ func (j *judge) Judge(_ *sqlsink.Window, step *window.Step, first bool) sqlsink.
 	key := j.keyOf(step.Index)
 	next := version{index: step.Index, deleted: step.Outcome == etl.Deleted, holdings: make([]holding, len(j.uniques))}
 	for k := range j.uniques {
-		if next.holdings[k] = j.judgeUnique(k, step, key, &v); v.Refusal.Code != "" {
+		next.holdings[k] = j.judgeUnique(k, step, key, &v)
+		if v.Refusal.Code != "" {
 			return v
 		}
 	}
@@ -238,7 +239,7 @@ func (j *judge) judgeRow(step *window.Step, v *sqlsink.Verdict) sqlsink.Refusal 
 		}
 		screened := j.isScreened(step, r.children, v)
 		orphan := f.orphan&(1<<k) != 0
-		if screened && orphan && !j.load.HasSideEffects && !j.hasParentInWindow(r, step.Index) {
+		if screened && !j.load.HasSideEffects && j.isOrphan(k, step.Index) {
 			return sqlsink.NoParent(r.ChildColumns[0], r.ParentName)
 		}
 		// The server checks a set's references only at its end, when later rows are there too.
@@ -258,17 +259,22 @@ func (j *judge) judgeRow(step *window.Step, v *sqlsink.Verdict) sqlsink.Refusal 
 	return sqlsink.Refusal{}
 }
 
-// hasParentInWindow reports whether a row refers to itself, or to one that the window has created.
-func (j *judge) hasParentInWindow(r reference, n int) bool {
+// isOrphan reports whether a row's kth reference leads nowhere, once the window's earlier steps are written.
+func (j *judge) isOrphan(k, n int) bool {
+	r := j.references[k]
+	orphan := j.facts[n].orphan&(1<<k) != 0
 	if r.parents == nil {
-		return false
+		return orphan
 	}
 	var key []byte
 	for _, at := range r.children {
 		key = append(key, j.window.Rows[n][at]...)
 	}
-	parent := j.versions[string(key)]
-	return string(key) == j.keyOf(n) || (parent != nil && !parent.deleted)
+	if parent := j.versions[string(key)]; parent != nil {
+		orphan = parent.deleted
+	}
+	// A row may be its own parent.
+	return orphan && string(key) != j.keyOf(n)
 }
 
 // judgeUnique returns what a step puts in a unique index.

@@ -43,7 +43,7 @@ func TestModel(t *testing.T) {
 	const pass = "create function pass() returns trigger language plpgsql as $$ begin return coalesce(new, old); end $$;"
 	dbtest.Model(t, open,
 		pass+"create trigger pass before insert or update or delete on t for each row execute function pass()",
-		// These constraints cannot be foreseen, since they read a column that the file lacks.
+		// These constraints cannot be screened, since they read a column that the file lacks.
 		`alter table t add gone date, drop constraint t_tag_key, drop constraint t_qty_check, add check (qty >= 0 or gone is not null);
 		create unique index on t (tag) where gone is null`)
 }

@@ -99,8 +99,18 @@ func mark(ctx context.Context, db jobstore.DB, t jobstore.Table) error {
 }
 
 func identify(ctx context.Context, db jobstore.DB, t jobstore.Table) (jobstore.Identity, error) {
+	s := db.(*session)
+	if err := s.refresh(ctx); err != nil {
+		return "", err
+	}
+	if identity, known := s.identities[t.Name]; known {
+		return identity, nil
+	}
 	found, err := jobstore.Text(ctx, db, `select case when m.rowid is null then 'unmarked' when m.rowid > t.rowid then 'same' else 'remade' end
 		from sqlite_schema t left join sqlite_schema m on m.name = $2
 		where t.name = $1 collate nocase and t.type in ('table', 'view')`, t.Name, markName(t))
+	if err == nil {
+		s.identities[t.Name] = jobstore.Identity(found)
+	}
 	return jobstore.Identity(found), err
 }

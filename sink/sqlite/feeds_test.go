@@ -131,3 +131,12 @@ func TestRandomKeysKeepFileOrder(t *testing.T) {
 		require.Equal(t, "created 8979; updated 21; removed 1", dbtest.Summary(t, p))
 	}
 }
+
+func TestKeysAreCheckedAgainOnceAnotherProgramHasWritten(t *testing.T) {
+	db := open(t)
+	db.Exec(t, "create table t (at datetime primary key)")
+	require.Equal(t, "created 1", db.Load(t, etl.CreateOrUpdate, "at\n2024-01-01 10:00\n"))
+	db.Exec(t, "insert into t values ('2024-01-02T10:00:00Z')")
+	_, err := db.Pipeline(etl.CreateOrUpdate, "at\n2024-01-02 10:00\n").Run(t.Context())
+	require.ErrorContains(t, err, "declare its type as string")
+}

@@ -45,15 +45,29 @@ type index struct {
 
 func inMain(name string) sqlsink.TableID { return sqlsink.TableID{Schema: "main", Name: name} }
 
+// A memo is what a session has learned of the file while its schema had one version.
+type memo struct {
+	version    string
+	schemas    map[string]*schema
+	identities map[string]jobstore.Identity
+	// passed has the checks that have passed while the file's data had one version.
+	passed      map[string]bool
+	dataVersion string
+}
+
+// refresh forgets all if the file's schema has changed.
+func (s *session) refresh(ctx context.Context) error {
+	version, err := jobstore.Text(ctx, s, "PRAGMA schema_version")
+	if version != s.version || err != nil {
+		s.memo = memo{version: version, schemas: make(map[string]*schema), identities: make(map[string]jobstore.Identity)}
+	}
+	return err
+}
+
 // schema returns nil if there is no such table. It must be called inside a transaction.
 func (s *session) schema(ctx context.Context, name string) (*schema, error) {
-	version, err := jobstore.Text(ctx, s, "SELECT schema_version FROM pragma_schema_version")
-	if err != nil {
+	if err := s.refresh(ctx); err != nil {
 		return nil, err
-	}
-	if version != s.version {
-		clear(s.schemas)
-		s.version = version
 	}
 	if t, known := s.schemas[name]; known {
 		return t, nil

@@ -24,15 +24,13 @@ type session struct {
 	unlock func() error
 	// depth counts the transaction and the savepoints that are open.
 	depth int
-	// schemas are good for as long as the file's schema has this version.
-	schemas map[string]*schema
-	version string
+	memo
 	// args and row are memory for one statement.
 	args, row []byte
 }
 
 func newSession(conn sqliteconn.Conn, release func(*session) error) *session {
-	return &session{conn: conn, release: release, schemas: make(map[string]*schema)}
+	return &session{conn: conn, release: release}
 }
 
 func (s *session) store() jobstore.Store { return jobstore.Store{DB: s, Dialect: &syntax.Store} }
@@ -93,7 +91,7 @@ func (s *session) Commit(ctx context.Context) error {
 
 func (s *session) Rollback(ctx context.Context) error {
 	// Another change of the schema may get the version that an undone one had.
-	clear(s.schemas)
+	s.memo = memo{}
 	s.depth--
 	defer s.conn.Trim()
 	switch {

@@ -163,6 +163,7 @@ func (q Querier) run(ctx context.Context, statement string, args []any, row func
 	if want := sqliteconn.Parameters(statement); want != len(args) {
 		return 0, fmt.Errorf("sqlite: the statement has %d parameters written with ?, and was given %d", want, len(args))
 	}
+	q.session.dataVersion = "" // what was checked may now change
 	defer q.session.conn.Watch(ctx)()
 	return q.session.run(ctx, statement, cells, row)
 }

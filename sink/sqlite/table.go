@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
 	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
 
@@ -73,6 +74,26 @@ func (s *session) AddIndex(ctx context.Context, id sqlsink.TableID, column strin
 	}
 	name := sqlsink.Quote(id.Name + "_" + column + "_" + strings.ToLower(rand.Text()[:8]))
 	return s.execAll(ctx, "CREATE "+kind+name+" ON "+sqlsink.Quote(id.Name)+" ("+sqlsink.Quote(column)+")")
+}
+
+// Recheck implements [sqlsink.Rechecker]. The data version changes only when another connection commits.
+func (t *table) Recheck(ctx context.Context, name string, check func() error) error {
+	s := t.session
+	version, err := jobstore.Text(ctx, s, "PRAGMA data_version")
+	if err != nil {
+		return err
+	}
+	if version != s.dataVersion {
+		s.dataVersion = version
+		s.passed = make(map[string]bool)
+	}
+	name = t.common.ID.SQL() + name
+	if s.passed[name] {
+		return nil
+	}
+	err = check()
+	s.passed[name] = err == nil && !t.common.HasTriggers
+	return err
 }
 
 // IndexReferrer implements [sqlsink.Indexer].

@@ -100,7 +100,7 @@ func Model(t *testing.T, open func(testing.TB) DB, extras ...string) {
 					create table t (id bigint primary key, tag text unique, boss bigint `+boss+`, qty integer default 1 check (qty >= 0),
 						kind bigint references kinds (id) deferrable initially deferred);`+extra)
 				rng := rand.New(rand.NewPCG(uint64(seed), uint64(e)))
-				for _, mode := range []etl.Mode{etl.CreateOrUpdate, etl.UpdateOnly, etl.Delete, etl.CreateOnly, etl.CreateOrUpdate, etl.Replace} {
+				for _, mode := range []etl.Mode{etl.CreateOrUpdate, etl.UpdateOnly, etl.Delete, etl.CreateOnly, etl.ByRow, etl.CreateOrUpdate, etl.ByRow, etl.Replace} {
 					m.load(t, db, mode, rng, keys)
 				}
 			})
@@ -116,21 +116,32 @@ func (m *model) load(t *testing.T, db DB, mode etl.Mode, rng *rand.Rand, keys in
 		counts[etl.Rejected] = len(m.rows)
 		clear(m.rows)
 	}
-	text := "id,tag,boss,qty,kind\n"
+	text := "id,tag,boss,qty,kind,op\n"
 	rejects := []string(nil)
 	for line := 2; line < 130; line++ {
-		id, r := key(), record{pick("", "t"+key(), "t"+key()), pick("", "", key()), pick("", "1", "1", "1", "2", "2", "-1"), pick("", "1", "1", "1", "1", "1", "9")}
+		id := key()
+		r := record{pick("", "t"+key(), "t"+key()), pick("", "", key()), pick("", "1", "1", "1", "2", "2", "-1"), pick("", "1", "1", "1", "1", "1", "9")}
 		if old, found := m.rows[id]; found && rng.IntN(5) == 0 {
 			r = old
 		}
-		text += strings.Join([]string{id, r.tag, r.boss, r.qty, r.kind}, ",") + "\n"
-		if outcome, reason := m.apply(mode, id, r); outcome == etl.Rejected {
+		own := mode
+		if mode == etl.ByRow {
+			own = etl.Mode(pick("DELETE", "CREATE_ONLY", "UPDATE_ONLY", "CREATE_OR_UPDATE", "CREATE_OR_UPDATE"))
+		}
+		text += strings.Join([]string{id, r.tag, r.boss, r.qty, r.kind, string(own)}, ",") + "\n"
+		if outcome, reason := m.apply(own, id, r); outcome == etl.Rejected {
 			rejects = append(rejects, fmt.Sprint(line, " ", reason))
 		} else {
 			counts[outcome]++
 		}
 	}
 	p := db.Pipeline(mode, text, etl.Column{Name: "tag", KeepIfEmpty: m.keep}, etl.Column{Name: "qty", KeepIfEmpty: m.keep}, etl.Column{Name: "kind", KeepIfEmpty: m.keep})
+	if mode == etl.ByRow {
+		p.Operation = etl.Operations{From: "op", Values: make(map[string]etl.Mode)}
+		for _, own := range []etl.Mode{etl.Delete, etl.CreateOnly, etl.UpdateOnly, etl.CreateOrUpdate} {
+			p.Operation.Values[string(own)] = own
+		}
+	}
 	p.MaxRows = int64(m.maxRows)
 	p.ChunkSize = []int{0, 0, 300}[rng.IntN(3)]
 	want := append(counters(int64(counts[1]), int64(counts[2]), int64(counts[3]), int64(counts[4]), int64(counts[5])), rejects...)

@@ -191,6 +191,12 @@ type Estimator interface {
 	Estimate(ctx context.Context) (int64, error)
 }
 
+// A Rechecker is a [Table] that can tell whether anyone else has written since the session last looked.
+type Rechecker interface {
+	// Recheck calls check, unless the check of this name has passed and only the session's own loads have written since.
+	Recheck(ctx context.Context, name string, check func() error) error
+}
+
 // An Indexer is a [Table] that can have an index for the time of a transaction, with no other user noticing.
 type Indexer interface {
 	// IndexReferrer indexes the child's columns of a foreign key, until drop is called or the transaction is rolled back.

@@ -103,24 +103,32 @@ func (x *tx) clear(ctx context.Context) (err error) {
 }
 
 // checkKeySpellings fails if a stored key is the same value as a file's could be, in a spelling by which it would not be found.
-func (x *tx) checkKeySpellings(ctx context.Context) error {
+func (x *tx) checkKeySpellings(ctx context.Context) (err error) {
 	for _, c := range x.load.Columns[:x.load.Keys] {
-		if c.Misspelled == "" {
+		if c.Misspelled == "" || err != nil {
 			continue
 		}
-		misspelled := false
-		rows := x.load.scope.and(c.Misspelled)
-		query := Statement{SQL: "SELECT " + c.Select(c.Quoted) + " FROM " + x.load.Schema.ID.SQL() + rows.where(), Args: rows.args}
-		query.Row = func(stored []byte) { misspelled = misspelled || x.load.isMisspelled(c, stored) }
-		if _, err := x.session.Run(ctx, query); err != nil {
-			return err
-		}
-		if misspelled {
-			return &etl.SettingError{Setting: "type", Column: c.Name, Err: fmt.Errorf(
-				"the key column %q has %s values that are spelled otherwise than flatfeed spells them, so their rows would not be found: declare its type as string, to match them as text", c.Name, c.Type)}
+		check := func() error { return x.checkSpellings(ctx, c) }
+		if rechecker, ok := x.table.(Rechecker); ok {
+			err = rechecker.Recheck(ctx, c.Quoted+string(c.Type)+scopeName(x.load.Spec), check)
+		} else {
+			err = check()
 		}
 	}
-	return nil
+	return err
+}
+
+func (x *tx) checkSpellings(ctx context.Context, c *Column) error {
+	misspelled := false
+	rows := x.load.scope.and(c.Misspelled)
+	query := Statement{SQL: "SELECT " + c.Select(c.Quoted) + " FROM " + x.load.Schema.ID.SQL() + rows.where(), Args: rows.args}
+	query.Row = func(stored []byte) { misspelled = misspelled || x.load.isMisspelled(c, stored) }
+	if _, err := x.session.Run(ctx, query); err != nil || !misspelled {
+		return err
+	}
+	const problem = "the key column %q has %s values that are spelled otherwise than flatfeed spells them, so their rows would not be found: " +
+		"declare its type as string, to match them as text"
+	return &etl.SettingError{Setting: "type", Column: c.Name, Err: fmt.Errorf(problem, c.Name, c.Type)}
 }
 
 func (l *Load) isMisspelled(c *Column, stored cell.Cell) bool {
