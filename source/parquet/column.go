@@ -16,7 +16,8 @@ type column struct {
 	offset, slotsLeft int64
 
 	dictionary *page
-	page       *page
+	// page is being handed out, and following is the next if its header has been read.
+	page, following *page
 	// used counts the slots of page that have been handed out.
 	used int
 }
@@ -42,27 +43,65 @@ func newColumn(f *file, leaf *node, stored *format.ColumnChunk) (*column, error)
 	return c, nil
 }
 
-func (c *column) isAtEnd() bool { return c.slotsLeft == 0 && (c.page == nil || c.used == c.page.slots) }
+func (c *column) isAtEnd() bool {
+	return c.slotsLeft == 0 && c.following == nil && (c.page == nil || c.used == c.page.slots)
+}
 
 // current returns a page that has slots which have not been handed out.
 func (c *column) current() (*page, error) {
-	for c.page == nil || c.used == c.page.slots {
-		if c.slotsLeft <= 0 {
-			return nil, corrupt("column %q has fewer values than its row group has rows", c.leaf.path)
-		}
-		if err := c.nextPage(); err != nil {
-			return nil, err
-		}
+	if c.page != nil && c.used < c.page.slots {
+		return c.page, nil
+	}
+	if err := c.findFollowing(); err != nil {
+		return nil, err
+	}
+	c.page = c.following
+	c.following = nil
+	c.used = 0
+	if c.leaf.repetition > 0 {
+		return c.page, c.page.load()
 	}
 	return c.page, nil
 }
 
-func (c *column) nextPage() error {
+// dueSoon returns the following page once, when the current one has fewer than some slots left. Otherwise it returns nil.
+func (c *column) dueSoon(slots int) (*page, error) {
+	if c.following != nil || c.slotsLeft <= 0 || c.page.slots-c.used >= slots {
+		return nil, nil
+	}
+	err := c.findFollowing()
+	return c.following, err
+}
+
+// findFollowing reads headers as far as the next page that has slots.
+func (c *column) findFollowing() error {
+	for c.following == nil {
+		if c.slotsLeft <= 0 {
+			return corrupt("column %q has fewer values than its row group has rows", c.leaf.path)
+		}
+		p, err := c.readHeader()
+		if err != nil {
+			return err
+		}
+		switch {
+		case p.header.Type == format.DictionaryPage:
+			c.dictionary = p
+		case int64(p.slots) > c.slotsLeft:
+			return corrupt("column %q has more values than it says", c.leaf.path)
+		case p.slots > 0:
+			c.following = p
+			c.slotsLeft -= int64(p.slots)
+		}
+	}
+	return nil
+}
+
+func (c *column) readHeader() (*page, error) {
 	header, length, err := c.file.pageHeader(c.offset)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	p := &page{file: c.file, leaf: c.leaf, codec: c.codec, header: header, offset: c.offset + length}
+	p := &page{file: c.file, leaf: c.leaf, codec: c.codec, header: header, offset: c.offset + length, dictionary: c.dictionary}
 	switch header.Type {
 	case format.DataPage:
 		p.slots = int(header.DataPageHeader.V.NumValues)
@@ -70,26 +109,13 @@ func (c *column) nextPage() error {
 		p.slots = int(header.DataPageHeaderV2.V.NumValues)
 	case format.DictionaryPage:
 		p.slots = int(header.DictionaryPageHeader.V.NumValues)
+		p.dictionary = nil
 	}
 	if p.slots < 0 || header.CompressedPageSize < 0 || header.UncompressedPageSize < 0 {
-		return corrupt("a page of column %q has a negative size", c.leaf.path)
+		return nil, corrupt("a page of column %q has a negative size", c.leaf.path)
 	}
 	c.offset = p.offset + int64(header.CompressedPageSize)
-	if header.Type == format.DictionaryPage {
-		c.dictionary = p
-		return c.file.admit(p)
-	}
-	p.dictionary = c.dictionary
-	c.page = p
-	c.used = 0
-	c.slotsLeft -= int64(p.slots)
-	if c.slotsLeft < 0 {
-		return corrupt("column %q has more values than it says", c.leaf.path)
-	}
-	if err := c.file.admit(p); err != nil || c.leaf.repetition == 0 || p.slots == 0 {
-		return err
-	}
-	return p.load()
+	return p, c.file.admit(p)
 }
 
 // rowBytes guesses how much text a row of the current page has.

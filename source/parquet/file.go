@@ -110,7 +110,7 @@ func (f *file) pageHeader(offset int64) (*format.PageHeader, int64, error) {
 	}
 }
 
-// The products stay in range, since no page can claim more than 2 GiB.
+// A limit is cut down first, so that its multiple does not overflow.
 func (f *file) mostInPage() int64 { return min(int64(f.limits.Line), 1<<40) * pageLines }
 func (f *file) mostHeld() int64   { return min(int64(f.limits.Line), 1<<40) * heldLines }
 

@@ -93,15 +93,27 @@ func (r *reader) Next(size int) (etl.Chunk, error) {
 	if err != nil {
 		return nil, err
 	}
+	c, err := r.take(rows)
+	if err != nil {
+		return nil, err
+	}
+	r.left -= int64(rows)
+	r.done += int64(rows)
+	return c, nil
+}
+
+func (r *reader) take(rows int) (_ *chunk, err error) {
+	const chunksAhead = 8
 	c := &chunk{reader: r, first: r.done + 1, rows: rows, cursors: make([]cursor, len(r.columns))}
 	for i, column := range r.columns {
 		c.cursors[i].spans, err = column.take(rows)
+		if err == nil && c.ahead == nil {
+			c.ahead, err = column.dueSoon(chunksAhead * rows)
+		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	r.left -= int64(rows)
-	r.done += int64(rows)
 	return c, nil
 }
 

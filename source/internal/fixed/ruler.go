@@ -52,6 +52,9 @@ func (r ruler) canMeasure(text string) bool { return !r.recoded || utf8.ValidStr
 // measure returns the length in bytes of the first units of text. Short is how many
 // units the text lacks, and is negative if its last character goes past them.
 func (r ruler) measure(text string, units int) (length, short int) {
+	if r.asciiIsOne && units <= len(text) && swar.IsASCII(text[:units]) {
+		return units, 0
+	}
 	for units > 0 && length < len(text) {
 		if r.asciiIsOne && units >= 8 && length+8 <= len(text) && swar.Load(text, length)&swar.High == 0 {
 			length += 8
