@@ -26,6 +26,11 @@ func TestWhatOtherProgramsMade(t *testing.T) {
 		Name: "such a key as text", Schema: times, Columns: []etl.Column{{Name: "at", Type: etl.String}},
 		Text: "at,v\n2024-01-01T10:00:00Z,new\n007,x\n", Want: "updated 1; 3 INVALID_FIELD_VALUE at", Query: "select v from t", Rows: []string{"new"},
 	}, {
+		Name:   "a scope in another spelling",
+		Schema: `create table t (day date, v text); insert into t values ('2024-01-01T00:00:00Z', 'old')`,
+		Mode:   etl.Replace, Set: func(p *etl.Pipeline) { p.Scope = map[string]etl.Value{"day": "2024-01-01"} },
+		Text: "v\nnew\n", Fails: "declare its type as string", Query: "select v from t", Rows: []string{"old"},
+	}, {
 		Name:   "a time key with a fraction",
 		Schema: `create table t (at datetime primary key, v text); insert into t values ('2024-01-01 10:00:00.500000', 'old')`,
 		Text:   "at,v\n2024-01-01 10:00:00.5,new\n", Want: "updated 1", Query: "select v from t", Rows: []string{"new"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/sink/internal/cell"
@@ -102,15 +103,19 @@ func (x *tx) clear(ctx context.Context) (err error) {
 	return err
 }
 
-// checkKeySpellings fails if a stored key is the same value as a file's could be, in a spelling by which it would not be found.
+// checkKeySpellings fails if a stored key or scope is the same value as a file's could be, in a spelling by which it would not be found.
 func (x *tx) checkKeySpellings(ctx context.Context) (err error) {
-	for _, c := range x.load.Columns[:x.load.Keys] {
+	columns := slices.Clone(x.load.Columns[:x.load.Keys])
+	for _, value := range x.load.Spec.Scope {
+		columns = append(columns, x.load.column(value.Column))
+	}
+	for _, c := range columns {
 		if c.Misspelled == "" || err != nil {
 			continue
 		}
 		check := func() error { return x.checkSpellings(ctx, c) }
 		if rechecker, ok := x.table.(Rechecker); ok {
-			err = rechecker.Recheck(ctx, c.Quoted+string(c.Type)+scopeName(x.load.Spec), check)
+			err = rechecker.Recheck(ctx, c.Quoted+string(c.Type), check)
 		} else {
 			err = check()
 		}
@@ -120,13 +125,13 @@ func (x *tx) checkKeySpellings(ctx context.Context) (err error) {
 
 func (x *tx) checkSpellings(ctx context.Context, c *Column) error {
 	misspelled := false
-	rows := x.load.scope.and(c.Misspelled)
-	query := Statement{SQL: "SELECT " + c.Select(c.Quoted) + " FROM " + x.load.Schema.ID.SQL() + rows.where(), Args: rows.args}
+	rows := filter{}.and(c.Misspelled)
+	query := Statement{SQL: "SELECT " + c.Select(c.Quoted) + " FROM " + x.load.Schema.ID.SQL() + rows.where()}
 	query.Row = func(stored []byte) { misspelled = misspelled || x.load.isMisspelled(c, stored) }
 	if _, err := x.session.Run(ctx, query); err != nil || !misspelled {
 		return err
 	}
-	const problem = "the key column %q has %s values that are spelled otherwise than flatfeed spells them, so their rows would not be found: " +
+	const problem = "the column %q, by which rows are found, has %s values that are spelled otherwise than flatfeed spells them, so their rows would be missed: " +
 		"declare its type as string, to match them as text"
 	return &etl.SettingError{Setting: "type", Column: c.Name, Err: fmt.Errorf(problem, c.Name, c.Type)}
 }
