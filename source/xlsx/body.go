@@ -24,6 +24,8 @@ type body struct {
 	// firstLine is the first on which data may stand.
 	firstLine int64
 	footer    int64
+	// seen is right for the last [frame.Apart] rows that were cut.
+	seen gaps
 
 	held frame.Holdback[*chunk]
 	// after is what next returns after the chunks that are held, once no more will come.
@@ -45,6 +47,7 @@ func openBody(b *book, chosen sheet, l *layout, start place, merged Merged) (*bo
 		merged:    merged,
 		firstLine: max(start.number+1, l.table.DataLine()),
 		footer:    frame.NoFooter,
+		seen:      gaps{last: start.number, blank: -frame.Apart},
 	}
 	y.held.Keep = footerBytes
 	if l.frame.StopAt == "" && l.frame.SkipFooter == 0 && l.area.bottom == wholeSheet.bottom && merged != MergedFill {
@@ -128,17 +131,25 @@ func (y *body) isSmallEnough(text string, size int) bool {
 }
 
 func (y *body) hold(rows run) error {
-	c := &chunk{splitter: y.splitter, run: rows, shared: y.book.shared.sharedStrings}
+	c := &chunk{splitter: y.splitter, run: rows, shared: y.book.shared.sharedStrings, above: y.seen}
 	y.held.Push(c, len(rows.text), y.filledTo(rows))
 	return y.book.shared.err
 }
 
-// filledTo returns the length of a run up to the end of its last row that is not blank. Mostly it need parse only the last.
+// filledTo returns the length of a run up to the end of its last row that is not blank. Mostly it need parse only the last few.
 func (y *body) filledTo(rows run) int {
-	start := max(strings.LastIndex(rows.text, y.sheet.rowStart), 0)
-	if n, ok := y.lastFilled(run{text: rows.text[start:]}); ok && n > 0 {
-		return start + n
+	const few = frame.Apart + 1
+	start := len(rows.text)
+	for range few {
+		start = max(strings.LastIndex(rows.text[:start], y.sheet.rowStart), 0)
 	}
+	above := y.seen
+	if start > 0 {
+		if n, ok := y.lastFilled(run{text: rows.text[start:], before: max(rows.last-few, 0)}); ok && n > 0 {
+			return start + n
+		}
+	}
+	y.seen = above
 	if n, ok := y.lastFilled(rows); ok {
 		return n
 	}
@@ -152,13 +163,14 @@ func (y *body) lastFilled(rows run) (end int, ok bool) {
 		}
 		if !y.layout.area.clip(r).isBlank() {
 			end = y.parser.pos
+			y.seen.see(r.number)
 		}
 	}
 	return end, true
 }
 
 func (y *body) holdParsed(rows run) error {
-	c := &chunk{splitter: y.splitter}
+	c := &chunk{splitter: y.splitter, above: y.seen}
 	var cells []cell
 	resolved := 0
 	for r, err := range y.parser.rows(rows) {
@@ -169,6 +181,7 @@ func (y *body) holdParsed(rows run) error {
 		if !ok {
 			continue
 		}
+		y.seen.see(r.number)
 		start := len(cells)
 		cells = append(cells, r.cells...)
 		c.rows = append(c.rows, row{r.number, slices.Clip(cells[start:])})

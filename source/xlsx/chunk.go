@@ -26,6 +26,8 @@ type chunk struct {
 	run    run
 	shared sharedStrings
 	rows   []row
+	// above is what is known of the rows above the chunk.
+	above gaps
 	// skipped counts rows that were passed over, and footer is the line from which rows are no data.
 	skipped int
 	footer  int64
@@ -34,8 +36,12 @@ type chunk struct {
 // Split implements [etl.Chunk].
 func (c *chunk) Split(rows *etl.Rows) error {
 	rows.SkipLines(c.skipped)
+	seen := c.above
 	for _, r := range c.rows {
-		c.layout.add(rows, r, c.footer)
+		seen.see(r.number)
+		if err := c.layout.add(rows, r, seen.blank, c.footer); err != nil {
+			return err
+		}
 	}
 	if c.run.text == "" {
 		return nil
@@ -52,8 +58,12 @@ func (c *chunk) Split(rows *etl.Rows) error {
 			return err
 		}
 		resolved += p.bytes
-		if r = c.layout.area.clip(r); !r.isBlank() {
-			c.layout.add(rows, r, c.footer)
+		if r = c.layout.area.clip(r); r.isBlank() {
+			continue
+		}
+		seen.see(r.number)
+		if err := c.layout.add(rows, r, seen.blank, c.footer); err != nil {
+			return err
 		}
 	}
 	if !p.unsound && !p.shared.unsound {

@@ -33,7 +33,7 @@ func (l *layout) byPosition(t *top, want etl.Want) {
 	if (!want.Others && narrow) || len(body) == 0 {
 		l.width = max(known, 1)
 	}
-	l.table = l.frame.NewTable(nil, body, want)
+	l.table = l.frame.NewTable(nil, body, l.width, want)
 }
 
 // byHeader lays out a sheet that has a header. The names that it returns are those of the table's columns.
@@ -61,7 +61,7 @@ func (l *layout) byHeader(t *top, want etl.Want) (frame.Head, error) {
 
 	rows = l.framed(used, l.first)
 	headers := head.Body - head.First
-	l.table = l.frame.NewTable(rows[:headers], rows[headers:], want)
+	l.table = l.frame.NewTable(rows[:headers], rows[headers:], l.width, want)
 	return head, nil
 }
 
@@ -86,11 +86,21 @@ func (l *layout) framed(rows []row, first int) []frame.Row {
 func (l *layout) stops(r row) bool { return l.frame.StopAt != "" && l.frame.Stops(r.line(l.area.left)) }
 func (l *layout) skips(r row) bool { return l.frame.Filters() && l.frame.Skips(r.line(l.area.left)) }
 
-// add gives a load a row that is not blank.
-func (l *layout) add(rows *etl.Rows, r row, footer int64) {
+// gaps follows the numbers of the rows that are not blank.
+type gaps struct{ last, blank int64 }
+
+func (g *gaps) see(number int64) {
+	if number > g.last+1 {
+		g.blank = number - 1
+	}
+	g.last = number
+}
+
+// add gives a load a row that is not blank, given the last blank one above it.
+func (l *layout) add(rows *etl.Rows, r row, blank, footer int64) error {
 	if l.skips(r) {
 		rows.SkipLines(1)
-		return
+		return nil
 	}
 	cells := rows.Add(r.number)
 	for i := range r.cells {
@@ -102,7 +112,7 @@ func (l *layout) add(rows *etl.Rows, r row, footer int64) {
 			}
 			rows.Undo()
 			l.malformed(rows, r, c.column, footer)
-			return
+			return nil
 		}
 		cells[field] = c.text
 		if c.isNumber {
@@ -111,9 +121,13 @@ func (l *layout) add(rows *etl.Rows, r row, footer int64) {
 			rows.Fault(field, faults[c.fault])
 		}
 	}
-	if !l.table.IsPlain(cells, r.number, footer) {
-		l.table.Judge(rows, cells, r.number, footer)
+	if l.table.IsPlain(cells, r.number, footer) {
+		return nil
 	}
+	if l.table.Judge(rows, cells, r.number, footer) && r.number-blank <= frame.Apart {
+		return frame.AnotherTable(r.number)
+	}
+	return nil
 }
 
 func (l *layout) malformed(rows *etl.Rows, r row, column int, footer int64) {

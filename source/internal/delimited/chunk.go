@@ -50,8 +50,11 @@ func (c *chunk) Split(rows *etl.Rows) error {
 		blank := found == whole && s.isBlank(cells)
 		skipped := filters && !blank && c.Frame.Skips(s.firstLine())
 		if found == whole && !blank && !skipped && c.fits(s.fields, s.spilled) {
-			if !c.table.IsPlain(cells, line, c.footer) {
-				c.table.Judge(rows, cells, line, c.footer)
+			if c.table.IsPlain(cells, line, c.footer) {
+				continue
+			}
+			if c.table.Judge(rows, cells, line, c.footer) && line-c.run.BlankAbove(s.start, line, c.dialect) <= frame.Apart {
+				return frame.AnotherTable(line)
 			}
 			continue
 		}
@@ -87,6 +90,14 @@ func (c *chunk) malformed(rows *etl.Rows, s *scanner, found kind, line int64) er
 		return frame.Refusal("csv.strict", "line %d: %s, which strict does not allow", line, c.breach(found, s.fields))
 	}
 	reason := c.reason(found, s.fields, text, line)
+	if reason.Rule == shortRow {
+		cells := make([]string, s.fields)
+		s.pos = s.start
+		s.next(cells)
+		if better, ok := c.table.Explain(cells); ok {
+			reason = better
+		}
+	}
 	rows.Malformed(line, text, reason.Detail)
 	rows.Rule(reason.Rule)
 	return nil
@@ -112,10 +123,12 @@ var (
 	backslashQuote = frame.Reason{Rule: "escape", Detail: `a quote inside quotes has a backslash before it; set escape to \ to read that`}
 )
 
+const shortRow = "short_row"
+
 // reason says what is wrong with a row, and which setting would mend it.
 func (c *chunk) reason(found kind, fields int, text string, line int64) frame.Reason {
 	unescaped := c.Escape == 0
-	rule := "short_row"
+	rule := shortRow
 	advice := "short_rows lets a row end early"
 	switch {
 	case line >= c.footer:

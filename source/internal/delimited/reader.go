@@ -47,11 +47,13 @@ func (r *Reader) Header(want etl.Want) (etl.Header, error) {
 		return etl.Header{}, err
 	}
 	r.layout = l
-	r.table = r.Frame.NewTable(l.headers, l.body, want)
+	r.table = r.Frame.NewTable(l.headers, l.body, l.width, want)
 	r.cutter.dialect = l.dialect
 	r.input.Syntax = &r.cutter
 	r.input.Take(l.bodyStart)
-	if !r.Strict {
+	if r.Strict {
+		r.table.TakeAllRows()
+	} else {
 		r.input.AtEnd = r.findFooter
 	}
 	header := etl.Header{Names: l.names, Positional: r.Frame.NoHeader, Separator: l.Separator, SkippedLines: skipped + l.skipped}

@@ -10,11 +10,16 @@ import (
 //
 // A footer starts with a total or a note, and no row from there on is like the table's rows.
 func (t *Table) FindFooter(last []Row) int64 {
-	last = slices.DeleteFunc(last, func(row Row) bool { return row.Line < t.dataLine || t.repeats(row.Cells) })
+	last = slices.DeleteFunc(last, func(row Row) bool { return row.Line < t.dataLine || t.repeats(row) })
 	last = withoutEvenGaps(last[max(len(last)-Sample, 0):])
-	if len(last) == 0 || t.endsAsItStarts(last) {
+	if t.endsAsItStarts(last) {
 		return NoFooter
 	}
+	return t.footerAmong(last, len(last)-Bottom)
+}
+
+// footerAmong looks for a footer that starts at or after an index.
+func (t *Table) footerAmong(last []Row, from int) int64 {
 	unseen := slices.IndexFunc(t.sample, func(row Row) bool { return row.Line >= last[0].Line })
 	e := ending{whole: unseen >= 0}
 	if e.whole {
@@ -23,7 +28,11 @@ func (t *Table) FindFooter(last []Row) int64 {
 		e.above = profileOf(t.sample)
 	}
 	for i, row := range last {
-		if e.above.rows > 0 && len(last)-i <= Bottom && e.startsFooter(row, last[i+1:]) {
+		switch {
+		case e.above.rows == 0 || i < from || row.Cells == nil:
+		case e.startsTable(last[i:]) && i > 0:
+			return min(row.Line, t.footerAmong(last[:i], from)) // the first table may have a total of its own
+		case e.startsTable(last[i:]) || e.startsFooter(row, last[i+1:]):
 			return row.Line
 		}
 		e.above.add(row)
@@ -33,6 +42,9 @@ func (t *Table) FindFooter(last []Row) int64 {
 
 // endsAsItStarts spares most files a closer look: no blank line stands among the last rows, and the very last is much like the first.
 func (t *Table) endsAsItStarts(last []Row) bool {
+	if len(last) == 0 {
+		return true
+	}
 	if len(t.sample) == 0 || slices.ContainsFunc(last, func(row Row) bool { return row.Gap }) {
 		return false
 	}
@@ -52,12 +64,19 @@ type ending struct {
 	whole bool
 }
 
-func (e *ending) startsFooter(row Row, below []Row) bool {
-	if len(e.above.columns) < 2 || row.Cells == nil {
+// startsTable reports whether rows start with a blank line, any titles, and the header of another table.
+func (e *ending) startsTable(rows []Row) bool {
+	header := slices.IndexFunc(rows, func(row Row) bool { return row.Filled() > 1 })
+	if !rows[0].Gap || header < 0 || header >= Apart || header == len(rows)-1 {
 		return false
 	}
-	if row.Gap && len(below) > 0 && !row.hasValue() && e.above.compare(row).unlike > 1 && StandsOut(row, below) {
-		return true // the header of another table
+	row := rows[header]
+	return !row.hasValue() && e.above.compare(row).unlike > 1 && StandsOut(row, rows[header+1:])
+}
+
+func (e *ending) startsFooter(row Row, below []Row) bool {
+	if len(e.above.columns) < 2 {
+		return isFence(row) && len(below) == 0
 	}
 	return (e.isNote(row) || e.isTotal(row)) && !slices.ContainsFunc(below, e.isRow)
 }
@@ -73,20 +92,10 @@ func (e *ending) isRow(row Row) bool {
 
 // isTotal reports whether a row has numbers, and a label or nothing where the others say what they are about.
 func (e *ending) isTotal(row Row) bool {
-	label := noLabel
-	numbers := 0
-	others := 0
-	for i := range row.Cells {
-		switch k := kindOf(row.cell(i)); {
-		case k.isNumber():
-			numbers++
-		case k == text && labelOf(row.cell(i)) != noLabel:
-			label = max(label, labelOf(row.cell(i)))
-		case k != empty && !isCurrency(row.cell(i)):
-			others++
-		}
-	}
-	if numbers == 0 || (label == noLabel && others > 0) {
+	p := partsOf(row)
+	label := p.label
+	others := p.others
+	if p.numbers == 0 || (label == noLabel && others > 0) {
 		return false
 	}
 	like := e.above.compare(row)
@@ -148,7 +157,7 @@ func (e *ending) isNote(row Row) bool {
 		return false
 	}
 	like := e.above.compare(row)
-	if !like.lacksLead && like.lacks == 0 && !(row.Gap && e.above.isSparse(row)) {
+	if !like.lacksLead && like.lacks == 0 && !((row.Gap || hasNoteMark(first)) && e.above.isSparse(row)) {
 		return false
 	}
 	words := len(strings.Fields(first))

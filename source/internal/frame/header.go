@@ -208,7 +208,7 @@ func isData(row Row, below []Row) bool {
 	if len(below) == 0 {
 		return !isPeriods(row)
 	}
-	p := profileOf(below)
+	p := profileOf(firstBlock(below))
 	like := p.compare(row)
 	switch {
 	case isPeriods(row):
@@ -220,6 +220,15 @@ func isData(row Row, below []Row) bool {
 		return true
 	}
 	return like.alike > like.unlike || (like.alone > 0 && like.unlike+like.astray == 0)
+}
+
+// firstBlock returns the rows down to a blank line, under which another table may stand, if they are enough to judge by.
+func firstBlock(rows []Row) []Row {
+	const fewest = 5
+	if gap := slices.IndexFunc(rows, func(row Row) bool { return row.Gap }); gap >= fewest {
+		return rows[:gap]
+	}
+	return rows
 }
 
 // startsAlike reports whether two rows have a date, an amount or an address in one column.

@@ -57,7 +57,7 @@ func (s *search) judge(above []Row, row Row, below []Row) verdict {
 	if row.Cells == nil || slices.Equal(row.Cells, header.Cells) {
 		return no
 	}
-	if s.endsTitles(above, row, below) {
+	if s.endsTitles(above, row, below) || (len(above) == 1 && isFence(header)) {
 		return yes
 	}
 	if !isNames(row) || (isComment(row) && !isComment(header)) {
@@ -160,7 +160,7 @@ func (s *search) underAsWide(above []Row, row Row, below []Row) verdict {
 	if len(below) == 0 || row.Filled() < 2 {
 		return no
 	}
-	otherWidth := !s.fits(row, header) && !most(below, func(r Row) bool { return s.fits(r, header) })
+	otherWidth := (!s.fits(row, header) && !most(below, func(r Row) bool { return s.fits(r, header) })) || isWiderSummary(above, row, below)
 	if !row.Gap && !otherWidth && isNames(header) {
 		return no
 	}
@@ -179,6 +179,12 @@ func (s *search) underAsWide(above []Row, row Row, below []Row) verdict {
 		return unclear // it may be a first row with a wrong value
 	}
 	return secondTable(above, below)
+}
+
+// isWiderSummary reports whether names and a row of their values fill columns in which a table of numbers under them has nothing.
+func isWiderSummary(above []Row, row Row, below []Row) bool {
+	isWider := func(r Row) bool { return r.Extent() > row.Extent() }
+	return len(above) == 2 && all(above, isWider) && !slices.ContainsFunc(below, isWider) && profileOf(below).compare(row).unlike > 2
 }
 
 // inOneColumn judges a row in a file of one column, where only a blank line or a comment's mark sets titles apart.

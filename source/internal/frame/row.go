@@ -3,6 +3,7 @@ package frame
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // A Row is a row of a file that is not blank.
@@ -56,7 +57,9 @@ func (r Row) hasValue() bool {
 	return slices.ContainsFunc(r.Cells, func(cell string) bool { return kindOf(cell).isValue() })
 }
 
-func isBlank(cell string) bool { return strings.TrimSpace(cell) == "" }
+func isBlank(cell string) bool {
+	return cell == "" || ((cell[0] <= ' ' || cell[0] >= utf8.RuneSelf) && strings.TrimSpace(cell) == "")
+}
 
 // most reports whether something holds for more than half of the rows.
 func most(rows []Row, holds func(Row) bool) bool {
@@ -73,10 +76,14 @@ func all(rows []Row, holds func(Row) bool) bool {
 	return !slices.ContainsFunc(rows, func(row Row) bool { return !holds(row) })
 }
 
+func hasEvenGaps(rows []Row) bool {
+	const fewest = 5
+	return len(rows) >= fewest && all(rows[1:], func(row Row) bool { return row.Gap })
+}
+
 // withoutEvenGaps forgets the blank lines of a file that has one after every row, where they set nothing apart.
 func withoutEvenGaps(rows []Row) []Row {
-	const fewest = 5
-	if len(rows) < fewest || !all(rows[1:], func(row Row) bool { return row.Gap }) {
+	if !hasEvenGaps(rows) {
 		return rows
 	}
 	rows = slices.Clone(rows)

@@ -3,7 +3,9 @@ package frame
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
+	"unicode/utf8"
 )
 
 // A label is how surely a cell names a total.
@@ -18,8 +20,8 @@ const (
 var (
 	totalWords = strings.Fields(`total totals totale totales totali totaal totaux totalt sum summe somme somma suma soma gesamt insgesamt
 		balance saldo solde average mean razem celkem yhteensä итого всего 合計 合计 总计`)
-	plainWords = strings.Fields(`subtotal subtotals subtotaal gesamtsumme gesamtbetrag gesamtergebnis zwischensumme eindtotaal
-		anfangssaldo endsaldo schlusssaldo kontostand beginsaldo eindsaldo`)
+	plainWords = strings.Fields(`subtotal subtotals subtotaal subtotale gesamtsumme gesamtbetrag gesamtergebnis zwischensumme eindtotaal
+		anfangssaldo endsaldo schlusssaldo kontostand beginsaldo eindsaldo 小計 小计`)
 	qualifiers = strings.Fields(`grand sub sous closing opening ending beginning starting available ledger final initial net général general neuer alter`)
 	noteWords  = strings.Fields(`source sources note notes footnote footnotes quelle quellen hinweis stand bron fuente fonte nota remarque
 		copyright disclaimer end eof`)
@@ -32,27 +34,87 @@ func wordsOf(cell string) []string {
 	return strings.FieldsFunc(strings.ToLower(cell), func(c rune) bool { return !unicode.IsLetter(c) })
 }
 
+// A role is what a word does in the label of a total.
+type role uint8
+
+const (
+	totalWord role = 1 << iota
+	plainWord
+	qualifier
+)
+
+var roles = sync.OnceValue(func() map[string]role {
+	byWord := make(map[string]role)
+	for r, words := range map[role][]string{totalWord: totalWords, plainWord: plainWords, qualifier: qualifiers} {
+		for _, word := range words {
+			byWord[word] = r
+		}
+	}
+	return byWord
+})
+
+// rolesIn returns those of the words of a cell, and how many words it has. It may run for every row, so it allocates nothing.
+func rolesIn(cell string) (found role, words int) {
+	word := make([]byte, 0, 2*longestValue)
+	for cell != "" || len(word) > 0 {
+		c, size := utf8.DecodeRuneInString(cell)
+		cell = cell[size:]
+		if unicode.IsLetter(c) {
+			word = utf8.AppendRune(word, unicode.ToLower(c))
+			// Chinese and Japanese have no spaces: a word of ours may run on into the next.
+			if c < firstHan || roles()[string(word)] == 0 {
+				continue
+			}
+		}
+		if len(word) > 0 {
+			found |= roles()[string(word)]
+			words++
+			word = word[:0]
+		}
+	}
+	return found, words
+}
+
+const firstHan = '\u4e00'
+
 func labelOf(cell string) label {
 	const mostWords = 5
 	if len(cell) > longestValue {
 		return noLabel
 	}
-	words := wordsOf(cell)
-	if len(words) == 0 || len(words) > mostWords {
-		return noLabel
-	}
+	found, words := rolesIn(cell)
 	switch {
-	case hasAny(words, plainWords):
-		return plainLabel
-	case !hasAny(words, totalWords):
+	case words > mostWords:
 		return noLabel
-	case isLabel(cell) || (len(words) == 2 && hasAny(words, qualifiers)):
+	case found&plainWord != 0:
+		return plainLabel
+	case found&totalWord == 0:
+		return noLabel
+	case isLabel(cell) || (words == 2 && found&qualifier != 0):
 		return plainLabel
 	}
 	return maybeLabel
 }
 
-var noteMarks = []string{"*", "©", "†", "# ", "---", "___", "===", "(1)", "(a)", "[1]", "1)", "1/ "}
+// startsAsSubtotal is the quick test for Subtotal, Sous-total and Zwischensumme.
+func startsAsSubtotal(cell string) bool {
+	const lower = 'a' - 'A'
+	if len(cell) < len("subtotal") {
+		return false
+	}
+	switch [...]byte{cell[0] | lower, cell[1] | lower, cell[2] | lower} {
+	case [...]byte{'s', 'u', 'b'}, [...]byte{'s', 'o', 'u'}, [...]byte{'z', 'w', 'i'}:
+		return true
+	}
+	return false
+}
+
+// fence opens and closes a block of code in Markdown.
+const fence = "```"
+
+func isFence(row Row) bool { return row.Filled() == 1 && strings.HasPrefix(row.cell(0), fence) }
+
+var noteMarks = []string{fence, "*", "©", "†", "# ", "---", "___", "===", "(1)", "(a)", "[1]", "1)", "1/ "}
 
 // isNoteStart reports whether a cell starts as notes do: with a footnote's mark, a label, or a word such as Source.
 func isNoteStart(cell string) bool {

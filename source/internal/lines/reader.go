@@ -20,6 +20,21 @@ type Run struct {
 	// Skipped counts lines that a setting has passed over, and Unterminated says that the file's last line has no line end.
 	Skipped      int
 	Unterminated bool
+	// blank is what BlankAbove gives for the first line.
+	blank int64
+}
+
+// BlankAbove returns the last blank line above the one that starts at a position and has a number. It looks
+// back only [frame.Apart] lines: a line further up than that stands for none.
+func (r Run) BlankAbove(pos int, line int64, syntax interface{ TrimBlank(text string) string }) int64 {
+	for back := int64(1); pos > 0 && back <= frame.Apart; back++ {
+		above := strings.TrimSuffix(strings.TrimSuffix(r.Text[:pos], "\n"), "\r")
+		pos = LastStart(above)
+		if syntax.TrimBlank(above[pos:]) == "" {
+			return line - back
+		}
+	}
+	return r.blank
 }
 
 // Report tells a load what the run knows besides its text.
@@ -41,6 +56,7 @@ type Reader struct {
 
 	input *textbuf.Buffer
 	line  int64 // on which the input's text starts
+	blank int64 // of the next run
 	// longRow is the length of the last run, if that was far longer than was asked for.
 	longRow int
 	held    frame.Holdback[Run]
@@ -57,7 +73,7 @@ type Ending struct {
 
 // NewReader reads nothing yet.
 func NewReader(input io.Reader, f *frame.Frame, maxLine int) *Reader {
-	return &Reader{Frame: f, MaxLine: maxLine, Syntax: oneLine{}, input: textbuf.New(input), line: 1}
+	return &Reader{Frame: f, MaxLine: maxLine, Syntax: oneLine{}, input: textbuf.New(input), line: 1, blank: -frame.Apart}
 }
 
 // Line returns the line on which the text of Peek starts.
@@ -153,6 +169,7 @@ func (r *Reader) Next(size int) (Run, error) {
 // the file, so that a fault in the rows before it is still met first.
 func (r *Reader) cut(size int) (run Run, last bool, err error) {
 	run.Line = r.line
+	run.blank = r.blank
 	// One row far longer than size is mostly followed by others.
 	for window := max(size, r.longRow+r.longRow/32); ; window *= 2 {
 		text, last, err := r.Peek(window)
@@ -163,6 +180,7 @@ func (r *Reader) cut(size int) (run Run, last bool, err error) {
 		text = text[:min(len(text), window)]
 		if n := r.Syntax.Cut(text, size, last); n > 0 || text == "" {
 			run.Text = r.Take(n)
+			r.blank = run.BlankAbove(n, r.line, r.Syntax)
 			r.longRow = 0
 			if n > 2*size {
 				r.longRow = n
