@@ -220,6 +220,21 @@ func TestInferFindsTheTable(t *testing.T) {
 	}
 }
 
+func TestInferHidesNoBrokenRow(t *testing.T) {
+	const rows = "2024-03-01,Bakery,10.00\n2024-03-02,Garage,20.00\n2024-03-03,Books,5.50\n"
+	for setting, content := range map[string]string{
+		"short_rows:": "day,payee,amount\n" + rows + "12.00,3\n14.00,5\n" + rows,
+		"skip_rows:":  "2024-02-28,Tyres, oil,99.00\n" + rows + rows,
+	} {
+		h := newHost(t)
+		h.put("t.csv", content)
+		proposal, err := definition.Infer(t.Context(), definition.Sample{Path: "t.csv"}, h.Options)
+		require.NoError(t, err)
+		assert.NotContains(t, proposal.Text, setting)
+		assert.Contains(t, fmt.Sprint(proposal.Doubts), "will be rejected")
+	}
+}
+
 func TestWhatIsInferredIsSafeForTheNextFile(t *testing.T) {
 	for _, c := range []struct {
 		name, first, next string

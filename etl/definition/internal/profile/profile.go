@@ -21,6 +21,10 @@ type Profile struct {
 	FirstLine, LastLine int64
 	// Tail has the rejects that come after the last sound row, or the last 50 of them.
 	Tail []reject.Reject
+	// Notes has the first 50 rejects above that row which are titles, notes or subtotals.
+	Notes []reject.Reject
+	// ShortRows counts the rejects that are rows, and end early.
+	ShortRows int64
 	// Quoted says that some value starts and ends with a quote, as if quotes had been read as text.
 	Quoted  bool
 	Columns []Column
@@ -53,14 +57,16 @@ func (c *Column) IsNumber() bool {
 func Read(ctx context.Context, source etl.Source, nullValues []string) (*Profile, error) {
 	s := &survey{}
 	defer s.close()
-	last := &lastRejects{}
-	pipeline := etl.Pipeline{Source: source, Mode: etl.Append, Sink: s, Rejects: last, NullValues: nullValues, CatchUp: true}
+	rejects := &rejectSurvey{}
+	pipeline := etl.Pipeline{Source: source, Mode: etl.Append, Sink: s, Rejects: rejects, NullValues: nullValues, CatchUp: true}
 	result, err := pipeline.Run(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s.Result = result
-	s.Tail = slices.DeleteFunc(last.rejects, func(r reject.Reject) bool { return r.Line < s.LastLine })
+	s.Tail = slices.DeleteFunc(rejects.last, func(r reject.Reject) bool { return r.Line < s.LastLine })
+	s.Notes = slices.DeleteFunc(rejects.notes, func(r reject.Reject) bool { return r.Line > s.LastLine })
+	s.ShortRows = rejects.shortRows
 	for i, g := range s.guesses {
 		// Workbooks, JSON and Parquet spell numbers one way only.
 		g.conclude(&s.Columns[i], s.Header.JSON || s.Header.Separator == "")
@@ -127,19 +133,31 @@ func (s *survey) close() {
 	}
 }
 
-// lastRejects is the output that keeps only the latest rejects.
-type lastRejects struct{ rejects []reject.Reject }
+// Breaks reports whether a row was rejected under one of some rules.
+func Breaks(r reject.Reject, rules ...string) bool {
+	return len(r.Faults) > 0 && slices.Contains(rules, r.Faults[0].Rule)
+}
 
-func (l *lastRejects) Begin(context.Context, reject.Feed) (reject.Writer, error) { return l, nil }
-func (l *lastRejects) Commit(context.Context) ([]string, error)                  { return nil, nil }
-func (l *lastRejects) Abort()                                                    {}
+// A rejectSurvey is the output that keeps what a [Profile] says of rejects.
+type rejectSurvey struct {
+	last, notes []reject.Reject
+	shortRows   int64
+}
 
-func (l *lastRejects) Write(r *reject.Reject) error {
+func (s *rejectSurvey) Begin(context.Context, reject.Feed) (reject.Writer, error) { return s, nil }
+func (s *rejectSurvey) Commit(context.Context) ([]string, error)                  { return nil, nil }
+func (s *rejectSurvey) Abort()                                                    {}
+
+func (s *rejectSurvey) Write(r *reject.Reject) error {
 	const most = 50
-	if len(l.rejects) == most {
-		l.rejects = l.rejects[1:]
+	kept := r.Clone()
+	s.last = append(s.last[max(len(s.last)+1-most, 0):], kept)
+	if Breaks(kept, "note", "subtotal") && len(s.notes) < most {
+		s.notes = append(s.notes, kept)
 	}
-	l.rejects = append(l.rejects, r.Clone())
+	if Breaks(kept, "short_row") {
+		s.shortRows++
+	}
 	return nil
 }
 
