@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -60,4 +61,63 @@ func ExampleURL() {
 	_, err := postgres.URL("postgres://loader:p%40ss@db.example/crm")
 	fmt.Println(err)
 	// Output: <nil>
+}
+
+type tenantPool struct {
+	pool   *pgxpool.Pool
+	tenant string
+}
+
+func (p tenantPool) Begin(ctx context.Context) (pgx.Tx, error) {
+	tx, err := p.pool.Begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := tx.Exec(ctx, "select set_config('app.tenant', $1, true)", p.tenant); err != nil {
+		return nil, errors.Join(err, tx.Rollback(ctx))
+	}
+	return tx, nil
+}
+
+// The table's policies hold each load to its tenant, as its scope does.
+func ExampleTable_rowLevelSecurity() {
+	ctx := context.Background()
+	pool, err := pgxpool.New(ctx, os.Getenv("DATABASE_URL"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer pool.Close()
+
+	pipeline := etl.Pipeline{
+		Source: source.File("contacts.csv"),
+		Mode:   etl.Sync,
+		Scope:  map[string]etl.Value{"tenant": "acme"},
+		Sink:   postgres.Table(tenantPool{pool, "acme"}, "contacts"),
+	}
+	if _, err := pipeline.Run(ctx); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// The note of the import commits with its rows, or not at all.
+func ExampleInLoad() {
+	ctx := context.Background()
+	pool, err := pgxpool.New(ctx, os.Getenv("DATABASE_URL"))
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer pool.Close()
+
+	pipeline := etl.Pipeline{Source: source.File("customers.csv"), Mode: etl.Append, Sink: postgres.Table(pool, "customers")}
+	pipeline.BeforeCommit = func(ctx context.Context, tx etl.Tx, result etl.Result) error {
+		in, err := postgres.InLoad(tx)
+		if err != nil {
+			return err
+		}
+		_, err = in.Exec(ctx, "insert into imports (created) values ($1)", result.Created)
+		return err
+	}
+	if _, err := pipeline.Run(ctx); err != nil {
+		log.Fatal(err)
+	}
 }

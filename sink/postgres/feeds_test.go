@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -159,20 +157,6 @@ func TestADryRunMovesNoSequence(t *testing.T) {
 	require.Equal(t, []string{"2|2|no. 2"}, db.Rows(t, "insert into t (mail) values ('next') returning a, b, c"))
 }
 
-// A tenantPool is a wrapper that gives each transaction a role and a tenant.
-type tenantPool struct {
-	*pgxpool.Pool
-	role, tenant string
-}
-
-func (p tenantPool) Begin(ctx context.Context) (pgx.Tx, error) {
-	tx, err := p.Pool.Begin(ctx)
-	if err == nil {
-		_, err = tx.Exec(ctx, "select set_config('role', $1, true), set_config('app.tenant', $2, true)", p.role, p.tenant)
-	}
-	return tx, err
-}
-
 func TestRowLevelSecurity(t *testing.T) {
 	db, pool := openPool(t)
 	role := db.Rows(t, "select current_schema()")[0]
@@ -180,9 +164,10 @@ func TestRowLevelSecurity(t *testing.T) {
 		alter table t enable row level security; create policy own on t using (tenant = current_setting('app.tenant'));
 		create role %s; grant usage on schema %[1]s to %[1]s; grant all on t to %[1]s`, role))
 	defer db.Exec(t, fmt.Sprintf("drop owned by %s; drop role %[1]s", role))
+	restricted := pgtest.Connect(t, pool.Config().ConnString()+"&role="+role)
 	load := func(mode etl.Mode, text string) etl.Pipeline {
 		p := db.Pipeline(mode, text)
-		p.Sink = postgres.Table(tenantPool{pool, role, "a"}, "t")
+		p.Sink = postgres.Table(tenantPool{restricted, "a"}, "t")
 		p.Scope = map[string]etl.Value{"tenant": "a"}
 		return p
 	}

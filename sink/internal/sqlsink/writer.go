@@ -65,7 +65,7 @@ type WindowWriter struct {
 	traits  Traits
 	window  Window
 	planner planner
-	copies  copyPolicy
+	guess   guess
 	// stride is how many rows the next window may have. Zero sets no limit.
 	stride int
 }
@@ -81,35 +81,36 @@ func NewWindowWriter(session Session, load *Load, rows WindowRows, traits Traits
 			w.planner.defaults[at] = etl.Keep
 		}
 	}
-	w.copies.likelyNew = !load.Spec.Operations.Updates()
+	w.guess.uniform = !load.Spec.Operations.Updates()
 	return w
 }
 
-// A copyPolicy guesses whether the next batch is all new and sound, and so can be copied with no look-up.
-type copyPolicy struct {
-	likelyNew bool
+// A guess is whether the next batch is uniform, and so can be written with no look-up:
+// its rows are all new and sound, or in a load that deletes, all there.
+type guess struct {
+	uniform bool
 	// probed says that the first batch has come.
 	probed bool
-	// failures counts the wrong guesses, and backoff is how many batches must be all new before the next guess.
+	// failures counts the wrong guesses, and backoff is how many batches must be uniform before the next guess.
 	failures, backoff int
 }
 
-func (p *copyPolicy) failed() {
+func (p *guess) failed() {
 	p.failures++
-	p.likelyNew = false
+	p.uniform = false
 	p.backoff = 1 << min(p.failures, 10)
 }
 
-func (p *copyPolicy) written(allNew bool) {
-	if allNew {
+func (p *guess) written(uniform bool) {
+	if uniform {
 		p.backoff--
 	}
-	p.likelyNew = allNew && p.backoff <= 0
+	p.uniform = uniform && p.backoff <= 0
 }
 
 // BatchSize is larger while rows are simply copied, since a server takes about a millisecond to start each copy.
 func (w *WindowWriter) BatchSize() int {
-	if w.traits.Copies && w.copies.likelyNew && w.copies.failures == 0 {
+	if w.traits.Copies && w.guess.uniform && w.guess.failures == 0 {
 		return 3 * windowBytes
 	}
 	return windowBytes
@@ -125,12 +126,29 @@ func (w *WindowWriter) Write(ctx context.Context, b *etl.Batch, rows []int, hint
 			return err
 		}
 	}
-	w.dropUnsafeHints(hints)
+	usual := etl.Created
+	if w.load.Spec.Operations == etl.OpDelete {
+		usual = etl.Deleted
+		w.assumeStored(hints)
+	} else {
+		w.dropUnsafeHints(hints)
+	}
 	if err := w.writeWindows(ctx, b, narrowing{rows: rows, hints: hints}, new(group)); err != nil {
 		return err
 	}
-	w.copies.written(outcomes(b, etl.Created) == b.Len())
+	w.guess.written(outcomes(b, usual) == b.Len())
 	return nil
+}
+
+// assumeStored has rows deleted with no look-up, where they are likely all there. The number that are deleted tells if they were.
+func (w *WindowWriter) assumeStored(hints []Hint) {
+	load := w.load
+	if !w.guess.uniform || !w.traits.TakesHints || !load.ExactKey || load.HasSideEffects || load.Spec.MustResolve {
+		return
+	}
+	for n := range hints {
+		hints[n] = Changed
+	}
 }
 
 // dropUnsafeHints leaves the hints that are certain, and those that the database would show to be wrong.
@@ -152,19 +170,19 @@ func (w *WindowWriter) tryCopy(ctx context.Context, b *etl.Batch) (bool, error) 
 	if !w.traits.Copies || w.load.HasKeep() || !w.load.HasRoom(b.Len()) {
 		return false, nil
 	}
-	if !w.copies.likelyNew && !w.copies.probed && b.Len() > 1000 {
+	if !w.guess.uniform && !w.guess.probed && b.Len() > 1000 {
 		stored, err := count(ctx, w.session, w.load.Schema.ID.SQL(), w.load.scope, 1)
 		if err != nil {
 			return false, err
 		}
-		w.copies.likelyNew = stored == 0
+		w.guess.uniform = stored == 0
 	}
-	w.copies.probed = true
-	if !w.copies.likelyNew {
+	w.guess.probed = true
+	if !w.guess.uniform {
 		return false, nil
 	}
 	if failure := w.rows.Copy(ctx, b.Encoded(0, b.Len()), b.Len()); failure != nil {
-		w.copies.failed()
+		w.guess.failed()
 		_, err := w.undo(ctx, failure)
 		return false, err
 	}
