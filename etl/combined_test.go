@@ -186,10 +186,84 @@ func TestSourceNameIsTheFileThatRowsBelongTo(t *testing.T) {
 }
 
 func TestEqualRowsTypedIntoARejectFileAllLoadOnce(t *testing.T) {
-	text := "age,reject_column,reject_reason,reject_line,reject_detail\n1,,,,\n1,,,,\n"
+	text := "age,reject_column,reject_reason,reject_line,reject_detail\n" + strings.Repeat("1,,,,\n", 20_000)
 	table := new(sink.Memory)
-	p := etl.Pipeline{Sink: table, Mode: etl.Append, Columns: []etl.Column{age}, Corrections: corrections{}, ChunkSize: 1}
+	p := etl.Pipeline{Sink: table, Mode: etl.Append, Columns: []etl.Column{age}, Corrections: corrections{}, ChunkSize: 10_000}
 	mustRun(t, text, p)
 	mustRun(t, text, p)
-	assert.Equal(t, 2, table.Len())
+	assert.Equal(t, 20_000, table.Len())
+}
+
+func TestHeaderlessFileWithAFieldForAComputedColumnFails(t *testing.T) {
+	p := etl.Pipeline{Sink: new(sink.Memory), Mode: etl.Append, Columns: []etl.Column{id, computed("twice", "age * 2"), age}}
+	assert.EqualValues(t, 1, mustLoad(t, source.Text("1,7\n", source.NoHeader()), p).Created)
+	p.Source = source.Text("2,14,7\n", source.NoHeader())
+	_, err := p.Run(t.Context())
+	require.ErrorIs(t, err, etl.ErrHeader)
+	assert.ErrorContains(t, err, `"twice"`)
+}
+
+func TestAbsentKeyMakesNoColumn(t *testing.T) {
+	table := new(sink.Memory)
+	p := etl.Pipeline{Sink: table, Mode: etl.Append}
+	mustLoad(t, jsonLines(`{"Price $":1,"Price €":2}`), p)
+	mustLoad(t, jsonLines(`{"Price €":3}`), p)
+	mustLoad(t, jsonLines(`{"Price $":4}`), p)
+	assertRows(t, rows{{"1", "2"}, {"", "3"}, {"4", ""}}, table.Rows())
+}
+
+func TestKeysThatOnlyFormulasReadAreMissedToo(t *testing.T) {
+	result := mustLoad(t, jsonLines(`{"id":1}`), etl.Pipeline{Sink: new(sink.Memory), Mode: etl.Append, Columns: []etl.Column{
+		id,
+		{Name: "n", From: "count", Type: etl.Integer, Formula: expr.New("n * factor")},
+		{Name: "factor", Type: etl.Integer, NotStored: true},
+		{Name: "code", Formula: expr.New(`row["c"]`)},
+	}})
+	assert.ElementsMatch(t, []string{"n", "factor", "c"}, result.MissingColumns)
+}
+
+func TestConstantThatBreaksItsRulesIsRefused(t *testing.T) {
+	for _, column := range []etl.Column{
+		{Name: "a", Type: etl.String, Value: "x", Validate: validate.All(validate.OneOf("y"))},
+		{Name: "a", Type: etl.Integer, IfEmpty: "0", Validate: validate.All(validate.Min("1"))},
+	} {
+		require.ErrorIs(t, etl.Pipeline{Mode: etl.Append, Columns: []etl.Column{column}}.Check(), etl.ErrInvalid)
+	}
+	fine := etl.Column{Name: "a", Type: etl.Integer, Value: "01", Validate: validate.All(validate.OneOf("1"), validate.Warn(validate.Min("2")))}
+	assert.NoError(t, etl.Pipeline{Mode: etl.Append, Columns: []etl.Column{fine}}.Check())
+}
+
+func TestPickFollowsItsHeaderInAFileOfChanges(t *testing.T) {
+	_, got := loadInto(t, "op,Nr,Town,Who\nI,1,Ghent,Ada\n", etl.Pipeline{
+		Columns:   people,
+		Mode:      etl.ByRow,
+		Operation: etl.Operations{From: "op", Values: map[string]etl.Mode{"I": etl.CreateOnly}},
+		Mapping:   map[string]etl.Pick{"id": {Position: 2}, "name": {Header: "Who", Position: 3}},
+	})
+	assertRows(t, rows{{"1", "Ada", ""}}, got)
+}
+
+func TestPreviewOfJSONHasOnlyItsOwnKeys(t *testing.T) {
+	const object = `{"id":1,"town":"Ghent","full name":"Ada"}`
+	table := new(sink.Memory)
+	p := etl.Pipeline{Source: jsonLines(object), Sink: table, Mode: etl.Append, Columns: people}
+	preview, err := p.Preview(t.Context(), 5)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"id", "town", "full name"}, preview.Headers)
+	assert.Equal(t, []string{"1", "Ghent", "Ada"}, preview.Rows[0].Cells)
+	require.Equal(t, []etl.Pick{{Header: "full name", Position: 3}}, preview.Columns[1].Suggestions)
+
+	p.Mapping = map[string]etl.Pick{"id": preview.Columns[0].Takes, "name": preview.Columns[1].Suggestions[0]}
+	mustLoad(t, jsonLines(object), p)
+	assertRows(t, rows{{"1", "Ada", ""}}, table.Rows())
+
+	p.Mapping["name"] = etl.Pick{Position: 3}
+	p.Source = jsonLines(object)
+	_, err = p.Run(t.Context())
+	assert.ErrorIs(t, err, etl.ErrHeader)
+}
+
+func TestWrapperThatHidesTheKeyIsNamed(t *testing.T) {
+	_, err := run(t, snapshot(1), etl.Pipeline{Sink: plainSink{tableOf(t, 1)}})
+	assert.ErrorContains(t, err, "Unwrap")
 }

@@ -50,6 +50,8 @@ type Load struct {
 
 	// Header is the input's.
 	Header Header
+	// Inputs are the headers that formulas read as sent, and those of columns that are not stored.
+	Inputs []string
 	// RejectFile says that the input is a reject file. Header has only the rows' own names.
 	RejectFile bool
 }

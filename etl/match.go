@@ -25,12 +25,15 @@ type matcher struct {
 	cleaned []string
 	// numbered says that the file has no header of its own, so that every field goes by column_N too.
 	numbered bool
+	// unordered says that the headers are the keys of objects, whose positions mean nothing.
+	unordered bool
 	// tiers maps names to fields: as spelled, as cleaned, and folded. Each is made when first needed.
 	tiers [3]map[string][]int
 }
 
 func (pl *plan) newMatcher() *matcher {
-	return &matcher{headers: pl.load.Header.Names, numbered: pl.load.Header.Positional || pl.rejectFile != nil}
+	header := &pl.load.Header
+	return &matcher{headers: header.Names, numbered: header.Positional || pl.rejectFile != nil, unordered: header.JSON}
 }
 
 const (
@@ -162,23 +165,35 @@ func (m *matcher) pick(columns []TableColumn, picks map[string]Pick) []headerMat
 		pick, picked := picks[columns[i].Name]
 		match := &matches[i]
 		switch {
+		case columns[i].Name == operationColumn:
+			match.field, match.err = m.find(columns[i].From)
+			continue
 		case !picked:
 			continue
-		case pick.Position == 0:
-			match.field, match.err = m.find(pick.Header)
-		case pick.Position <= len(m.headers):
+		case m.unordered && pick.Header == "":
+			problem := fmt.Sprintf("the mapping picks by position for the column %q, and the keys of objects have none", columns[i].Name)
+			match.err = &HeaderError{Found: m.headers, problem: problem}
+		case !m.unordered && m.hasAtPosition(pick):
 			match.field = pick.Position - 1
+		case pick.Header != "":
+			match.field, match.err = m.find(pick.Header)
 		}
 		if match.field == noField && match.err == nil {
-			header := pick.Header
-			if pick.Position > 0 {
-				header = colname.Position(pick.Position - 1)
-			}
+			header := cmp.Or(pick.Header, colname.Position(pick.Position-1))
 			problem := fmt.Sprintf("the mapping picks %q for the column %q, and the file has no such header", header, columns[i].Name)
 			match.err = &HeaderError{Missing: []string{header}, Found: m.headers, problem: problem}
 		}
 	}
 	return matches
+}
+
+// hasAtPosition reports whether the file has a pick's position, and there its header, if it names one.
+// The names of a file with no header depend on the pipeline, so any will do.
+func (m *matcher) hasAtPosition(pick Pick) bool {
+	if pick.Position == 0 || pick.Position > len(m.headers) {
+		return false
+	}
+	return pick.Header == "" || m.numbered || colname.Fold(pick.Header) == colname.Fold(m.headers[pick.Position-1])
 }
 
 // positionalNames names the fields of a file that has no header. A column that asks for
@@ -247,15 +262,49 @@ func (s *shape) headersInOrder(fields int, mode Mode) []string {
 	return all
 }
 
+// checkPositions fails a file with no header that seems to have a field for a computed
+// column too. Such a column takes none, so each later one would get its neighbour's.
+func (s *shape) checkPositions(names []string) error {
+	var computed []string
+	shifts := false
+	for i := range s.Columns {
+		switch column := &s.Columns[i]; {
+		case column.isComputed() && column.From == "" && !column.NotStored:
+			computed = append(computed, column.Name)
+		case column.takesHeader() && s.fieldAskedBy(column) == noField:
+			shifts = shifts || len(computed) > 0
+		}
+	}
+	if !shifts || s.FromHeader || len(names) != len(headersOf(s.Columns))+len(computed) {
+		return nil
+	}
+	problem := fmt.Sprintf("its rows have %d fields, as if there were one for %s too, which takes none; say which field each column takes, as in from: %s",
+		len(names), list(computed), colname.Position(len(names)-1))
+	return &HeaderError{Found: names, problem: problem}
+}
+
 // cleanNames returns the name that each header has as a column of a table that is made from headers.
-func (s *shape) cleanNames(header Header) []string {
+// One that is absent has none: a [Surveyor] lists it only because it was wanted.
+func (s *shape) cleanNames(header Header, isAbsent func(field int) bool) []string {
 	var made []colname.Made
 	for _, column := range s.existing() {
 		if column.Origin != "" {
 			made = append(made, colname.Made{Column: column.Name, Header: column.Origin})
 		}
 	}
-	return colname.Assign(header.Names, header.JSON, made)
+	var fields []int
+	var headers []string
+	for field, name := range header.Names {
+		if !isAbsent(field) {
+			fields = append(fields, field)
+			headers = append(headers, name)
+		}
+	}
+	cleaned := make([]string, len(header.Names))
+	for i, name := range colname.Assign(headers, header.JSON, made) {
+		cleaned[fields[i]] = name
+	}
+	return cleaned
 }
 
 // byField orders columns as their headers are, and those with none last.

@@ -132,7 +132,8 @@ type Pipeline struct {
 type Pick struct {
 	// Header is matched as [Column.From] is.
 	Header string `json:"header,omitempty"`
-	// Position counts from 1, and tells headers of the same text apart. It comes before Header.
+	// Position counts from 1, and tells headers of the same text apart. It is passed over if
+	// the file has another text than Header there. The keys of JSON objects have no position.
 	Position int `json:"position,omitempty"`
 }
 

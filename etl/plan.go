@@ -169,6 +169,25 @@ func (pl *plan) hasLookups() bool {
 	return slices.ContainsFunc(pl.load.Columns, func(c TableColumn) bool { return c.looksUp() })
 }
 
+// inputFields returns the fields that the load needs for its formulas and checks, and gives no stored column.
+func (pl *plan) inputFields() []int {
+	fields := slices.Clone(pl.formulaFields)
+	for i := range pl.columns {
+		if column := &pl.columns[i]; column.NotStored && pl.sourceField(i) != noField {
+			fields = append(fields, pl.sourceField(i))
+		}
+	}
+	slices.Sort(fields)
+	return slices.Compact(fields)
+}
+
+func (pl *plan) inputHeaders() (headers []string) {
+	for _, field := range pl.inputFields() {
+		headers = append(headers, pl.load.Header.Names[field])
+	}
+	return headers
+}
+
 // takenFields marks the fields that the load reads.
 func (pl *plan) takenFields() []bool {
 	taken := make([]bool, len(pl.load.Header.Names))

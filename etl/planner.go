@@ -58,7 +58,10 @@ func (p *Pipeline) plan(s *shape, header Header, absent []bool) (*plan, error) {
 			problem := fmt.Sprintf("field %d has bytes that are not UTF-8 text; name the file's encoding", i+1)
 			return nil, &SettingError{Setting: "encoding", Err: &HeaderError{Found: header.Names, Line: header.Line, problem: problem}}
 		}
-		pr.matcher.cleaned = s.cleanNames(header)
+		pr.matcher.cleaned = s.cleanNames(header, func(field int) bool { return p.grows(s) && pl.isAbsent(absent, field) })
+	}
+	if header.Positional {
+		pr.misfit = s.checkPositions(header.Names)
 	}
 	pr.findUsed()
 	columns := pr.matchColumns()
@@ -204,7 +207,7 @@ func (pr *planner) newColumns(columns []plannedColumn) (added []plannedColumn) {
 	}
 	for field, name := range pr.matcher.cleaned {
 		// A header is ignored if its name is that of a column filled in another way.
-		if !taken[field] && !names[name] {
+		if name != "" && !taken[field] && !names[name] {
 			column := TableColumn{Column: Column{Name: name, Type: String}}
 			added = append(added, plannedColumn{TableColumn: column, field: field, own: noColumn})
 		}
@@ -331,6 +334,7 @@ func (pr *planner) finish() {
 	pr.findScopeAndMark()
 	pr.findOrderedRules()
 
+	load.Inputs = pl.inputHeaders()
 	pl.ignored = nil
 	pl.restFields = nil
 	hasRest := slices.ContainsFunc(pl.columns, func(c plannedColumn) bool { return c.Rest })

@@ -79,8 +79,54 @@ func (p Pipeline) Preview(ctx context.Context, rows int) (Preview, error) {
 	if err := p.previewRows(ctx, &preview, pl, reader, rows); err != nil {
 		return preview, inFile(header.File, err)
 	}
-	preview.Columns = p.previewColumns(s, pl, preview.Rows)
+	unseen := make([]bool, len(preview.Headers))
+	absent, _ = survey(reader)
+	for field := range unseen {
+		unseen[field] = pl.isAbsent(absent, field)
+	}
+	preview.Columns = p.previewColumns(s, pl, preview.Rows, unseen)
+	preview.dropFields(unseen)
 	return preview, nil
+}
+
+// dropFields takes out the headers that a [Surveyor] lists only because they were wanted.
+func (p *Preview) dropFields(unseen []bool) {
+	// positions has the new position of each old one. Both count from 1.
+	positions := make([]int, len(unseen)+1)
+	var seen []int
+	for field := range unseen {
+		if !unseen[field] {
+			seen = append(seen, field)
+			positions[field+1] = len(seen)
+		}
+	}
+	only := func(all []string) []string {
+		if len(all) != len(unseen) { // the one cell of a malformed row
+			return all
+		}
+		kept := make([]string, len(seen))
+		for i, field := range seen {
+			kept[i] = all[field]
+		}
+		return kept
+	}
+	p.Headers = only(p.Headers)
+	for i := range p.Rows {
+		row := &p.Rows[i]
+		row.Cells = only(row.Cells)
+		for _, faults := range [][]reject.Fault{row.Faults, row.Warnings} {
+			for j := range faults {
+				faults[j].Position = positions[faults[j].Position]
+			}
+		}
+	}
+	for i := range p.Columns {
+		column := &p.Columns[i]
+		column.Takes.Position = positions[column.Takes.Position]
+		for j := range column.Suggestions {
+			column.Suggestions[j].Position = positions[column.Suggestions[j].Position]
+		}
+	}
 }
 
 func (p *Pipeline) previewRows(ctx context.Context, preview *Preview, pl *plan, reader Reader, rows int) error {
@@ -136,9 +182,9 @@ func previewBatch(b *Batch) (rows []PreviewRow) {
 	return rows
 }
 
-func (p *Pipeline) previewColumns(s *shape, pl *plan, rows []PreviewRow) []PreviewColumn {
+func (p *Pipeline) previewColumns(s *shape, pl *plan, rows []PreviewRow, unseen []bool) []PreviewColumn {
 	headers := pl.load.Header.Names
-	taken := make([]bool, len(headers))
+	taken := slices.Clone(unseen)
 	for i := range pl.columns {
 		if field := pl.columns[i].field; field != noField {
 			taken[field] = true
@@ -159,8 +205,11 @@ func (p *Pipeline) previewColumns(s *shape, pl *plan, rows []PreviewRow) []Previ
 			continue
 		}
 		shown := PreviewColumn{Name: column.Name, Type: column.Type, Required: (column.Key || column.Required) && !column.HasDefault}
-		if planned := pl.index(column.Name); planned != noColumn && pl.sourceField(planned) != noField {
-			field := pl.sourceField(planned)
+		field := noField
+		if planned := pl.index(column.Name); planned != noColumn {
+			field = pl.sourceField(planned)
+		}
+		if field != noField && !unseen[field] {
 			shown.Takes = Pick{headers[field], field + 1}
 		} else {
 			shown.Suggestions = suggest(column, headers, taken, rows)

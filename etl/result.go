@@ -78,7 +78,7 @@ type Result struct {
 	IgnoredSheets []string
 	// Unterminated says that the input is text whose last line has no line end, as that of a cut file has none.
 	Unterminated bool
-	// MissingColumns are the table's columns that the file does not have.
+	// MissingColumns are the table's columns that the file does not have, and for JSON those of [Load.Inputs] that no row has.
 	MissingColumns []string
 	// IgnoredColumns are the headers that no column takes.
 	IgnoredColumns []string

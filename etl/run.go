@@ -136,6 +136,9 @@ func (p *Pipeline) describe(ctx context.Context) (*shape, error) {
 		return nil, during(Write, &SettingError{Setting: "must_exist", Err: cause})
 	}
 	s, err := p.shape(stored)
+	if lack, ok := errors.AsType[*SettingError](err); ok && lack.Setting == "key" && !describes && p.Sink != nil {
+		err = fmt.Errorf("%w; the sink does not describe its table%s", err, unwrapHint)
+	}
 	if err != nil {
 		return nil, during(Validation, err)
 	}

@@ -66,7 +66,7 @@ func (pl *plan) settleColumns(reader Reader, result *Result) error {
 	return nil
 }
 
-// absentColumns returns the table's columns that no row had, and the headers of those without which no row loads.
+// absentColumns returns the table's columns and the inputs that no row had, and the headers of those without which no row loads.
 func (pl *plan) absentColumns(absent []bool) (missing, needed []string) {
 	isMissing := make(map[string]bool)
 	for _, name := range pl.missing {
@@ -74,7 +74,7 @@ func (pl *plan) absentColumns(absent []bool) (missing, needed []string) {
 	}
 	for i := range pl.load.Columns {
 		column := &pl.columns[i]
-		if column.field == noField || column.scope != Null || !pl.isAbsent(absent, column.field) {
+		if field := pl.sourceField(i); field == noField || column.scope != Null || !pl.isAbsent(absent, field) {
 			continue
 		}
 		isMissing[column.Name] = true
@@ -85,6 +85,11 @@ func (pl *plan) absentColumns(absent []bool) (missing, needed []string) {
 	for _, name := range columnNames(pl.load.Table.Columns) {
 		if isMissing[name] {
 			missing = append(missing, name)
+		}
+	}
+	for _, field := range pl.inputFields() {
+		if header := pl.load.Header.Names[field]; pl.isAbsent(absent, field) && !slices.Contains(missing, header) {
+			missing = append(missing, header)
 		}
 	}
 	return missing, needed

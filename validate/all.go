@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"fmt"
 	"reflect"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -8,7 +9,8 @@ import (
 )
 
 // All demands every rule, passing over any that is nil. The reject has a fault for
-// each one that is broken. A [Min] that is above a [Max] is a bad argument.
+// each one that is broken. A [Min] that is above a [Max] is a bad argument,
+// and so is a standard rule that the column's Value or IfEmpty breaks.
 func All(rules ...etl.Validator) etl.Validator {
 	var flat []etl.Validator
 	for _, rule := range rules {
@@ -33,10 +35,48 @@ func (a *all) Prepare(env etl.Env) (etl.Validator, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := checkConstants(prepared, env); err != nil {
+		return nil, err
+	}
 	if len(prepared) == 1 {
 		return prepared[0], nil
 	}
 	return &all{prepared, make([]*faults, len(prepared))}, checkBounds(prepared)
+}
+
+// checkConstants refuses a constant that would reject every row that gets it.
+// It tries only the standard rules, which need no row and do nothing else.
+func checkConstants(rules []etl.Validator, env etl.Env) error {
+	column := &env.Column
+	if column.Type == "" || column.Lookup != (etl.Lookup{}) {
+		return nil
+	}
+	constants := []string{column.IfEmpty.Text()}
+	if column.Transform == nil {
+		constants = append(constants, column.Value)
+	}
+	for _, constant := range constants {
+		value, _ := column.Type.Parse(constant, env.Zone) // the pipeline refuses one that is not of the type
+		var cell etl.Cell
+		cell.SetText(value.Text())
+		for _, rule := range rules {
+			if !isStandard(rule) {
+				continue
+			}
+			if err := rule.Validate(&cell); err != nil {
+				return fmt.Errorf("its constant %q breaks its own rule: %w", constant, err)
+			}
+		}
+	}
+	return nil
+}
+
+func isStandard(rule etl.Validator) bool {
+	switch rule.(type) {
+	case *bound, *email, phone, *code, *pattern, *oneOf:
+		return true
+	}
+	return false
 }
 
 func (a *all) Validate(c *etl.Cell) error {
