@@ -19,7 +19,7 @@ type computation struct {
 	results []Value
 	// waiting says that the tile is yet to be computed, and running that this is under way.
 	waiting, running bool
-	// inputs takes turns with the worker's, while the computation runs.
+	// inputs keeps its memory from one tile to the next.
 	inputs inputs
 }
 
@@ -74,11 +74,12 @@ func (w *worker) compute(c *workerColumn) {
 			w.compute(other)
 		}
 	}
-	row, column, inRowFunc, sawFault := w.cell.row, w.cell.column, w.inRowFunc, w.sawFault
-	w.inputs, work.inputs = work.inputs, w.inputs
+	row := w.cell.row
+	column := w.cell.column
+	caller := w.call
+	w.call = call{inRowFunc: true, inputs: work.inputs}
 
 	w.cell.column = c
-	w.inRowFunc = true
 	work.results = work.results[:0]
 	for w.cell.row = w.from; w.cell.row < w.to && w.err == nil; w.cell.row++ {
 		work.results = append(work.results, w.computeCell(c))
@@ -89,8 +90,10 @@ func (w *worker) compute(c *workerColumn) {
 	}
 
 	work.running = false
-	w.inputs, work.inputs = work.inputs, w.inputs
-	w.cell.row, w.cell.column, w.inRowFunc, w.sawFault = row, column, inRowFunc, sawFault
+	work.inputs = w.inputs
+	w.call = caller
+	w.cell.row = row
+	w.cell.column = column
 }
 
 func (w *worker) computeCell(c *workerColumn) Value {

@@ -40,16 +40,22 @@ type worker struct {
 	err error
 
 	cell Cell
-	// typed says that a Row gives cells transformed and typed, and inRowFunc that it is Compute, Skip or a check that asks.
-	typed, inRowFunc bool
-	// sawFault says that the function which is running has read a cell at fault.
-	sawFault bool
-	// skipping says that it is Skip that asks, to which a required cell that is empty is only empty.
-	skipping bool
+	// typed says that a Row gives cells transformed and typed.
+	typed bool
 	// firstFault is the position of the tile's first fault among the batch's.
 	firstFault int
-	// inputs is what the computation which is running has read.
-	inputs inputs
+	call
+}
+
+// A call is what is known of the caller's function that is running.
+type call struct {
+	// inRowFunc says that it is Compute, Skip or a check.
+	inRowFunc bool
+	// skipping says that it is Skip, to which a required cell that is empty is only empty.
+	skipping bool
+	// sawFault says that it has read a cell at fault.
+	sawFault bool
+	inputs   inputs
 }
 
 // newWorker takes over the stages that have been prepared already, and prepares the others.
