@@ -339,13 +339,32 @@ func (t *table) readParents(ctx context.Context) (err error) {
 
 // readReferrers is apart from describe, since MariaDB opens every table of the server to answer it.
 func (t *table) readReferrers(ctx context.Context) error {
+	s := t.session
 	id := t.schema.ID
-	keys, err := readForeignKeys(ctx, t.session.conn, isTable("referenced_", id))
-	for _, key := range append(keys, t.session.pendingReferrers(id)...) {
-		// The catalog may ignore the case of names, and MySQL cannot join a temporary table with itself.
-		if strings.EqualFold(key.Parent, id.SQL()) && (key.parent == id || t.session.conn.server.foldsNames) && !(key.Own && t.session.standIn(id) != nil) {
-			t.schema.Referrers = append(t.schema.Referrers, key.Link)
-		}
+	keys, err := readForeignKeys(ctx, s.conn, isTable("referenced_", id))
+	if err != nil {
+		return err
 	}
-	return err
+	for _, key := range append(keys, s.pendingReferrers(id)...) {
+		// The catalog may ignore the case of names, and MySQL cannot join a temporary table with itself.
+		isOther := key.parent != id && !s.conn.server.foldsNames
+		if isOther || (key.Own && s.standIn(id) != nil) {
+			continue
+		}
+		link := *key.Link
+		if s.isBorrowed() {
+			link.Parent = "(" + s.current("SELECT * FROM "+link.Parent) + ")" // a query's lock does not reach its subqueries
+		}
+		t.schema.Referrers = append(t.schema.Referrers, &link)
+	}
+	// The catalog leaves out what the user may not read. Only one who may read every table is told that this one is not there.
+	_, err = s.conn.text(ctx, "SELECT 1 FROM "+sqlsink.TableID{Schema: id.Schema, Name: "flatfeed_none"}.SQL())
+	switch serverError(err).Number {
+	case erDenied:
+		t.schema.Unclearable = "this user lacks SELECT on the whole database, so tables that it cannot see may refer to them"
+	case erNoTable:
+	default:
+		return err
+	}
+	return nil
 }

@@ -19,6 +19,8 @@ const (
 	erNull              = 1048
 	erDuplicate         = 1062
 	erRowSize           = 1118
+	erDenied            = 1142
+	erNoTable           = 1146
 	erLockTimeout       = 1205
 	erEngine            = 1296 // MariaDB's for a cascade that is too deep
 	erCascadeDepth      = 3008

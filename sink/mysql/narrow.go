@@ -23,7 +23,7 @@ import (
 var (
 	errNegative      = errors.New("expected a number that is not negative")
 	errTrailingSpace = errors.New("expected text that does not end in a space, which a CHAR column would drop")
-	errJSONNumber    = errors.New("expected JSON whose numbers are whole and within 64 bits, or have at most 15 digits; the server would round others")
+	errJSONNumber    = errors.New("expected JSON whose numbers are whole and within 64 bits, or have at most 15 digits and an exponent within about 22; the server would round others")
 
 	labelForm = pattern(`'(?:[^']|'')*'`)
 	clockForm = pattern(`^(-?)(\d{1,3}):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)?$`)

@@ -13,9 +13,12 @@ import (
 )
 
 const (
-	// statementBytes is about how long a statement of many rows is, and packetHeader what the protocol adds to it.
-	statementBytes = 1 << 20
-	packetHeader   = 16
+	// sentBytes and insertBytes are about how long a statement of many rows is. The server
+	// makes an object of each value in an INSERT, and is slower once those outgrow its cache.
+	sentBytes   = 1 << 20
+	insertBytes = 128 << 10
+	// packetHeader is what the protocol adds to a statement.
+	packetHeader = 16
 	// sentRows stands in a statement for the JSON text of its rows.
 	sentRows = "\x00"
 
@@ -147,8 +150,8 @@ func number(cells []byte) (n int64) {
 
 // inStatements spells rows as a list between a head and a tail, in as many statements as their size asks for.
 // Send is given each statement, and the position of its first row.
-func (s *session) inStatements(head, tail string, rows int, appendRow func(b []byte, i int) []byte, send func(statement string, first int) error) error {
-	room := min(statementBytes, s.conn.server.maxPacket-packetHeader) - len(tail)
+func (s *session) inStatements(head, tail string, size, rows int, appendRow func(b []byte, i int) []byte, send func(statement string, first int) error) error {
+	room := min(size, s.conn.server.maxPacket-packetHeader) - len(tail)
 	for next := 0; next < rows; {
 		first := next
 		b := appendRow(append(s.buffer[:0], head...), first)
@@ -210,7 +213,7 @@ func (t sent) appendRow(b []byte, row []cell.Cell) []byte {
 func (s *session) send(ctx context.Context, statement string, table sent, rows [][]cell.Cell, found func(i int, cells []byte)) (changed int64, err error) {
 	head, tail, _ := strings.Cut(s.bind(statement, nil), sentRows)
 	appendRow := func(b []byte, i int) []byte { return table.appendRow(b, rows[i]) }
-	err = s.inStatements(head+"'[", "]'"+tail, len(rows), appendRow, func(statement string, first int) error {
+	err = s.inStatements(head+"'[", "]'"+tail, sentBytes, len(rows), appendRow, func(statement string, first int) error {
 		var visit func([]byte)
 		if found != nil {
 			visit = func(row []byte) { found(first+int(number(row))-1, row[cell.Length(row, 1):]) }
@@ -275,7 +278,7 @@ func (s *session) insert(ctx context.Context, table string, columns []*sqlsink.C
 		return b
 	}
 	head := s.bind("INSERT INTO "+table+" ("+sqlsink.Names(columns)+") VALUES ", nil)
-	return s.inStatements(head, "", rows, appendRow, func(statement string, _ int) error {
+	return s.inStatements(head, "", insertBytes, rows, appendRow, func(statement string, _ int) error {
 		_, err := s.run(ctx, statement, nil)
 		return err
 	})

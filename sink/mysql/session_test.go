@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	gomysql "github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -117,6 +118,56 @@ func TestCallersTransaction(t *testing.T) {
 		require.Equal(t, []string{"1|2", "2|2"}, db.Rows(t, "select * from t"))
 		require.NoError(t, tx.Commit())
 		require.Equal(t, []string{"1|1", "3|1", "5|1"}, db.Rows(t, "select * from t"))
+	})
+}
+
+func TestClearingSeesChildrenThatAreHiddenOrNew(t *testing.T) {
+	onBoth(t, func(t *testing.T, s server) {
+		db := s.create(t, "")
+		db.Exec(t, "create table t (id int primary key); insert into t values (1)")
+		db.Exec(t, "create table c (t int, foreign key (t) references t (id) on delete cascade)")
+		tx, err := db.pool.BeginTx(t.Context(), nil)
+		require.NoError(t, err)
+		defer tx.Rollback()
+		var n int
+		require.NoError(t, tx.QueryRow("select count(*) from t").Scan(&n))
+		db.Exec(t, "insert into t values (2); insert into c values (2)")
+		require.ErrorContains(t, run(t, db.into(mysql.Table(tx, "t"), etl.Replace, "id\n3\n")), "never cascades")
+		require.NoError(t, tx.Rollback())
+
+		config := s.config(t, db.name, "")
+		config.User = db.name
+		config.Passwd = ""
+		// MariaDB may have a user with no name on localhost, who would come before one on any host.
+		users := fmt.Sprintf("%s@'%%', %[1]s@localhost", db.name)
+		db.Exec(t, "create user "+users+"; grant select, insert, update, delete on t to "+users)
+		defer db.Exec(t, "drop user "+users)
+		connector, err := gomysql.NewConnector(config)
+		require.NoError(t, err)
+		sink := mysql.Table(connect(t, connector), "t")
+		require.ErrorContains(t, run(t, db.into(sink, etl.Replace, "id\n3\n")), "cannot see")
+		require.Equal(t, "created 1; unchanged 1", dbtest.Summary(t, db.into(sink, etl.CreateOrUpdate, "id\n2\n3\n")))
+		require.Equal(t, []string{"2"}, db.Rows(t, "select t from c"))
+	})
+}
+
+// A staging table is emptied by its reader, and its files must not load again.
+func TestTheLedgerOutlastsAnEmptiedTable(t *testing.T) {
+	onBoth(t, func(t *testing.T, s server) {
+		db := s.create(t, "")
+		db.Exec(t, "create table t (id int auto_increment primary key, a int)")
+		conn := db.Connect(t, etl.Exclusive)
+		p := db.into(conn.Table("t"), etl.Append, "a\n1\n")
+		p.BeforeCommit = func(ctx context.Context, tx etl.Tx, _ etl.Result) error {
+			return tx.(etl.LedgerTx).WriteLedger(ctx, []etl.LedgerEntry{{Key: "k", Value: "1"}})
+		}
+		dbtest.Summary(t, p)
+		db.Exec(t, "truncate t")
+		p.DryRun = true
+		dbtest.Summary(t, p)
+		entries, err := conn.(etl.Ledger).ReadLedger(t.Context(), "t", []string{"k"})
+		require.NoError(t, err)
+		require.Len(t, entries, 1)
 	})
 }
 

@@ -61,6 +61,9 @@ func (t *table) NewWriter(ctx context.Context, load *sqlsink.Load) (_ sqlsink.Wr
 	return writer{sqlsink.NewWindowWriter(s, load, r, traits), r}, nil
 }
 
+// BatchSize is small, since the server takes far longer over a batch's rows than to start on them.
+func (writer) BatchSize() int { return 512 << 10 }
+
 func (w writer) Close(ctx context.Context, _ bool) error {
 	if !w.rows.table.bypassesKeys {
 		return nil
@@ -251,7 +254,7 @@ func (r *windowRows) deleteOwnParent(ctx context.Context, rows [][]cell.Cell, re
 		if link.Own {
 			isSelf = "(" + isRow + ") IS TRUE"
 		}
-		parent := "SELECT " + sqlsink.QuoteAll(link.ParentColumns) + " FROM " + link.Parent + " WHERE " + isRow
+		parent := "SELECT " + sqlsink.QuoteAll(link.ParentColumns) + " FROM " + r.load.Schema.ID.SQL() + " WHERE " + isRow
 		query := "SELECT " + isSelf + " FROM " + link.Child + " WHERE (" + sqlsink.QuoteAll(link.ChildColumns) + ") = (" + parent + ") LIMIT 2"
 		hasChild := false
 		_, err := r.session.Run(ctx, sqlsink.Statement{SQL: query, Args: rows[0], Row: func(row []byte) {
