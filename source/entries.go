@@ -18,7 +18,7 @@ func Entries(ctx context.Context, info FileInfo, content *io.SectionReader, opti
 		return nil, invalid(err)
 	}
 	layers := &streams{origin: newOrigin(ctx, io.NewSectionReader(content, 0, content.Size()), content.Size())}
-	defer layers.close() //nolint:errcheck // only temporary copies are at stake
+	defer func() { _ = layers.close() }() // only temporary copies are at stake
 	u := newUnwrapper(info.Name, settings, layers)
 	if !slices.ContainsFunc(u.ahead.wrappers, hasEntries) {
 		return nil, nil

@@ -65,7 +65,7 @@ func (c *conn) List(_ context.Context, folder string) ([]remote.File, error) {
 func (c *conn) IsFolder(_ context.Context, folder string) (bool, error) {
 	folder, err := c.absolute(folder)
 	if err != nil {
-		return false, nil //nolint:nilerr // it cannot be entered
+		return false, nil // it cannot be entered
 	}
 	parent, err := c.realPath(path.Dir(folder))
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/pkg/sftp"
 )
 
-// A Product is an SFTP server with the habits of managed file-transfer products. It only lists and reads.
+// A Product is an SFTP server with the habits of managed file-transfer products. It only lists, reads and renames.
 type Product struct {
 	// InOrder refuses a read that does not start where the last one ended.
 	InOrder bool
@@ -29,7 +29,7 @@ type Product struct {
 }
 
 func (p *Product) serve(channel io.ReadWriteCloser) error {
-	return sftp.NewRequestServer(channel, sftp.Handlers{FileGet: p, FileList: p}).Serve()
+	return sftp.NewRequestServer(channel, sftp.Handlers{FileGet: p, FileList: p, FileCmd: p}).Serve()
 }
 
 // Fileread implements [sftp.FileReader].
@@ -39,6 +39,14 @@ func (p *Product) Fileread(r *sftp.Request) (io.ReaderAt, error) {
 	}
 	file, err := os.Open(filepath.Join(p.home, r.Filepath))
 	return &productFile{product: p, file: file}, err
+}
+
+// Filecmd implements [sftp.FileCmder], for renaming alone.
+func (p *Product) Filecmd(r *sftp.Request) error {
+	if r.Method != "Rename" {
+		return sftp.ErrSSHFxOpUnsupported
+	}
+	return os.Rename(filepath.Join(p.home, r.Filepath), filepath.Join(p.home, r.Target))
 }
 
 // Filelist implements [sftp.FileLister].
