@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -31,6 +32,7 @@ type dateRunner struct {
 	job      *Job
 	loader   *loader
 	recorder *recorder
+	copies   *copies
 	// transactor is nil unless the job is atomic.
 	transactor etl.Transactor
 	today      time.Time
@@ -130,6 +132,7 @@ func (r *dateRunner) content(task *plan.Task) *fetch.Content {
 	if content == nil {
 		content = fetch.New(r.job.Location, task.Info)
 		content.Weak = !r.loader.ledger.Kept()
+		content.OnGone = func(ctx context.Context, fetched *io.SectionReader) { r.copies.keep(ctx, task.Info.Name, fetched) }
 		r.contents[task.Info.Name] = content
 	}
 	content.Readings += r.readings[task.Info.Name]
@@ -227,6 +230,9 @@ func (r *dateRunner) load(ctx context.Context, o *outcome) {
 			record = r.loader.load(ctx, a, err)
 		}
 		o.file.add(record)
+		if record.Status == Failed || r.copies.dryRun {
+			a.content.Salvage(ctx)
+		}
 		a.content.Forgo(1)
 	}
 	if started {

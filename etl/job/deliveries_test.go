@@ -6,8 +6,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/google/uuid"
@@ -269,4 +269,28 @@ func TestATracerSeesLoadsInsideFilesInsideExecutions(t *testing.T) {
 	r.feed("t.csv", head+"1,Ada,36\n", job.Success)
 	r.run(job.Skipped)
 	assert.Equal(t, []string{"/crm/t.csv/people 1", "/crm/t.csv SUCCESS", "/crm SUCCESS", "/crm SKIPPED"}, tracer.ended)
+}
+
+func TestOldNotesOfMovedFilesAreRemoved(t *testing.T) {
+	for _, name := range []string{"t.csv", "t_$yyyyMMdd.csv"} {
+		r := newRig(t, upsert(name))
+		r.After, r.KeepHistory = job.Delete(), 24*time.Hour
+		notes := func() int {
+			conn, err := r.db.Open(t.Context(), r.Name, etl.Shared)
+			require.NoError(t, err)
+			defer conn.Close()
+			moved, err := conn.(etl.StateLister).ListState(t.Context(), "moved|")
+			require.NoError(t, err)
+			return len(moved)
+		}
+		for n := 1; n <= 5; n++ {
+			r.feed(strings.Replace(name, "$yyyyMMdd", fmt.Sprint("2024010", n), 1), fmt.Sprintf(head+"1,Ada,%d\n", n), job.Success, day(n))
+		}
+		require.Equal(t, 5, notes())
+		r.KeepHistory = time.Millisecond
+		time.Sleep(5 * time.Millisecond)
+		r.run(job.Skipped, day(5))
+		assert.Equal(t, 1, notes(), name)
+		r.run(job.Skipped, day(5))
+	}
 }

@@ -55,7 +55,7 @@ func (x *execution) run(ctx context.Context, access etl.Access, work func(contex
 	defer x.recorder.endTrace(ctx)
 	if err != nil {
 		x.recorder.finish(ctx, &etl.Error{Phase: etl.Write, Err: fmt.Errorf("opening the destination: %w", err)})
-	} else if err := x.runOn(ctx, conn, work); err != nil {
+	} else if err := x.runOn(ctx, conn, access, work); err != nil {
 		return Record{}, err
 	}
 	return x.recorder.conclude(ctx)
@@ -76,7 +76,7 @@ func (j *Job) newLedger(conn etl.Conn) *ledger.Ledger {
 	return l
 }
 
-func (x *execution) runOn(ctx context.Context, conn etl.Conn, work func(context.Context) error) error {
+func (x *execution) runOn(ctx context.Context, conn etl.Conn, access etl.Access, work func(context.Context) error) error {
 	defer func() { x.recorder.warn(ctx, "closing the destination failed", conn.Close()) }()
 	x.conn = conn
 	x.ledger = x.job.newLedger(conn)
@@ -89,6 +89,9 @@ func (x *execution) runOn(ctx context.Context, conn etl.Conn, work func(context.
 		DryRun:   x.options.DryRun,
 	}
 	err := x.admit(ctx)
+	if err == nil && (access == etl.Exclusive || access == etl.NoWait) {
+		err = during(etl.Write, x.job.finishKilled(ctx, conn, spec.SharedScope(x.feeds)))
+	}
 	if err == nil {
 		err = work(ctx)
 	}

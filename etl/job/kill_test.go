@@ -90,6 +90,13 @@ func TestKilledAtRandomMoments(t *testing.T) {
 
 		assert.Equal(t, files*(rows-bad), d.count("t"))
 		assert.Equal(t, files*(rows-bad), d.count("(select distinct id from t) ids"))
+		records, err := job.Job{Name: "crm", Destination: d.Destination}.History(t.Context(), "", 0)
+		require.NoError(t, err)
+		var created int64
+		for _, record := range records {
+			created += record.Total().Created
+		}
+		assert.EqualValues(t, files*(rows-bad), created, "the history has every load once")
 		glob := func(pattern string) []string {
 			names, err := filepath.Glob(filepath.Join(dir, pattern))
 			require.NoError(t, err)

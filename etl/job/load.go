@@ -95,13 +95,16 @@ func (l *loader) decide(ctx context.Context, a *attempt) (plan.Verdict, error) {
 // load runs an attempt that is not skipped. If deciding that has failed, err is why.
 func (l *loader) load(ctx context.Context, a *attempt, err error) LoadRecord {
 	table := a.load.TableOn(a.task.Day)
+	ctx = l.recorder.startLoad(ctx, table, a.load.Mode)
 	var result etl.Result
 	if err = cmp.Or(err, l.pending.failure); err == nil {
 		result, err = l.run(ctx, a)
 	}
 	if errors.Is(err, errLoaded) {
+		l.recorder.endLoad(ctx, etl.Result{}, nil)
 		return skippedLoad(table, a.load.Mode)
 	}
+	l.recorder.endLoad(ctx, result, err)
 	l.halt(a.task.Info.Name, err)
 	return l.recorder.loadRecord(ctx, a.task.Info.Name, table, a.load.Mode, result, err)
 }
@@ -111,6 +114,9 @@ func (l *loader) run(ctx context.Context, a *attempt) (result etl.Result, err er
 		return result, err
 	}
 	if err := l.checkDigest(ctx, a); err != nil {
+		return result, err
+	}
+	if err := l.recorder.noteRunning(ctx, l.conn); err != nil {
 		return result, err
 	}
 	a.filling = filling{l.job.Vars, a.task.Day, l.recorder.startedAt()}
@@ -245,11 +251,7 @@ func (l *loader) writeLedger(ctx context.Context, a *attempt, tx etl.Tx, result 
 		return nil
 	}
 	loaded := a.loaded(l.recorder.id(), result, l.rules.Force)
-	if l.job.Recipients != nil {
-		file := newFileRecord(a.task)
-		file.add(newLoadRecord(ctx, a.load.TableOn(a.task.Day), a.load.Mode, result, nil))
-		loaded.Outcome = lastOutcome{l.recorder.id(), *file}
-	}
+	loaded.File.Outcome = newOutcome(a, result)
 	a.update = l.ledger.Update(loaded)
 	return a.update.Write(ctx, tx)
 }

@@ -51,7 +51,6 @@ func (j *Job) pipeline(l *spec.Load, with filling) (etl.Pipeline, error) {
 		NullValues:   j.Files[l.Feed.Index].NullValues,
 		Zone:         j.zone(),
 		RunDate:      pattern.Noon(with.day, j.zone()),
-		Tracer:       j.Tracer,
 	}
 	for _, other := range l.Feed.Loads {
 		if name := other.TableOn(with.day); name != p.Table && !slices.Contains(p.OtherTables, name) {

@@ -10,6 +10,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job/internal/ledger"
 	"github.com/flatfeed/flatfeed/etl/job/internal/listing"
+	"github.com/flatfeed/flatfeed/etl/job/internal/pattern"
 	"github.com/flatfeed/flatfeed/etl/job/internal/rejects"
 	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
 )
@@ -17,14 +18,22 @@ import (
 // tidyUp ends a run or a push. It keeps the variables that reject files will need, and removes what is past its time.
 // The loads stand whatever becomes of that. Found is nil if the location has not been listed.
 func (x *execution) tidyUp(ctx context.Context, found listing.Uses) {
-	if id := rejects.VarsID(x.job.Vars); id != "" && x.rejects.Wrote() {
-		err := writeState(context.WithoutCancel(ctx), x.conn, ledger.Key(varsKind, id), asJSON(x.job.Vars))
+	if x.rejects.Wrote() {
+		err := keepVars(context.WithoutCancel(ctx), x.conn, x.job.Vars)
 		x.recorder.warn(ctx, "keeping the variables of the reject files failed", err)
 	}
 	keep := x.job.KeepHistory
 	if keep > 0 && !x.options.DryRun && ctx.Err() == nil && isDue(ctx, x.conn, x.prunedHistoryKey(found), min(keep, time.Hour)) {
 		x.recorder.warn(ctx, "removing old records failed", x.pruneHistory(ctx, time.Now().Add(-keep), found))
 	}
+}
+
+// keepVars stores the variables of a run that wrote reject files, if it had any.
+func keepVars(ctx context.Context, conn etl.Conn, vars map[string]string) error {
+	if len(vars) == 0 {
+		return nil
+	}
+	return writeState(ctx, conn, ledger.Key(varsKind, rejects.VarsID(vars)), asJSON(vars))
 }
 
 // prunedHistoryKey gives runs their own turn, since a push cannot prune the entries of files.
@@ -56,7 +65,10 @@ func (x *execution) pruneHistory(ctx context.Context, before time.Time, found li
 			return err
 		}
 	}
-	return nil
+	if found == nil {
+		return nil
+	}
+	return x.ledger.PruneMoved(ctx, x.feeds, pattern.Earlier(x.today, pattern.DayOf(before.In(x.job.zone()))), firstKept)
 }
 
 // firstIDAt returns an ID that is not greater than that of any execution from a time on. An ID starts with the milliseconds since 1970.

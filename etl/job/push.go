@@ -136,15 +136,17 @@ func (p *pusher) run(ctx context.Context, output *rejects.Output, sink etl.Sink)
 	info := source.FileInfo{Name: pushName, Size: p.rows.Size(), ModTime: x.recorder.startedAt()}
 	p.pipeline.Rejects = output
 	p.pipeline.CatchUp = true
+	traced := x.recorder.startLoad(ctx, p.pipeline.Table, p.load.Mode)
 	runInto := func(sink etl.Sink) (etl.Result, error) {
 		p.pipeline.Source = source.Content(info, io.NewSectionReader(p.rows, 0, info.Size), source.As("json"), source.Limit(p.load.Feed.Settings.Limits))
 		p.pipeline.Sink = sink
-		return p.pipeline.Run(ctx)
+		return p.pipeline.Run(traced)
 	}
 	result, err := runInto(optimisticSink{sink})
 	if errors.Is(err, etl.ErrConflict) {
 		result, err = runInto(sink)
 	}
+	x.recorder.endLoad(traced, result, err)
 	// Most pushes are spared the listing of the reject files.
 	if keep := x.job.Rejects.Keep; len(result.RejectFiles) > 0 && keep > 0 && isDue(ctx, x.conn, prunedKey, min(keep, time.Hour)) {
 		x.recorder.warn(ctx, "removing old reject files failed", x.rejects.Prune(ctx))

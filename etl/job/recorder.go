@@ -27,7 +27,9 @@ type recorder struct {
 	// announced says that the start has been told. A quiet execution that never tells it leaves no trace.
 	announced bool
 	// replayed says that the record is that of an earlier push.
-	replayed     bool
+	replayed bool
+	// running is what the state has until the record is stored, once notedRunning is set.
+	running      runningNote
 	notedRunning bool
 	// seen counts the files by status.
 	seen map[Status]int
@@ -40,7 +42,7 @@ func newRecorder(j *Job, begun Record) *recorder {
 	begun.Status = Running
 	begun.StartedAt = now()
 	begun.Files = []FileRecord{}
-	return &recorder{job: j, record: begun, begun: begun, seen: map[Status]int{}}
+	return &recorder{job: j, record: begun, begun: begun, running: runningNote{Record: begun}, seen: map[Status]int{}}
 }
 
 // occasion returns the scheduled time or the deadline that the execution is for, and the key under which it is noted. The key is "" if there is neither.
@@ -86,10 +88,30 @@ func (r *recorder) endFile(ctx context.Context, file FileRecord) {
 	}
 }
 
-// noteRunning leaves word that the execution is about to load, so that its recipients hear of it even if the process is killed.
+// startLoad returns the context for one load, however many times its pipeline has to begin.
+func (r *recorder) startLoad(ctx context.Context, table string, mode etl.Mode) context.Context {
+	if r.job.Tracer == nil {
+		return ctx
+	}
+	return r.job.Tracer.StartLoad(ctx, etl.LoadInfo{Table: table, Mode: mode, DryRun: r.record.DryRun})
+}
+
+func (r *recorder) endLoad(ctx context.Context, result etl.Result, err error) {
+	if r.job.Tracer != nil {
+		r.job.Tracer.EndLoad(ctx, result, err)
+	}
+}
+
+// noteRunning leaves word, once, that the execution is about to load, so that it gets a record even if the process is killed.
 func (r *recorder) noteRunning(ctx context.Context, conn etl.Conn) error {
+	if r.notedRunning || r.record.DryRun {
+		return nil
+	}
+	if err := writeState(ctx, conn, runningKey(r.begun.Scope), asJSON(r.running)); err != nil {
+		return during(etl.Write, fmt.Errorf("writing the job's state: %w", err))
+	}
 	r.notedRunning = true
-	return writeState(ctx, conn, runningKey(r.begun.Scope), asJSON(r.begun))
+	return nil
 }
 
 func (r *recorder) id() string { return r.record.ID }

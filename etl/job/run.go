@@ -147,18 +147,18 @@ func (j *Job) newLister(today time.Time) *listing.Lister {
 // Found is nil for a file from outside the location.
 func (x *execution) loadDates(ctx context.Context, dates []plan.Date, contents map[string]*fetch.Content, found listing.Uses) error {
 	runner := &dateRunner{job: x.job, loader: x.newLoader(), recorder: x.recorder, today: x.today, only: x.options.request().Only, contents: contents}
+	runner.copies = &copies{job: x.job, recorder: x.recorder, dryRun: x.options.DryRun, kept: map[string]keptCopy{}}
 	if x.job.Atomic {
 		var ok bool
 		if runner.transactor, ok = etl.As[etl.Transactor](x.conn); !ok {
 			return unrecorded{mistake("atomic", errors.New("the destination cannot commit several loads as one"))}
 		}
 	}
-	if x.job.Recipients != nil && !x.options.DryRun {
-		if err := x.job.finishKilled(ctx, x.conn, x.feeds, spec.SharedScope(x.feeds)); err != nil {
-			return &etl.Error{Phase: etl.Write, Err: err}
-		}
+	x.recorder.running.expect(x.job, dates)
+	// Recipients who have heard of the start must hear of the end. And what an atomic job wrote within its transaction could be undone.
+	if x.job.Atomic || (x.job.Recipients != nil && !x.options.Quiet) {
 		if err := x.recorder.noteRunning(ctx, x.conn); err != nil {
-			return &etl.Error{Phase: etl.Write, Err: err}
+			return err
 		}
 	}
 	outcomes := runner.run(ctx, dates)
@@ -166,6 +166,7 @@ func (x *execution) loadDates(ctx context.Context, dates []plan.Date, contents m
 		mover := &mover{job: x.job, ledger: x.ledger, recorder: x.recorder, uses: found}
 		mover.moveAll(ctx, outcomes)
 	}
+	runner.copies.settle(ctx, outcomes)
 	for _, o := range outcomes {
 		if o.file != nil {
 			x.recorder.add(*o.file)

@@ -203,10 +203,16 @@ func TestThreeWorkersWhileOneIsKilledAgainAndAgain(t *testing.T) {
 		records, err := task.Job.History(t.Context(), "", 0)
 		require.NoError(t, err)
 		var times []time.Time
+		var created int64
 		for _, r := range records {
-			assert.NotEqual(t, job.Failed, r.Status, "%s: %s", r.Job, r.Error)
-			times = append(times, r.ScheduledAt.UTC())
+			created += r.Total().Created
+			if r.Status == job.Failed {
+				assert.Contains(t, r.Error, "interrupted", r.Job)
+			} else {
+				times = append(times, r.ScheduledAt.UTC())
+			}
 		}
+		assert.EqualValues(t, days*rowsPerFile, created, "the history of %s has every row once", task.Job.Name)
 		if task.Plan.Trigger == nil {
 			assert.Equal(t, []time.Time{f.latest, f.latest.AddDate(0, 0, -1)}, times, task.Job.Name)
 		}

@@ -5,8 +5,12 @@ import (
 	"sync"
 )
 
-// pushesAtOnce is the most pushes to one table that hold a connection.
-const pushesAtOnce = 4
+const (
+	// pushesAtOnce is the most pushes to one table that hold a connection.
+	pushesAtOnce = 4
+	// extraSlots is how many slots all the queues of one job have beyond their first.
+	extraSlots = 4
+)
 
 // A queueKey names what callers wait for: a job's table, or with no table the job's lock.
 type queueKey struct{ job, table string }
@@ -17,10 +21,13 @@ type queueKey struct{ job, table string }
 type queues struct {
 	mu     sync.Mutex
 	active map[queueKey]*queue
+	// extra counts, by job, the slots that its queues have beyond their first.
+	extra map[string]int
 }
 
 // A queue starts with one slot, and gains another each time that a caller is done
 // while others wait. So a table that is locked ties up one connection, and a busy one gets several.
+// It gives those back when no caller waits for them.
 type queue struct {
 	free    chan struct{}
 	slots   int
@@ -36,7 +43,7 @@ func (qs *queues) do(ctx context.Context, key queueKey, maxSlots int, work func(
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	defer qs.release(q)
+	defer qs.release(key, q)
 	return work()
 }
 
@@ -45,6 +52,7 @@ func (qs *queues) join(key queueKey, maxSlots int) *queue {
 	defer qs.mu.Unlock()
 	if qs.active == nil {
 		qs.active = map[queueKey]*queue{}
+		qs.extra = map[string]int{}
 	}
 	q := qs.active[key]
 	if q == nil {
@@ -56,14 +64,20 @@ func (qs *queues) join(key queueKey, maxSlots int) *queue {
 	return q
 }
 
-func (qs *queues) release(q *queue) {
+func (qs *queues) release(key queueKey, q *queue) {
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
-	q.free <- struct{}{}
-	if q.slots < cap(q.free) && q.callers > q.slots {
+	switch {
+	case q.callers < q.slots:
+		q.slots--
+		qs.extra[key.job]--
+		return
+	case q.slots < cap(q.free) && q.callers > q.slots && qs.extra[key.job] < extraSlots:
 		q.slots++
+		qs.extra[key.job]++
 		q.free <- struct{}{}
 	}
+	q.free <- struct{}{}
 }
 
 func (qs *queues) leave(key queueKey, q *queue) {
@@ -72,5 +86,9 @@ func (qs *queues) leave(key queueKey, q *queue) {
 	q.callers--
 	if q.callers == 0 {
 		delete(qs.active, key)
+		qs.extra[key.job] -= q.slots - 1
+	}
+	if qs.extra[key.job] == 0 {
+		delete(qs.extra, key.job)
 	}
 }

@@ -22,7 +22,7 @@ import (
 // A Content is the bytes of one file. They are hashed by whichever reading first passes over them.
 //
 // A file that can be read at any offset is read in place. Any other is streamed
-// if one reading will do, and otherwise copied to a spool first.
+// if it is large and one reading will do, and otherwise copied to a spool first.
 type Content struct {
 	// Info is the file as it was found.
 	Info source.FileInfo
@@ -33,6 +33,8 @@ type Content struct {
 	// Weak takes CRC-32 for the digest, in place of SHA-256. It is much faster, and will do
 	// where there is no ledger: the digest then only names reject files and tells files of one name and size apart.
 	Weak bool
+	// OnGone, if set, is given the bytes as they were fetched, once their file is seen to have left the location.
+	OnGone func(ctx context.Context, fetched *io.SectionReader)
 
 	location source.Location
 	// name is the file's name in that location.
@@ -43,6 +45,10 @@ type Content struct {
 	at      io.ReaderAt
 	spool   fsutil.Spool
 	spooled bool
+	// copying says that the spool has all that has come of a stream which a load is reading.
+	copying bool
+	// readOnce says that a stream is fetched for one load alone, and so must stay as it is until that commits.
+	readOnce bool
 	// steady says that the file did not change before it had all been fetched.
 	steady bool
 	// gone says that its server removed the file once it had been read.
@@ -119,6 +125,7 @@ func (c *Content) Hold(ctx context.Context) (*io.SectionReader, error) {
 	if err := c.open(ctx); err != nil {
 		return nil, err
 	}
+	c.copying = false
 	if c.at == nil && c.copyFrom(readerFunc(c.readStream)) == nil {
 		c.Release()
 		c.verify(ctx)
@@ -185,8 +192,9 @@ func (c *Content) ReadAt(p []byte, offset int64) (int, error) {
 // Source returns the content as the source of one load. The context is the execution's, since the content may outlive the load.
 func (c *Content) Source(ctx context.Context, options []source.Option) etl.Source {
 	return opener(func(load context.Context) (etl.Reader, error) {
-		if c.open(ctx) == nil && c.at == nil && c.Readings <= 1 {
-			return source.Content(c.Info, c.streamFor(load), options...).Open(load)
+		c.readOnce = c.open(ctx) == nil && c.at == nil && c.Readings <= 1
+		if c.readOnce && (c.Info.Size <= 0 || c.Info.Size > smallFile) {
+			return source.Content(c.Info, c.streamFor(ctx, load), options...).Open(load)
 		}
 		whole, err := c.Hold(ctx)
 		if err != nil {
@@ -203,10 +211,10 @@ func (c *Content) sized(whole *io.SectionReader) source.FileInfo {
 	return info
 }
 
-// Again allows one more reading than was foreseen. A stream that has been begun is fetched anew.
+// Again allows one more reading than was foreseen. A stream that has been begun is fetched anew, unless it was being copied.
 func (c *Content) Again() {
 	c.Readings++
-	if c.at == nil {
+	if c.at == nil && !c.copying {
 		c.Release()
 		c.hash = nil
 		c.hashed = 0
@@ -218,22 +226,13 @@ type opener func(context.Context) (etl.Reader, error)
 
 func (o opener) Open(ctx context.Context) (etl.Reader, error) { return o(ctx) }
 
-// streamFor returns the stream for its one reading. A load that fails must
-// not wait for a stalled transfer, nor be blamed on the one that it aborts.
-func (c *Content) streamFor(load context.Context) io.Reader {
-	context.AfterFunc(load, c.abort)
-	return readerFunc(func(p []byte) (int, error) {
-		n, err := c.readStream(p)
-		if load.Err() != nil && !c.ended {
-			c.fault = nil
-			return n, load.Err()
-		}
-		return n, err
-	})
-}
-
 // Sum hashes whatever has not been read, and fails unless the file is still as it was found.
 func (c *Content) Sum(ctx context.Context) error {
+	if c.copying {
+		if _, err := c.Hold(ctx); err != nil {
+			return err
+		}
+	}
 	if c.digest == "" && c.open(ctx) == nil {
 		rest := io.Reader(readerFunc(c.readStream))
 		if c.at != nil {
@@ -259,12 +258,13 @@ func (c *Content) verify(ctx context.Context) {
 		return
 	}
 	err := c.Unchanged(ctx)
+	c.handOver(ctx, err)
 	// A stream that ran past its size may have been an upload, which has since been renamed.
 	c.gone = errors.Is(err, fs.ErrNotExist) && c.ended && (!c.Misstated() || c.Info.Size <= 0)
 	if err != nil && !c.gone {
 		_ = c.fail(err)
 	}
-	c.steady = c.spooled || c.gone
+	c.steady = (c.spooled && !c.readOnce) || c.gone
 }
 
 // Unchanged fails unless the location has the file as it was found.
@@ -308,6 +308,7 @@ func (c *Content) Close() {
 	_ = c.spool.Close() // only a temporary copy is at stake
 	c.at = nil
 	c.spooled = false
+	c.copying = false
 	if c.digest != "" {
 		c.hash = nil
 	}

@@ -77,6 +77,7 @@ type FileEntry struct {
 	Generation  int      `json:"generation"`
 	RejectsSum  uint64   `json:"rejects_sum,omitempty,string"`
 	RejectFiles []string `json:"reject_files,omitempty"`
+	Outcome     *Outcome `json:"outcome,omitempty"`
 }
 
 // Versions returns the content that was last loaded, and then any other that the location last gave.
@@ -166,7 +167,8 @@ type Subject struct {
 	Day time.Time
 }
 
-func (s Subject) table() string { return s.Load.Identity.On(s.Load.Feed.Shift(s.Day)) }
+// Table returns the name under which the destination keeps the entries.
+func (s Subject) Table() string { return s.Load.Identity.On(s.Load.Feed.Shift(s.Day)) }
 
 // ScopedKey is [Key] with a scope as its last part, if there is one.
 func ScopedKey(scope, kind string, parts ...string) string {
@@ -190,10 +192,8 @@ func (s Subject) fileKey(job string) string {
 	return s.key("file", job, s.Name, s.Load.Feed.PartOn(s.Day), strconv.Itoa(s.Load.Repeat))
 }
 
-func (s Subject) loadKey(job string) string { return s.patternKey("load", job) }
-
-func (s Subject) patternKey(kind, job string) string {
-	return s.seriesKey(kind, job, s.Load.Feed.Pattern(), s.Load.Feed.PartOn(time.Time{}))
+func (s Subject) loadKey(job string) string {
+	return s.seriesKey("load", job, s.Load.Feed.Pattern(), s.Load.Feed.PartOn(time.Time{}))
 }
 
 // shapeKey goes by the load as it is written, so that this period's file is held to the last one's.
@@ -220,13 +220,15 @@ func (s Subject) originKey(job, origin string) string {
 
 // addedKey is a key of the job's state, which stands in for the file's entry where there is no ledger.
 func (s Subject) addedKey() string {
-	return s.key("added", s.table(), s.Name, s.Load.Feed.PartOn(s.Day))
+	return s.key("added", s.Table(), s.Name, s.Load.Feed.PartOn(s.Day))
 }
 
 // shapeNoteKey is a key of the job's state, which stands in for one from shapeKey where there is no ledger.
-func (s Subject) shapeNoteKey(key string) string { return Key("shape", s.table(), key) }
+func (s Subject) shapeNoteKey(key string) string { return Key("shape", s.Table(), key) }
+
+const movedKind = "moved"
 
 // movedKey is a key of the job's state.
 func movedKey(f *spec.Feed, day time.Time) string {
-	return Subject{Load: f.Loads[0], Day: day}.key("moved", pattern.FormatDay(day), f.PathOn(day), f.PartOn(day))
+	return Subject{Load: f.Loads[0], Day: day}.key(movedKind, pattern.FormatDay(day), f.PathOn(day), f.PartOn(day))
 }

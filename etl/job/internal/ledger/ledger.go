@@ -25,10 +25,11 @@ type Ledger struct {
 	AdHoc bool
 
 	job string
-	// stored, pruner and state are nil if the destination has none.
+	// stored, pruner, state and lister are nil if the destination has none.
 	stored etl.Ledger
 	pruner etl.LedgerPruner
 	state  etl.StateKeeper
+	lister etl.StateLister
 	err    error
 
 	// cache has the values by table and key, and "" for a key that is known to be absent.
@@ -49,7 +50,9 @@ func New(job string, conn etl.Conn) *Ledger {
 	stored, _ := etl.As[etl.Ledger](conn)
 	state, _ := etl.As[etl.StateKeeper](conn)
 	pruner, _ := etl.As[etl.LedgerPruner](conn)
+	lister, _ := etl.As[etl.StateLister](conn)
 	return &Ledger{
+		lister:    lister,
 		pruner:    pruner,
 		job:       job,
 		stored:    stored,
@@ -89,7 +92,7 @@ func (l *Ledger) Want(found listing.Listing) {
 				if i == 0 {
 					keys = append(keys, s.loadKey(l.job), l.shapeKey("header", s), l.shapeKey("ending", s), s.clearedKey())
 				}
-				l.wanted[s.table()] = append(l.wanted[s.table()], keys...)
+				l.wanted[s.Table()] = append(l.wanted[s.Table()], keys...)
 			}
 		}
 	}
@@ -110,7 +113,7 @@ func (l *Ledger) Done(s Subject, digest string) {
 		keys = append(keys, s.contentKey(l.job, digest))
 	}
 	for _, key := range keys {
-		delete(l.cache, [2]string{s.table(), key})
+		delete(l.cache, [2]string{s.Table(), key})
 	}
 }
 
@@ -155,7 +158,7 @@ func (l *Ledger) note(ctx context.Context, key string) string {
 
 // Entries returns what is known of a file and a load.
 func (l *Ledger) Entries(ctx context.Context, s Subject) Entries {
-	table := s.table()
+	table := s.Table()
 	known := l.loadEntries(ctx, Subject{Load: s.Load, Day: s.Day})
 	known.Key = s.fileKey(l.job)
 	l.Read(ctx, table, known.Key, &known.File)
@@ -187,7 +190,7 @@ func (l *Ledger) loadEntries(ctx context.Context, s Subject) Entries {
 	if decoded {
 		return known
 	}
-	table := s.table()
+	table := s.Table()
 	l.Read(ctx, table, s.loadKey(l.job), &known.Load)
 	l.readShape(ctx, s, "header", &known.Header)
 	l.readShape(ctx, s, "ending", &known.LineEnd)
@@ -210,14 +213,14 @@ func (l *Ledger) loadEntries(ctx context.Context, s Subject) Entries {
 func (l *Ledger) readShape(ctx context.Context, s Subject, kind string, value any) {
 	key := l.shapeKey(kind, s)
 	if l.Kept() {
-		l.Read(ctx, s.table(), key, value)
+		l.Read(ctx, s.Table(), key, value)
 	} else {
 		l.decode(key, l.note(ctx, s.shapeNoteKey(key)), value)
 	}
 }
 
 func (l *Ledger) file(ctx context.Context, s Subject) (entry *FileEntry) {
-	l.Read(ctx, s.table(), s.fileKey(l.job), &entry)
+	l.Read(ctx, s.Table(), s.fileKey(l.job), &entry)
 	return entry
 }
 
@@ -228,7 +231,7 @@ func (l *Ledger) NameOf(ctx context.Context, s Subject, digest string) (name str
 	}
 	// This key could not be foreseen, and is no reason to read ahead.
 	key := s.contentKey(l.job, digest)
-	values, err := l.stored.ReadLedger(ctx, s.table(), []string{key})
+	values, err := l.stored.ReadLedger(ctx, s.Table(), []string{key})
 	l.fail("the ledger", err)
 	l.decode(key, values[key], &name)
 	return name
@@ -237,13 +240,8 @@ func (l *Ledger) NameOf(ctx context.Context, s Subject, digest string) (name str
 // Origin returns what is known of the rejects in a reject file.
 func (l *Ledger) Origin(ctx context.Context, s Subject, origin string) *OriginEntry {
 	entry := &OriginEntry{Corrected: map[string]bool{}}
-	l.Read(ctx, s.table(), s.originKey(l.job, origin), entry)
+	l.Read(ctx, s.Table(), s.originKey(l.job, origin), entry)
 	return entry
-}
-
-// LastOutcome sets value from what [Loaded.Outcome] last was for a load.
-func (l *Ledger) LastOutcome(ctx context.Context, s Subject, value any) {
-	l.Read(ctx, s.table(), s.patternKey("outcome", l.job), value)
 }
 
 // Reset has every entry read again, after a transaction of several loads was rolled back.
@@ -269,7 +267,7 @@ func (l *Ledger) Span(ctx context.Context, feeds []*spec.Feed, today time.Time) 
 		for back := 0; back < days && load.Feed.Dated(); back++ {
 			s := Subject{Load: load, Day: today.AddDate(0, 0, -back)}
 			var entry LoadEntry
-			l.Read(ctx, s.table(), s.loadKey(l.job), &entry)
+			l.Read(ctx, s.Table(), s.loadKey(l.job), &entry)
 			all = all.With(entry.Span)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,13 +22,7 @@ func (s Subject) forgottenKey(job string) string {
 
 // Prune removes a load's entries of one kind for which old returns true. It does nothing unless the destination can.
 func (l *Ledger) Prune(ctx context.Context, s Subject, kind string, old func(etl.LedgerEntry) bool, beforeRemoving func() error) error {
-	const atOnce = 1000
-	for after := ""; l.pruner != nil; {
-		entries, err := l.pruner.ScanLedger(ctx, s.table(), Key(kind, l.job, ""), after, atOnce)
-		if err != nil || len(entries) == 0 {
-			return err
-		}
-		after = entries[len(entries)-1].Key
+	return l.scan(ctx, s.Table(), Key(kind, l.job, ""), func(entries []etl.LedgerEntry) error {
 		var keys []string
 		for _, entry := range entries {
 			if old(entry) {
@@ -35,12 +30,25 @@ func (l *Ledger) Prune(ctx context.Context, s Subject, kind string, old func(etl
 			}
 		}
 		if len(keys) == 0 {
-			continue
+			return nil
 		}
 		if err := beforeRemoving(); err != nil {
 			return err
 		}
-		if err := l.pruner.RemoveLedger(ctx, s.table(), keys); err != nil {
+		return l.pruner.RemoveLedger(ctx, s.Table(), keys)
+	})
+}
+
+// scan calls use with a table's entries whose keys have a prefix, a page at a time. It does nothing unless the destination can list them.
+func (l *Ledger) scan(ctx context.Context, table, prefix string, use func([]etl.LedgerEntry) error) error {
+	const atOnce = 1000
+	for after := ""; l.pruner != nil; {
+		entries, err := l.pruner.ScanLedger(ctx, table, prefix, after, atOnce)
+		if err != nil || len(entries) == 0 {
+			return err
+		}
+		after = entries[len(entries)-1].Key
+		if err := use(entries); err != nil {
 			return err
 		}
 	}
@@ -58,7 +66,7 @@ var unescapeKey = strings.NewReplacer(`\|`, `|`, `\\`, `\`)
 func (l *Ledger) PruneFiles(ctx context.Context, load *spec.Load, today time.Time, found listing.Uses, execution string) error {
 	series := Subject{Load: load, Day: today}
 	var loaded LoadEntry
-	l.Read(ctx, series.table(), series.loadKey(l.job), &loaded)
+	l.Read(ctx, series.Table(), series.loadKey(l.job), &loaded)
 	if err := l.Err(); err != nil || loaded.Last == "" || l.state == nil {
 		return err
 	}
@@ -73,4 +81,36 @@ func (l *Ledger) PruneFiles(ctx context.Context, load *spec.Load, today time.Tim
 		return file != nil && !file.CatchUp() && found[s.Name] == 0 && s.fileKey(l.job) == stored.Key
 	}
 	return l.Prune(ctx, series, "file", isOld, func() error { return l.state.SetState(ctx, series.forgottenKey(l.job), loaded.Last) })
+}
+
+// PruneMoved removes the notes of files that were moved away for a run date before the one given. It leaves those of the last
+// loaded date, and of files that the given execution or a later one loaded, since such a date may yet have to be finished.
+func (l *Ledger) PruneMoved(ctx context.Context, feeds []*spec.Feed, before time.Time, execution string) error {
+	if l.lister == nil {
+		return nil
+	}
+	if _, last := l.Span(ctx, feeds, before); !last.IsZero() {
+		before = pattern.Earlier(before, last)
+	}
+	prefix := Key(movedKind, "")
+	notes, err := l.lister.ListState(ctx, prefix)
+	if err != nil {
+		return err
+	}
+	for key, name := range notes {
+		date, _, _ := strings.Cut(strings.TrimPrefix(key, prefix), "|")
+		day := pattern.ParseDay(date)
+		i := slices.IndexFunc(feeds, func(f *spec.Feed) bool { return movedKey(f, day) == key })
+		if i < 0 || !day.Before(before) {
+			continue
+		}
+		entry := l.file(ctx, Subject{feeds[i].Loads[0], name, day})
+		if l.err != nil || (entry != nil && entry.Date == date && entry.Execution >= execution) {
+			continue
+		}
+		if err := l.state.SetState(ctx, key, ""); err != nil {
+			return err
+		}
+	}
+	return l.Err()
 }

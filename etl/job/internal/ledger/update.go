@@ -45,8 +45,6 @@ type Loaded struct {
 	// Origin is the word that the load's rejects are stored with, and Corrections what is now known of those in a reject file.
 	Origin      string
 	Corrections *OriginEntry
-	// Outcome, unless nil, is kept as the load's last, for a process that dies before it stores its record.
-	Outcome any
 	// Turn is the date with whose files it is loaded.
 	Turn time.Time
 	// Input says that the file is from outside the location, and CatchUp that it is a numbered one.
@@ -70,9 +68,6 @@ func (l *Ledger) Update(loaded Loaded) Update {
 		known.Load.Span = known.Load.With(Span{turn, turn})
 	}
 	update := Update{NewEntry(known.Key, loaded.File), NewEntry(s.loadKey(l.job), known.Load)}
-	if loaded.Outcome != nil {
-		update = append(update, NewEntry(s.patternKey("outcome", l.job), loaded.Outcome))
-	}
 	return slices.Concat(update, l.shapeEntries(loaded), l.rowEntries(loaded))
 }
 
@@ -141,7 +136,7 @@ func HeaderOf(load *etl.Load, result *etl.Result) (HeaderEntry, bool) {
 func (l *Ledger) Committed(s Subject, update Update) {
 	clear(l.decoded)
 	for _, e := range update {
-		l.cache[[2]string{s.table(), e.Key}] = e.Value
+		l.cache[[2]string{s.Table(), e.Key}] = e.Value
 	}
 }
 
@@ -149,7 +144,7 @@ func (l *Ledger) Committed(s Subject, update Update) {
 func (l *Ledger) Forget(s Subject, update Update) {
 	clear(l.decoded)
 	for _, e := range update {
-		delete(l.cache, [2]string{s.table(), e.Key})
+		delete(l.cache, [2]string{s.Table(), e.Key})
 	}
 }
 
@@ -159,7 +154,7 @@ func (l *Ledger) Forget(s Subject, update Update) {
 func (l *Ledger) Note(ctx context.Context, loaded Loaded, dryRun bool) error {
 	s := loaded.Subject
 	if loaded.replaces() {
-		l.replaced[s.table()] = loaded.Turn
+		l.replaced[s.Table()] = loaded.Turn
 	}
 	if l.state == nil || dryRun {
 		return nil
