@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/uuid"
@@ -136,6 +137,13 @@ func TestTheDeadlineOfAFileWithNoDate(t *testing.T) {
 	})
 }
 
+// sleepPast waits in a bubble until a record's ID is of some age. IDs never go back, and a bubble's clock is in the past.
+func sleepPast(t *testing.T, record job.Record, age time.Duration) {
+	id, err := uuid.Parse(record.ID)
+	require.NoError(t, err)
+	time.Sleep(time.Until(time.Unix(id.Time().UnixTime())) + age)
+}
+
 func TestOldHistoryGoesAndNoFileLoadsTwice(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, job.File{Name: "d_$yyyyMMdd.csv", Optional: true, Loads: into("t", etl.Append)})
@@ -158,10 +166,7 @@ func TestOldHistoryGoesAndNoFileLoadsTwice(t *testing.T) {
 		}
 		require.Equal(t, []int{3, 1}, []int{entries("file"), entries("push")})
 
-		// IDs never go back, and this bubble's clock is in the past.
-		id, err := uuid.Parse(last.ID)
-		require.NoError(t, err)
-		time.Sleep(time.Until(time.Unix(id.Time().UnixTime())) + 25*time.Hour)
+		sleepPast(t, last, 25*time.Hour)
 		r.run(job.Skipped, day(3))
 		assert.NotContains(t, asJSON(t, r.history()), last.ID)
 		assert.Equal(t, []int{2, 0}, []int{entries("file"), entries("push")}, "one file is still there, and the other could load")
@@ -273,24 +278,26 @@ func TestATracerSeesLoadsInsideFilesInsideExecutions(t *testing.T) {
 
 func TestOldNotesOfMovedFilesAreRemoved(t *testing.T) {
 	for _, name := range []string{"t.csv", "t_$yyyyMMdd.csv"} {
-		r := newRig(t, upsert(name))
-		r.After, r.KeepHistory = job.Delete(), 24*time.Hour
-		notes := func() int {
-			conn, err := r.db.Open(t.Context(), r.Name, etl.Shared)
-			require.NoError(t, err)
-			defer conn.Close()
-			moved, err := conn.(etl.StateLister).ListState(t.Context(), "moved|")
-			require.NoError(t, err)
-			return len(moved)
-		}
-		for n := 1; n <= 5; n++ {
-			r.feed(strings.Replace(name, "$yyyyMMdd", fmt.Sprint("2024010", n), 1), fmt.Sprintf(head+"1,Ada,%d\n", n), job.Success, day(n))
-		}
-		require.Equal(t, 5, notes())
-		r.KeepHistory = time.Millisecond
-		time.Sleep(5 * time.Millisecond)
-		r.run(job.Skipped, day(5))
-		assert.Equal(t, 1, notes(), name)
-		r.run(job.Skipped, day(5))
+		synctest.Test(t, func(t *testing.T) {
+			time.Sleep(time.Until(day(5).Date))
+			r := newRig(t, upsert(name))
+			r.After, r.KeepHistory = job.Delete(), 24*time.Hour
+			notes := func() int {
+				conn, err := r.db.Open(t.Context(), r.Name, etl.Shared)
+				require.NoError(t, err)
+				defer conn.Close()
+				moved, err := conn.(etl.StateLister).ListState(t.Context(), "moved|")
+				require.NoError(t, err)
+				return len(moved)
+			}
+			for n := 1; n <= 5; n++ {
+				r.feed(strings.Replace(name, "$yyyyMMdd", fmt.Sprint("2024010", n), 1), fmt.Sprintf(head+"1,Ada,%d\n", n), job.Success, day(n))
+			}
+			require.Equal(t, 5, notes())
+			sleepPast(t, r.history()[0], 49*time.Hour)
+			r.run(job.Skipped, day(5))
+			assert.Equal(t, 1, notes(), name)
+			r.run(job.Skipped, day(5))
+		})
 	}
 }

@@ -192,8 +192,8 @@ func (l *Ledger) loadEntries(ctx context.Context, s Subject) Entries {
 	}
 	table := s.Table()
 	l.Read(ctx, table, s.loadKey(l.job), &known.Load)
-	l.readShape(ctx, s, "header", &known.Header)
-	l.readShape(ctx, s, "ending", &known.LineEnd)
+	l.readHeader(ctx, s, &known.Header)
+	l.Read(ctx, table, l.shapeKey("ending", s), &known.LineEnd)
 	l.Read(ctx, table, s.clearedKey(), &known.LastCleared)
 	if s.Load.ClearedBy != nil {
 		l.Read(ctx, table, s.key("clearing", l.job), &known.Clearing)
@@ -209,9 +209,9 @@ func (l *Ledger) loadEntries(ctx context.Context, s Subject) Entries {
 	return known
 }
 
-// readShape reads what a file is held to. With no ledger, the job's state has it.
-func (l *Ledger) readShape(ctx context.Context, s Subject, kind string, value any) {
-	key := l.shapeKey(kind, s)
+// readHeader reads the header that a file is held to. With no ledger, the job's state has it.
+func (l *Ledger) readHeader(ctx context.Context, s Subject, value *HeaderEntry) {
+	key := l.shapeKey("header", s)
 	if l.Kept() {
 		l.Read(ctx, s.Table(), key, value)
 	} else {

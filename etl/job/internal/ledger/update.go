@@ -77,7 +77,7 @@ func (l *Ledger) shapeEntries(loaded Loaded) (update Update) {
 		update = append(update, NewEntry(l.shapeKey("header", loaded.Subject), header))
 	}
 	lineEnd := !loaded.Result.Unterminated && loaded.Load.Header.Sheet == ""
-	if !loaded.Input && !loaded.File.Added && lineEnd != loaded.Known.LineEnd {
+	if l.Kept() && !loaded.Input && !loaded.File.Added && lineEnd != loaded.Known.LineEnd {
 		update = append(update, NewEntry(l.shapeKey("ending", loaded.Subject), lineEnd))
 	}
 	return update
@@ -148,7 +148,7 @@ func (l *Ledger) Forget(s Subject, update Update) {
 	}
 }
 
-// Note follows a commit to a destination that keeps no ledger. The job's state then keeps what the
+// Note follows a commit to a destination that keeps no ledger. The job's state then keeps the header that the
 // next file is held to, and remembers a catch-up or reject file, which would otherwise pile up
 // its rows. A crash between the commit and the note adds those rows once more.
 func (l *Ledger) Note(ctx context.Context, loaded Loaded, dryRun bool) error {
