@@ -185,13 +185,22 @@ func TestSourceNameIsTheFileThatRowsBelongTo(t *testing.T) {
 	assertRows(t, rows{{"1", "2", "first.csv", ""}, {"2", "3", "first.csv", ""}, {"3", "4", "first.csv", ""}}, table.Rows())
 }
 
-func TestEqualRowsTypedIntoARejectFileAllLoadOnce(t *testing.T) {
-	text := "age,reject_column,reject_reason,reject_line,reject_detail\n" + strings.Repeat("1,,,,\n", 20_000)
+func TestRowsTypedIntoARejectFileLoadOnceWhereverTheyStand(t *testing.T) {
+	const header = "age,reject_column,reject_reason,reject_line,reject_detail\n"
 	table := new(sink.Memory)
-	p := etl.Pipeline{Sink: table, Mode: etl.Append, Columns: []etl.Column{age}, Corrections: corrections{}, ChunkSize: 10_000}
-	mustRun(t, text, p)
-	mustRun(t, text, p)
-	assert.Equal(t, 20_000, table.Len())
+	p := etl.Pipeline{Sink: table, Mode: etl.Append, Columns: []etl.Column{age}, Corrections: corrections{}}
+	mustRun(t, header+"1,,,,\n1,,,,\n", p)
+	mustRun(t, header+"2,,,,\n1,,,,\n1,,,,\n", p)
+	assertRows(t, rows{{"1"}, {"1"}, {"2"}}, table.Rows())
+}
+
+func TestRepeatedHeaderGoesByItsPosition(t *testing.T) {
+	columns := []etl.Column{id, {Name: "home", From: "column_2"}, {Name: "work", From: "column_3"}}
+	_, got := loadInto(t, "id,Phone,Phone\n1,a,b\n", etl.Pipeline{Columns: columns})
+	assertRows(t, rows{{"1", "a", "b"}}, got)
+
+	_, err := run(t, "id,Phone,Fax\n1,a,b\n", etl.Pipeline{Columns: columns})
+	assert.ErrorIs(t, err, etl.ErrHeader)
 }
 
 func TestHeaderlessFileWithAFieldForAComputedColumnFails(t *testing.T) {

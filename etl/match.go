@@ -76,10 +76,18 @@ func (m *matcher) find(name string) (int, error) {
 			return noField, m.ambiguity(name, fields)
 		}
 	}
-	if field := fieldNamed(name); m.numbered && field < len(m.headers) {
+	if field := fieldNamed(name); m.goesByPosition(field) {
 		return field, nil
 	}
 	return noField, nil
+}
+
+// goesByPosition reports whether a field answers to column_N, for lack of a header that is its alone.
+func (m *matcher) goesByPosition(field int) bool {
+	if field == noField || field >= len(m.headers) {
+		return false
+	}
+	return m.numbered || len(m.candidates(foldTier, m.headers[field])) > 1
 }
 
 // fieldNamed returns the field that a name such as column_3 stands for, or noField.
@@ -92,8 +100,8 @@ func fieldNamed(name string) int {
 }
 
 func (m *matcher) ambiguity(name string, fields []int) error {
-	problem := fmt.Sprintf("%q (field %d) and %q (field %d) fit the column %q equally; rename one, or name the right one with from",
-		m.headers[fields[0]], fields[0]+1, m.headers[fields[1]], fields[1]+1, name)
+	problem := fmt.Sprintf("%q (field %d) and %q (field %d) fit the column %q equally; rename one, or name the right one with from, as in from: %s",
+		m.headers[fields[0]], fields[0]+1, m.headers[fields[1]], fields[1]+1, name, colname.Position(fields[1]))
 	return &HeaderError{Ambiguous: name, Found: m.headers, problem: problem}
 }
 
