@@ -17,7 +17,7 @@ const (
 	// bulkAfter is how many rows must be new before the next are taken to be new too.
 	bulkAfter = 16
 	// Cache sizes are in KiB of pages, each of which takes twice its size in memory.
-	smallCache, leastLargeCache, largeCache = 2_000, 18_000, 38_000
+	smallCache, leastLargeCache, largeCache = 2_000, 10_000, 38_000
 	// manyMisses is how many pages one batch must read for the cache to be too small.
 	manyMisses = 100
 )

@@ -117,7 +117,9 @@ func (x *tx) makeWay(ctx context.Context, b *etl.Batch) error {
 			}
 		default:
 		}
-		load.absent.keep(key)
+		if err := load.absent.kept.Add(string(key)); err != nil {
+			return err
+		}
 	}
 	if len(unknown) > 0 {
 		err := x.session.Find(ctx, load.search(load.Compared, unknown, func(n int, stored []byte) {

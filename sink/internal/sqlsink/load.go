@@ -182,7 +182,7 @@ func (l *Load) AppendStored(values []etl.Value, stored, sent []byte, row []etl.V
 // Found must be told of each stored row that a writer finds for a row of the file. Its cells start with its key.
 func (l *Load) Found(stored []byte) {
 	if l.absent != nil {
-		l.absent.keep(stored[:cell.Length(stored, l.Keys)])
+		l.absent.found.add(stored[:cell.Length(stored, l.Keys)], 0)
 	}
 }
 

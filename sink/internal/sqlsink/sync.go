@@ -30,18 +30,18 @@ const (
 type absentRows struct {
 	// stored has the rows that were in scope.
 	stored keyList
-	// kept has the keys that the file has, but for those that the snapshot has matched.
+	// found has the stored rows that the file has, but for those that the snapshot has matched.
+	found keyList
+	// kept gets their keys at the end, once the snapshot's memory is free. A [comparison] adds the keys that it writes.
 	kept keyset.Set
 	// unsure says that it is not known which stored row some row of the file means.
 	unsure bool
-	err    error
 }
-
-func (a *absentRows) keep(key []byte) { a.err = cmp.Or(a.err, a.kept.Add(string(key))) }
 
 func (a *absentRows) close() {
 	// These fail only to remove a temporary file.
 	_ = a.stored.spool.Close()
+	_ = a.found.spool.Close()
 	_ = a.kept.Close()
 }
 
@@ -173,15 +173,24 @@ func (x *tx) keepRejected(ctx context.Context, b *etl.Batch) error {
 // findAbsent lists the stored rows that the file lacks. The caller closes the list's spool.
 func (x *tx) findAbsent() (*keyList, error) {
 	rows := x.load.absent
-	if rows.err != nil {
-		return nil, Temporary(rows.err)
-	}
+	var unmatched keyList
+	defer unmatched.spool.Close()
 	x.snapshot.store()
-	absent := new(keyList)
 	err := rows.stored.each(func(key []byte, rowHash uint64) error {
-		if x.snapshot.wasMatched(key, rowHash) {
-			return nil
+		if !x.snapshot.wasMatched(key, rowHash) {
+			unmatched.add(key, 0)
 		}
+		return nil
+	})
+	x.snapshot.close()
+	if err == nil {
+		err = rows.found.each(func(key []byte, _ uint64) error { return rows.kept.Add(string(key)) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	absent := new(keyList)
+	err = unmatched.each(func(key []byte, _ uint64) error {
 		kept, err := rows.kept.Has(string(key))
 		if !kept {
 			absent.add(key, 0)
