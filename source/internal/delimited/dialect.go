@@ -34,10 +34,11 @@ type Settings struct {
 
 // The classes of a byte.
 const (
-	ends    = 1 << iota // ends an unquoted cell by itself
-	opens               // starts a quoted cell
-	special             // at either end of a cell, calls for a closer look
-	blank               // may stand on a line that is not a row
+	ends     = 1 << iota // ends an unquoted cell by itself
+	endsLine             // also ends its row
+	opens                // starts a quoted cell
+	special              // at either end of a cell, calls for a closer look
+	blank                // may stand on a line that is not a row
 )
 
 // A dialect is what scanning needs once the separator is known. Goroutines only read it.
@@ -64,8 +65,8 @@ func newDialect(settings Settings, separator string) *dialect {
 	d.simple = len(separator) == 1 && !d.Strict && d.Escape == 0
 	d.class[' '] = blank
 	d.class['\t'] = blank
-	d.class['\n'] = ends | blank
-	d.class['\r'] = ends | blank
+	d.class['\n'] = ends | endsLine | blank
+	d.class['\r'] = ends | endsLine | blank
 	d.class['='] = special
 	for _, c := range " \t" + frame.NoBreakSpaces {
 		if space := string(c); d.Trim && !d.Strict && !strings.HasPrefix(separator, space) {

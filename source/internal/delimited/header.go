@@ -7,6 +7,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/limits"
 	"github.com/flatfeed/flatfeed/source/internal/frame"
+	"github.com/flatfeed/flatfeed/source/internal/lines"
 )
 
 // A top is the start of a file's text.
@@ -91,7 +92,10 @@ func (r *Reader) layoutUnder(separator string, t top, want etl.Want) (*layout, e
 	l := &layout{dialect: newDialect(r.Settings, separator)}
 	s := sampler{scanner: &r.cutter.scanner}
 	s.start(l.dialect, t.text, r.input.Line(), t.last)
-	var places []place
+	expected := min(lines.Count(t.text)+1, frame.Top+frame.Sample)
+	s.expected = expected
+	l.rows = make([]frame.Row, 0, expected)
+	places := make([]place, 0, expected)
 	for len(l.rows) < frame.Top+frame.Sample {
 		row, found := s.next()
 		if found == tooLong {
@@ -116,6 +120,7 @@ func (r *Reader) layoutUnder(separator string, t top, want etl.Want) (*layout, e
 		l.bodyStart = last.end
 		l.skipped = last.skipped + int64(l.head.First)
 	}
+	l.complete = t.last && s.scanner.pos == len(t.text) && len(l.headers)+l.head.First+len(l.body) == len(l.rows)
 	return l, nil
 }
 

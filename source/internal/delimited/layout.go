@@ -16,8 +16,10 @@ type layout struct {
 	// rows are the file's first rows, and sampled their text. Headers and body are among them.
 	rows, headers, body []frame.Row
 	sampled             string
-	head                frame.Head
-	names               []string
+	// complete says that the body has all the rows of the file.
+	complete bool
+	head     frame.Head
+	names    []string
 	// bodyStart is where the text under the header starts, and skipped counts the lines above the header.
 	bodyStart int
 	skipped   int64

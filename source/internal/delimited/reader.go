@@ -53,7 +53,7 @@ func (r *Reader) Header(want etl.Want) (etl.Header, error) {
 	r.input.Take(l.bodyStart)
 	if r.Strict {
 		r.table.TakeAllRows()
-	} else {
+	} else if !l.complete || !r.table.SampleEndsPlainly() {
 		r.input.AtEnd = r.findFooter
 	}
 	header := etl.Header{Names: l.names, Positional: r.Frame.NoHeader, Separator: l.Separator, SkippedLines: skipped + l.skipped}
@@ -77,7 +77,7 @@ func (r *Reader) Finish(rows int64) error { return r.input.Finish(rows) }
 
 func (r *Reader) findFooter(last []lines.Ending) {
 	var rows []frame.Row
-	s := sampler{scanner: &r.cutter.scanner}
+	s := sampler{scanner: &r.cutter.scanner, expected: frame.Bottom}
 	for _, ending := range last {
 		s.start(r.layout.dialect, ending.Text, ending.Line, true)
 		s.skipTo(ending.From)

@@ -13,6 +13,8 @@ type sampler struct {
 	cells   []string
 	// kept is the block that the cells of rows are copied to.
 	kept []string
+	// expected is about how many rows will be read.
+	expected int
 	// line is that of the next row, and below the one after the last row that was not blank.
 	line, below int64
 	// skipped counts the lines that the frame has passed over.
@@ -70,7 +72,7 @@ func (s *sampler) next() (frame.Row, kind) {
 func (s *sampler) keep(cells []string) []string {
 	const largestBlock = 4 << 10
 	if cap(s.kept)-len(s.kept) < len(cells) {
-		s.kept = make([]string, 0, max(len(cells), min(4*max(cap(s.kept), len(cells)), largestBlock)))
+		s.kept = make([]string, 0, max(len(cells), min(s.expected*len(cells), largestBlock)))
 	}
 	start := len(s.kept)
 	s.kept = append(s.kept, cells...)

@@ -103,7 +103,12 @@ func (s *scanner) cells(cells []string) kind {
 	pos := s.pos
 	for n := 0; ; n++ {
 		if s.simple && pos > 0 && n < len(cells) {
-			n, pos = s.plainCells(cells, n, pos)
+			var ended bool
+			n, pos, ended = s.plainCells(cells, n, pos)
+			if ended {
+				s.fields = n
+				return s.endRow(pos - 1)
+			}
 		}
 		var cell string
 		var found kind
@@ -128,31 +133,34 @@ func (s *scanner) cells(cells []string) kind {
 	}
 }
 
-// plainCells takes the cells from the nth on for as long as a separator ends each, with no special
+// plainCells takes the cells from the nth on for as long as a separator or a line's end ends each, with no special
 // byte at either end. That is most cells, and this loop has the registers to itself.
-// It returns the next cell and its position, which must not be 0.
-func (s *scanner) plainCells(cells []string, n, pos int) (int, int) {
+// It returns the next cell and its position, which must not be 0, and whether the line has ended.
+func (s *scanner) plainCells(cells []string, n, pos int) (int, int, bool) {
 	text := s.text
 	class := &s.class
-	separator := s.Separator[0]
 	for {
 		// Each window serves several cells: to load one for each would make it wait for the one before.
 		base := pos
 		window := binary.LittleEndian.Uint64(s.marks[base>>3:]) >> (base & 7)
 		for ; window != 0; window &= window - 1 {
 			end := base + bits.TrailingZeros64(window)
-			if uint(n) >= uint(len(cells)) || uint(end) >= uint(len(text)) || text[end] != separator {
-				return n, pos
+			if uint(n) >= uint(len(cells)) || uint(end) >= uint(len(text)) {
+				return n, pos, false
 			}
-			if (class[text[pos]]|class[text[end-1]])&special != 0 {
-				return n, pos
+			after := class[text[end]]
+			if after&ends == 0 || (class[text[pos]]|class[text[end-1]])&special != 0 {
+				return n, pos, false
 			}
 			cells[n] = text[pos:end]
 			n++
 			pos = end + 1
+			if after&endsLine != 0 {
+				return n, pos, true
+			}
 		}
 		if pos == base {
-			return n, pos
+			return n, pos, false
 		}
 	}
 }

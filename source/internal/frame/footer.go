@@ -40,6 +40,9 @@ func (t *Table) footerAmong(last []Row, from int) int64 {
 	return NoFooter
 }
 
+// SampleEndsPlainly reports whether a file that ends where the sample does needs no [Table.FindFooter].
+func (t *Table) SampleEndsPlainly() bool { return t.endsAsItStarts(t.sample) }
+
 // endsAsItStarts spares most files a closer look: no blank line stands among the last rows, and the very last is much like the first.
 func (t *Table) endsAsItStarts(last []Row) bool {
 	if len(last) == 0 {

@@ -92,6 +92,9 @@ func (f *Frame) mostNamed(rows []Row, want etl.Want) Head {
 func countNamed(cells []string, wanted map[string]bool, cleaned bool) int {
 	named := make(map[string]bool)
 	for _, cell := range cells {
+		if len(named) == len(wanted) {
+			break
+		}
 		name := colname.Fold(cell)
 		if !wanted[name] && cleaned {
 			name = colname.Fold(colname.Clean(cell))

@@ -55,6 +55,7 @@ var roles = sync.OnceValue(func() map[string]role {
 
 // rolesIn returns those of the words of a cell, and how many words it has. It may run for every row, so it allocates nothing.
 func rolesIn(cell string) (found role, words int) {
+	byWord := roles()
 	word := make([]byte, 0, 2*longestValue)
 	for cell != "" || len(word) > 0 {
 		c, size := utf8.DecodeRuneInString(cell)
@@ -62,12 +63,12 @@ func rolesIn(cell string) (found role, words int) {
 		if unicode.IsLetter(c) {
 			word = utf8.AppendRune(word, unicode.ToLower(c))
 			// Chinese and Japanese have no spaces: a word of ours may run on into the next.
-			if c < firstHan || roles()[string(word)] == 0 {
+			if c < firstHan || byWord[string(word)] == 0 {
 				continue
 			}
 		}
 		if len(word) > 0 {
-			found |= roles()[string(word)]
+			found |= byWord[string(word)]
 			words++
 			word = word[:0]
 		}
