@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -104,7 +103,6 @@ func (p *proposer) write(reasons []string) {
 	for _, reason := range reasons {
 		p.Doubt("", "%s", reason)
 	}
-	p.goByPosition()
 	p.suggestDatedName()
 	p.sample.writeFile(&p.Draft, p.keys.file)
 	p.writeMode()
@@ -198,28 +196,6 @@ func (p *proposer) writeColumn(c profile.Column) {
 	p.Line("%s- {%s}", indent, keys)
 }
 
-// goByPosition passes over a header in which no name can pick out some column.
-func (p *proposer) goByPosition() {
-	header := &p.found.Header
-	names := slices.DeleteFunc(slices.Sorted(slices.Values(header.Names)), func(name string) bool { return name == "" })
-	if header.Positional || header.JSON || len(slices.Compact(slices.Clone(names))) == len(names) {
-		return
-	}
-	lines := header.Line
-	if p.keys.file.Has("header_rows") {
-		lines = max(lines, p.found.FirstLine-1)
-		p.keys.file = p.keys.file.Without("header_rows")
-	} else if header.Separator != "" {
-		lines += int64(strings.Count(strings.Join(header.Names, ""), "\n"))
-	}
-	p.keys.file = p.keys.file.With("false", "header").With(strconv.FormatInt(lines, 10), "skip_rows")
-	if header.Separator != "" {
-		p.keys.file = p.keys.file.With(draft.Quote(header.Separator), "csv", "separator")
-	}
-	header.Positional = true
-	p.Doubt("", "The header has a name twice, so columns are taken by position: later files must have the same order.")
-}
-
 func (p *proposer) suggestDatedName() {
 	name := filepath.Base(p.sample.Path)
 	if strings.ContainsAny(name, "${") {
@@ -253,14 +229,18 @@ func (p *proposer) writeMode() {
 
 // withColumns adds to a load's keys the columns that need more than a match by name.
 func (p *proposer) withColumns(load draft.Keys) draft.Keys {
-	fits := make(map[string]int, len(p.found.Columns))
+	spelled := make(map[string]int)
+	fits := make(map[string]int)
 	for _, c := range p.found.Columns {
+		spelled[c.Header]++
 		fits[colname.Fold(c.Header)]++
 	}
-	for _, c := range p.found.Columns {
-		folded := colname.Fold(c.Header)
-		matchesByName := folded == colname.Fold(c.Name) && fits[folded] == 1
-		if !p.found.Header.Positional && c.Header != "" && !matchesByName {
+	for i, c := range p.found.Columns {
+		switch folded := colname.Fold(c.Header); {
+		case p.found.Header.Positional, c.Header == "":
+		case spelled[c.Header] > 1:
+			load = load.WithDefault(colname.Position(i), "columns", c.Name, "from")
+		case folded != colname.Fold(c.Name), fits[folded] > 1:
 			load = load.WithDefault(draft.Quote(c.Header), "columns", c.Name, "from")
 		}
 		if len(c.Steps) > 0 {

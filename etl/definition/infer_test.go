@@ -244,6 +244,7 @@ func TestWhatIsInferredIsSafeForTheNextFile(t *testing.T) {
 		{"a row counter", "No,text\n1,Rent\n2,Power\n", "No,text\n1,Pay\n", []string{"1|Pay"}, 0},
 		{"a key that repeats", "order_id,sku\n1001,A\n1002,B\n", "order_id,sku\n1004,A\n1004,B\n1001,C\n", []string{"1004|A"}, 2},
 		{"a leading zero", "town,centre\nGhent,4100\nLyon,4200\n", "town,centre\nPorto,0410\nLeeds,0\n", []string{"Leeds|0"}, 1},
+		{"a repeated header", "Report\n\ntown,n,n\nGhent,5,6\nLyon,7,8\n", "town,n,n\nPorto,1,2\n", []string{"Porto|1|2"}, 0},
 		{"no footer", "town,n\nGhent,5\nLyon,7\nLeeds,1\nTotal,13\n", "town,n\nPorto,1\nBern,2\n", []string{"Porto|1", "Bern|2"}, 0},
 		{"another total", "town,n\nGhent,5\nLyon,7\nLeeds,1\nTotal,13\n", "town,n\nPorto,-1\nTotal,-1\n", []string{"Porto|-1"}, 0},
 	} {

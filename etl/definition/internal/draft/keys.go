@@ -48,11 +48,6 @@ func (k Keys) WithDefault(value string, path ...string) Keys {
 	return k.With(value, path...)
 }
 
-// Without returns the keys less one.
-func (k Keys) Without(key string) Keys {
-	return slices.DeleteFunc(slices.Clone(k), func(e entry) bool { return e.key == key })
-}
-
 // flow spells an entry on one line.
 func (e entry) flow() string {
 	if e.inner == nil {
