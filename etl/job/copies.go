@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path"
@@ -90,11 +89,11 @@ func (k keptCopy) note() string {
 
 // addressOf says for a person where a file of a location is.
 func addressOf(location source.Location, name string) string {
-	named, ok := location.(fmt.Stringer)
+	root, ok := nameOf(location)
 	if !ok {
 		return name + " in the reject location"
 	}
-	return redact.Secrets(strings.TrimSuffix(filepath.ToSlash(named.String()), "/") + "/" + name)
+	return redact.Secrets(strings.TrimSuffix(filepath.ToSlash(root), "/") + "/" + name)
 }
 
 // addNote tells of a file that is no longer in the location, so that trying again cannot load it.

@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -206,8 +207,8 @@ func (r *dateRunner) waitsFor(task *plan.Task) *plan.Task {
 // absence says why a task has no file.
 func (j *Job) absence(task *plan.Task) error {
 	where := "the location"
-	if named, ok := j.Location.(fmt.Stringer); ok {
-		where = named.String()
+	if name, ok := nameOf(j.Location); ok {
+		where = name
 	}
 	if task.Feed.Named() {
 		return cmp.Or(task.NoEntry, task.Why, fmt.Errorf("%s is not in %s", task.Info.Name, where))
@@ -228,6 +229,10 @@ func (r *dateRunner) load(ctx context.Context, o *outcome) {
 				ctx = r.recorder.startFile(ctx, o.file.Name)
 			}
 			record = r.loader.load(ctx, a, err)
+		}
+		// A file and its checksum may be in the middle of an upload, but not once a trigger has seen both settle.
+		if _, mismatch := errors.AsType[fetch.MismatchError](record.Err); mismatch && r.only != nil {
+			record.Transient = false
 		}
 		o.file.add(record)
 		if record.Status == Failed || r.copies.dryRun {

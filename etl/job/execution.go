@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -90,7 +91,7 @@ func (x *execution) runOn(ctx context.Context, conn etl.Conn, access etl.Access,
 	}
 	err := x.admit(ctx)
 	if err == nil && (access == etl.Exclusive || access == etl.NoWait) {
-		err = during(etl.Write, x.job.finishKilled(ctx, conn, spec.SharedScope(x.feeds)))
+		err = x.finishKilled(ctx)
 	}
 	if err == nil {
 		err = work(ctx)
@@ -101,6 +102,16 @@ func (x *execution) runOn(ctx context.Context, conn etl.Conn, access etl.Access,
 	x.recorder.finish(ctx, err)
 	x.recorder.store(ctx, conn)
 	return nil
+}
+
+// finishKilled stores the record of the last holder of the lock, if that was killed.
+func (x *execution) finishKilled(ctx context.Context) error {
+	id, err := x.job.finishKilled(ctx, x.conn, spec.SharedScope(x.feeds))
+	if id != "" {
+		x.recorder.record.Interrupted = id
+		x.recorder.log(ctx, slog.LevelWarn, "an earlier execution was interrupted", "", "interrupted", id)
+	}
+	return during(etl.Write, err)
 }
 
 // admit refuses to run a deactivated job, or a scheduled time or a deadline twice.

@@ -15,6 +15,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/transform/expr"
 )
 
 func TestPartsOfOneTableAreLoadedAgainAfterItIsReplaced(t *testing.T) {
@@ -253,4 +254,21 @@ func TestALocationThatIsReadByNameAndHasVersions(t *testing.T) {
 	assert.Empty(t, r.inbox.fetched())
 	r.feed("d_20240103.csv", head+"3,Cy,2\n", job.Success, day(3))
 	assert.Equal(t, []string{"1,Ada,1", "2,Ben,1", "3,Cy,2"}, r.rows("people"))
+}
+
+func TestAJSONKeyThatOnlyAComputationReadsMustNotGo(t *testing.T) {
+	r := newRig(t, job.File{Name: "t.json", Loads: []job.Load{{Table: "people", Mode: etl.Replace, Columns: []etl.Column{
+		{Name: "years", Type: etl.Integer, NotStored: true},
+		{Name: "age", Formula: expr.New("years * 2")},
+	}}}})
+	r.feed("t.json", `[{"id": 1, "years": 2}]`, job.Success)
+	assert.Equal(t, "accept_header", r.feed("t.json", `[{"id": 1, "yrs": 2}]`, job.Failed).Setting)
+	assert.Equal(t, []string{"1,,4"}, r.rows("people"))
+}
+
+func TestTheDetailOfATotalStaysWhole(t *testing.T) {
+	record := newRig(t, upsert("t.csv")).feed("t.csv", head+"1,Ada,2\n2,Ben,4\ntotal,,6\n", job.Warning)
+	sample := loads(record)[0].RejectSamples[0]
+	assert.EqualValues(t, "NOT_DATA", sample.Reason)
+	assert.Contains(t, sample.Detail, "total")
 }

@@ -75,6 +75,12 @@ func recordOf(ctx context.Context, entry ledger.FileEntry) LoadRecord {
 	return newLoadRecord(ctx, outcome.Table, entry.Mode, result, nil)
 }
 
+// Unfinished returns, as they began, the records of the executions that have started to load and have not stored a record. Each is
+// either still running, or was killed since the job's last run. There are none unless the destination is an [etl.StateLister].
+func (j Job) Unfinished(ctx context.Context) ([]Record, error) {
+	return listState[Record](ctx, &j, runningKind)
+}
+
 // finishIfKilled is finishKilled for a caller that does not hold the lock.
 func (j *Job) finishIfKilled(ctx context.Context, scope string) error {
 	conn, err := j.open(ctx, scope, etl.NoWait)
@@ -82,30 +88,32 @@ func (j *Job) finishIfKilled(ctx context.Context, scope string) error {
 		return err
 	}
 	defer conn.Close()
-	return j.finishKilled(ctx, conn, scope)
+	_, err = j.finishKilled(ctx, conn, scope)
+	return err
 }
 
 // finishKilled stores the record of an execution that left word that it was running, and no longer holds the lock.
-func (j *Job) finishKilled(ctx context.Context, conn etl.Conn, scope string) error {
+// It returns the record's ID, or "" if it has stored none.
+func (j *Job) finishKilled(ctx context.Context, conn etl.Conn, scope string) (id string, err error) {
 	var note runningNote
 	if err := readJSON(ctx, conn, runningKey(scope), &note); err != nil || note.ID == "" {
-		return err
+		return "", err
 	}
 	if !isStored(ctx, conn, note.ID) {
-		if err := j.storeKilled(ctx, conn, note); err != nil {
-			return fmt.Errorf("storing the record of the interrupted execution %s: %w", note.ID, err)
+		if id, err = j.storeKilled(ctx, conn, note); err != nil {
+			return "", fmt.Errorf("storing the record of the interrupted execution %s: %w", note.ID, err)
 		}
 	}
-	return writeState(ctx, conn, runningKey(scope), "")
+	return id, writeState(ctx, conn, runningKey(scope), "")
 }
 
 // storeKilled stores no record of an execution that has left nothing behind, unless recipients wait to hear of its end.
-func (j *Job) storeKilled(ctx context.Context, conn etl.Conn, note runningNote) error {
+func (j *Job) storeKilled(ctx context.Context, conn etl.Conn, note runningNote) (id string, err error) {
 	entries, err := j.newLedger(conn).LoadedBy(ctx, note.ID, note.Tables)
 	// A location that cannot be listed is no reason to hold back the record.
 	kept, _ := j.Rejects.location().List(ctx, j.copiesFolder())
 	if err != nil || (len(entries) == 0 && len(kept) == 0 && j.Recipients == nil) {
-		return err
+		return "", err
 	}
 	record := killedRecord(ctx, note.Record, entries)
 	if len(kept) > 0 {
@@ -113,10 +121,10 @@ func (j *Job) storeKilled(ctx context.Context, conn etl.Conn, note runningNote) 
 	}
 	if record.Total().Rejected > 0 {
 		if err := keepVars(ctx, conn, note.Vars); err != nil {
-			return err
+			return "", err
 		}
 	}
-	return j.storeRecord(ctx, conn, record)
+	return record.ID, j.storeRecord(ctx, conn, record)
 }
 
 // killedRecord lists the loads that an execution had committed. It ends with the last of them, since no more is known.

@@ -44,7 +44,11 @@ func TestTheRecordOfAKilledExecutionHasEveryLoadThatCommitted(t *testing.T) {
 
 		r.run(job.Warning, job.Options{DryRun: true, Force: true})
 		require.Empty(t, r.history(), "a dry run leaves no trace")
+		unfinished, err := r.Unfinished(t.Context())
+		require.NoError(t, err)
+		require.Len(t, unfinished, 1)
 		next := r.run(job.Success)
+		assert.Equal(t, unfinished[0].ID, next.Interrupted)
 		records := r.history()
 		require.Len(t, records, 2)
 		assert.Equal(t, next.ID, records[0].ID)

@@ -19,7 +19,7 @@ import (
 type Delivery struct {
 	Date time.Time
 	// Files are those of the date that are new to the ledger by their size or
-	// time, or that [After] has yet to act on.
+	// time, or that [After] has yet to act on. A file has the time of its checksum, if that is later.
 	Files []source.FileInfo
 	// Needed is how many of the leading Files the date cannot do without: those up
 	// to the last that is required by its name. The others may be left for a later run.

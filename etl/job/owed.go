@@ -25,15 +25,15 @@ func (n Notification) key() string { return ledger.Key(owedKind, n.Record.ID, n.
 // during an execution, and the job has Recipients, that execution first gets its record, which is [Failed].
 // There are none unless the destination is an [etl.StateLister].
 func (j Job) Owed(ctx context.Context) ([]Notification, error) {
-	running, err := listState[runningNote](ctx, &j, runningKind)
+	running, err := j.Unfinished(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, note := range running {
+	for _, record := range running {
 		if j.Recipients == nil {
 			break
 		}
-		if err := j.finishIfKilled(ctx, note.Scope); err != nil && !errors.Is(err, ErrBusy) {
+		if err := j.finishIfKilled(ctx, record.Scope); err != nil && !errors.Is(err, ErrBusy) {
 			return nil, err
 		}
 	}

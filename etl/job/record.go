@@ -43,6 +43,10 @@ type Record struct {
 	// Failure is that of the execution itself, or else of its first failed file.
 	Failure
 	Files []FileRecord `json:"files"`
+	// Waiting has a sentence for each of the first 20 new files that were passed over for want of a marker.
+	Waiting []string `json:"waiting,omitempty"`
+	// Interrupted is the ID of an earlier execution that this one found killed, and stored a record for.
+	Interrupted string `json:"interrupted,omitempty"`
 	// Files lists at most 5,000 files of one status. In the history it lists at most 100 that were
 	// skipped and 1,000 that succeeded. These count the others, and UnlistedRows is the sum of their counters.
 	UnlistedSkipped int          `json:"unlisted_skipped,omitempty"`

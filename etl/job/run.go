@@ -123,6 +123,7 @@ func (x *execution) loadLocation(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	x.recorder.record.Waiting = planner.Waiting(ctx)
 	dates, err := planner.Plan(ctx, x.options.request())
 	if err != nil {
 		return err

@@ -134,3 +134,11 @@ func TestALongRecordShowsItsWorst(t *testing.T) {
 	assert.Contains(t, l.text, "4,981 more files")
 	assert.Less(t, len(l.html), 50_000)
 }
+
+func TestAMailNamesAFileThatWaitsForItsMarker(t *testing.T) {
+	r := record(job.Success, loaded("a.csv", "customers"))
+	r.Waiting = []string{"b.csv is there, but its marker b.csv.done is not"}
+	s := newSummary(r, Settings{})
+	assert.Contains(t, s.Facts, "Not loaded yet: b.csv is there, but its marker b.csv.done is not.")
+	assert.Contains(t, s.Steps[0].Text, "marker")
+}

@@ -64,10 +64,21 @@ func newSummary(record job.Record, settings Settings) summary {
 			s.do("Nothing: the job does not need an optional file. If you expected one, ask its sender.", "")
 		}
 	}
+	s.sayWaiting(record)
 	if len(s.Steps) == 0 {
 		s.do("Nothing.", "")
 	}
 	return s
+}
+
+// sayWaiting tells of the files that wait for a marker, unless the record has failed for one of them.
+func (s *summary) sayWaiting(record job.Record) {
+	for _, reason := range record.Waiting[:min(len(record.Waiting), maxReasons)] {
+		if !strings.HasSuffix(record.Error, reason) {
+			s.say("Not loaded yet: " + line(reason, maxError))
+			s.do("A file loads once its marker has come. If that is overdue, ask the sender for it.", "")
+		}
+	}
 }
 
 func (s *summary) sayMissing(record job.Record, t totals, settings Settings) {

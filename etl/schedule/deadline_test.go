@@ -187,3 +187,26 @@ func TestResendIsCalledAtTheStartAndEachMinute(t *testing.T) {
 		assert.EqualValues(w, 61, calls.Load())
 	})
 }
+
+func TestADateThatHasLoadedMeetsAllItsDeadlines(t *testing.T) {
+	simulate(t, func(w *world) {
+		hourly := schedule.Plan{Trigger: bySix.Trigger, Deadline: &schedule.Deadline{Cron: "0 * * * *"}}
+		w.put("t_20000101.csv", "1")
+		w.start(hourly)
+		w.pass(5*time.Hour + time.Minute)
+		assert.Equal(w, []string{"01-01 SUCCESS"}, w.history())
+		assert.False(w, w.status(hourly).Late())
+	})
+}
+
+func TestStatusTellsOfAnExecutionWithNoRecordYet(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.put("t_20000101.csv", "1")
+		w.job = slow(w.job, time.Hour)
+		w.start(nightly)
+		w.pass(2*time.Hour + time.Minute)
+		assert.True(w, w.status(nightly).Unfinished.Equal(clock(1, 2)))
+		w.pass(time.Hour)
+		assert.Zero(w, w.status(nightly).Unfinished)
+	})
+}

@@ -25,6 +25,8 @@ type Status struct {
 	// LastSuccess is the end of the newest execution that loaded something and did not fail.
 	// If LastLoad failed, it is looked for in the last 20 executions.
 	LastSuccess time.Time
+	// Unfinished is the start of the oldest execution that has begun to load and has no record yet. It is still running, or was killed.
+	Unfinished time.Time
 	// Owed counts the notifications that are stored and not yet delivered.
 	Owed int
 
@@ -71,6 +73,13 @@ func (s *Status) readRecords(ctx context.Context, j job.Job) ([]job.Record, erro
 		return nil, err
 	}
 	s.Owed = len(owed)
+	unfinished, err := j.Unfinished(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range unfinished {
+		s.Unfinished = earliest(s.Unfinished, record.StartedAt)
+	}
 	recent, err := j.History(ctx, "", recentRecords)
 	if err != nil {
 		return nil, err
@@ -121,8 +130,12 @@ func (t Task) missedDeadline(ctx context.Context, now time.Time, lastLoad job.Re
 	if reported {
 		return deadline, nil
 	}
+	checked, stored, err := timer.read(ctx)
+	// A deadline that was checked and left no record was met, however long ago the files of its date loaded.
+	if !checked.Before(deadline) && (len(recent) < recentRecords || recent[len(recent)-1].StartedAt.Before(deadline)) {
+		return time.Time{}, err
+	}
 	// The service may be down, so that there is no record of it.
-	_, stored, err := timer.read(ctx)
 	counts := stored.Since.Before(deadline) && (stored.Schedule != "" || lastLoad.ID != "")
 	if err != nil || !counts || lastLoad.FinishedAt.After(timer.times.lastBefore(t.Job.Zone, deadline)) {
 		return time.Time{}, err

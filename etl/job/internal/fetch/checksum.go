@@ -58,11 +58,14 @@ func digestFor(name, checksums string) string {
 	return all[0]
 }
 
+// A MismatchError says that a file and its checksum have both been fetched, and do not agree.
+type MismatchError struct{ error }
+
 // Check fails unless the content has the SHA-256 or MD5 digest that the text of a checksum file gives for it.
 func (c *Content) Check(ctx context.Context, checksumFile, checksums string) error {
 	want := digestFor(c.Info.Name, checksums)
 	if want == "" {
-		return fmt.Errorf("the checksum %s has no SHA-256 or MD5 digest for %s", checksumFile, c.Info.Name)
+		return MismatchError{fmt.Errorf("the checksum %s has no SHA-256 or MD5 digest for %s", checksumFile, c.Info.Name)}
 	}
 	whole, err := c.Hold(ctx)
 	if err != nil {
@@ -76,7 +79,7 @@ func (c *Content) Check(ctx context.Context, checksumFile, checksums string) err
 		return err
 	}
 	if got := hex.EncodeToString(digest.Sum(nil)); got != want {
-		return fmt.Errorf("%s has the digest %s, and its checksum %s says %s: one of them is cut, changed or stale", c.Info.Name, got, checksumFile, want)
+		return MismatchError{fmt.Errorf("%s has the digest %s, and its checksum %s says %s: one of them is cut, changed or stale", c.Info.Name, got, checksumFile, want)}
 	}
 	return nil
 }

@@ -129,6 +129,11 @@ func HeaderOf(load *etl.Load, result *etl.Result) (HeaderEntry, bool) {
 			header.Filled[column.Name] = ValidText(column.From)
 		}
 	}
+	for _, input := range load.Inputs {
+		if _, taken := header.Filled[input]; !taken && load.Header.JSON && !slices.Contains(result.MissingColumns, input) {
+			header.Filled[input] = ValidText(input)
+		}
+	}
 	return header, true
 }
 

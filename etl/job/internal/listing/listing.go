@@ -28,6 +28,9 @@ const (
 	daysBack = 3660
 )
 
+// markerLead is how much older than its file a marker may be, as when a folder is copied in the order of its names.
+const markerLead = 10 * time.Minute
+
 // A Listing is what the location holds for each feed, by date, then number, then name.
 type Listing map[*spec.Feed][]*File
 
@@ -72,18 +75,18 @@ type Lister struct {
 
 	// Closed are the folders into which no glob reaches.
 	Closed []string
-	// Unmarked is set by List. It has the files that are left out since a marker of theirs is not there.
+	// Unmarked is set by List. It has the files that are left out for want of a marker.
 	Unmarked Listing
 
 	folders map[string][]source.FileInfo
-	// present has the names of the files in those folders, once a marker has been looked for there.
-	present map[string]map[string]bool
+	// present has the times of the files in those folders by name, once a marker has been looked for there.
+	present map[string]map[string]time.Time
 }
 
 // List finds the files of the feeds.
 func (l *Lister) List(ctx context.Context, feeds []*spec.Feed) (Listing, error) {
 	l.folders = make(map[string][]source.FileInfo)
-	l.present = make(map[string]map[string]bool)
+	l.present = make(map[string]map[string]time.Time)
 	l.Unmarked = make(Listing)
 	found := make(Listing)
 	for _, f := range feeds {
@@ -99,9 +102,10 @@ func (l *Lister) List(ctx context.Context, feeds []*spec.Feed) (Listing, error) 
 			if !f.Named() && isMarker(feeds, path.Base(file.Info.Name)) {
 				continue
 			}
-			if file.MissingMarker, err = l.missingMarker(ctx, file); err != nil {
+			if err := l.findMarkers(ctx, file); err != nil {
 				return nil, fmt.Errorf("looking for the marker of %s: %w", file.Info.Name, err)
-			} else if file.MissingMarker != "" {
+			}
+			if file.Unmarked != nil {
 				l.Unmarked[f] = append(l.Unmarked[f], file)
 			} else {
 				found[f] = append(found[f], file)
@@ -138,33 +142,47 @@ func isMarker(feeds []*spec.Feed, name string) bool {
 	return slices.ContainsFunc(feeds, func(f *spec.Feed) bool { return f.Marker.Matches(name) || f.Checksum.Matches(name) })
 }
 
-// missingMarker returns the name of a marker that a file needs and that is not there, or "".
-func (l *Lister) missingMarker(ctx context.Context, file *File) (string, error) {
-	for _, marker := range file.Feed.MarkersOf(file.Info.Name, file.Day) {
-		if there, err := l.has(ctx, marker); !there {
-			return marker, err
+// findMarkers sets a file's Unmarked and ChecksumTime.
+func (l *Lister) findMarkers(ctx context.Context, file *File) error {
+	f := file.Feed
+	name := file.Info.Name
+	checksum := f.MarkerOf(f.Checksum, name, file.Day)
+	for _, marker := range f.MarkersOf(name, file.Day) {
+		written, err := l.timeOf(ctx, marker)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			file.Unmarked = fmt.Errorf("%s is there, but its marker %s is not", name, marker)
+			return nil
+		case err != nil:
+			return err
+		case marker == checksum:
+			file.ChecksumTime = written
+		case checksum == "" && !written.IsZero() && file.Info.ModTime.Sub(written) > markerLead:
+			file.Unmarked = fmt.Errorf("%s is there, but its marker %s is older, and so is that of an earlier delivery", name, marker)
 		}
 	}
-	return "", nil
+	return nil
 }
 
-func (l *Lister) has(ctx context.Context, name string) (bool, error) {
+// timeOf returns when a file was written, or [fs.ErrNotExist].
+func (l *Lister) timeOf(ctx context.Context, name string) (time.Time, error) {
 	folder := path.Dir(name)
 	infos, listed := l.folders[folder]
 	if !listed {
-		_, err := l.Location.Stat(ctx, name)
-		if errors.Is(err, fs.ErrNotExist) {
-			return false, nil
-		}
-		return err == nil, err
+		info, err := l.Location.Stat(ctx, name)
+		return info.ModTime, err
 	}
 	if l.present[folder] == nil {
-		l.present[folder] = make(map[string]bool, len(infos))
+		l.present[folder] = make(map[string]time.Time, len(infos))
 		for _, info := range infos {
-			l.present[folder][info.Name] = true
+			l.present[folder][info.Name] = info.ModTime
 		}
 	}
-	return l.present[folder][name], nil
+	written, there := l.present[folder][name]
+	if !there {
+		return written, fs.ErrNotExist
+	}
+	return written, nil
 }
 
 // probeDays returns a run date for each folder and expression by which a feed may have files, latest first.

@@ -21,8 +21,10 @@ type File struct {
 	Feed *spec.Feed
 	// Day is the run date that the file is of, or if it fits several the latest up to today.
 	Day time.Time
-	// MissingMarker is set in the files of [Lister.Unmarked].
-	MissingMarker string
+	// Unmarked says why a file of [Lister.Unmarked] does not count as there.
+	Unmarked error
+	// ChecksumTime is when the file's checksum was written, if it has one.
+	ChecksumTime time.Time
 
 	stamp pattern.Stamp
 	// number counts the catch-up files of a date from 1. A plain file has 0.
@@ -31,6 +33,15 @@ type File struct {
 
 // CatchUp reports whether it is a numbered catch-up file.
 func (f *File) CatchUp() bool { return f.number > 0 }
+
+// Seen returns Info with the time of the checksum if that is later, so that a trigger waits for both, and sees either change.
+func (f *File) Seen() source.FileInfo {
+	info := f.Info
+	if f.ChecksumTime.After(info.ModTime) {
+		info.ModTime = f.ChecksumTime
+	}
+	return info
+}
 
 // Fits reports whether the file may be that of a run date.
 func (f *File) Fits(day time.Time) bool { return f.stamp.Fits(f.Feed.Shift(day)) }

@@ -192,7 +192,8 @@ func changedHeader(file File, known ledger.Entries) error {
 	for _, column := range slices.Sorted(maps.Keys(last.Filled)) {
 		// A column may now have a value that takes no header.
 		isGiven := slices.ContainsFunc(load.Columns, func(c etl.TableColumn) bool { return c.Name == column && c.From == "" })
-		if header.Filled[column] == "" && !isGiven && load.Table.Index(column) >= 0 && !now[fold(last.Filled[column])] {
+		isUsed := load.Table.Index(column) >= 0 || slices.Contains(load.Inputs, column)
+		if header.Filled[column] == "" && !isGiven && isUsed && !now[fold(last.Filled[column])] {
 			gone = append(gone, last.Filled[column])
 		}
 		// A new header that fills the same column has been dealt with, by From.

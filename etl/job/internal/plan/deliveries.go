@@ -36,7 +36,7 @@ func (p *Planner) Deliveries(ctx context.Context) ([]Delivery, error) {
 			i = len(all)
 			all = append(all, Delivery{Date: day, CatchUp: file.CatchUp()})
 		}
-		all[i].Files = append(all[i].Files, file.Info)
+		all[i].Files = append(all[i].Files, file.Seen())
 		if !file.CatchUp() && !file.Feed.Optional && file.Feed.Named() {
 			all[i].Needed = len(all[i].Files)
 		}

@@ -31,7 +31,9 @@ const (
 type Task struct {
 	Feed *spec.Feed
 	// Info has only a Name if the file is not there.
-	Info    source.FileInfo
+	Info source.FileInfo
+	// seenAt is the time that [listing.File.Seen] gives.
+	seenAt  time.Time
 	Role    Role
 	CatchUp bool
 	// Day is the run date that the file is loaded for, and Turn the date with whose files it loads.
@@ -50,7 +52,7 @@ type Task struct {
 }
 
 func newTask(file *listing.File, role Role) *Task {
-	return &Task{Feed: file.Feed, Info: file.Info, Role: role, CatchUp: file.CatchUp(), Day: file.Day, Turn: file.Day}
+	return &Task{Feed: file.Feed, Info: file.Info, seenAt: file.Seen().ModTime, Role: role, CatchUp: file.CatchUp(), Day: file.Day, Turn: file.Day}
 }
 
 // HasFile reports whether the task's file is there.
@@ -163,7 +165,7 @@ func (p *Planner) complete(ctx context.Context, day time.Time) bool {
 func (p *Planner) gap(ctx context.Context, f *spec.Feed, day time.Time) *Task {
 	task := &Task{Feed: f, Info: source.FileInfo{Name: f.PathOn(day)}, Role: Absent, Day: day, Turn: day}
 	if waiting := p.Unmarked.PlainOn(f, day); len(waiting) > 0 {
-		task.Why = fmt.Errorf("%s is there, but its marker %s is not", waiting[0].Info.Name, waiting[0].MissingMarker)
+		task.Why = waiting[0].Unmarked
 	}
 	name := p.Ledger.MovedAway(ctx, f, day, p.Options.Moves)
 	if name == "" {
@@ -178,6 +180,20 @@ func (p *Planner) gap(ctx context.Context, f *spec.Feed, day time.Time) *Task {
 	task.Info.Name = name
 	task.Role = MovedAway
 	return task
+}
+
+// Waiting says, for each of the first few files that are new and lack a marker, what it waits for.
+func (p *Planner) Waiting(ctx context.Context) (reasons []string) {
+	const most = 20
+	p.Ledger.Want(p.Unmarked)
+	for _, f := range p.Feeds {
+		for _, file := range p.Unmarked[f] {
+			if len(reasons) < most && !slices.Contains(reasons, file.Unmarked.Error()) && p.isNew(ctx, file) {
+				reasons = append(reasons, file.Unmarked.Error())
+			}
+		}
+	}
+	return reasons
 }
 
 // Unloaded returns the tasks of the feeds, among those given, that have loaded no file for a date.
@@ -250,7 +266,9 @@ func restrict(tasks []*Task, only map[string]source.FileInfo) []*Task {
 	}
 	waits := slices.ContainsFunc(tasks, func(t *Task) bool {
 		settled, listed := only[t.Info.Name]
-		return t.Lacking() || (listed && !ledger.NewVersion(settled, "").LooksLike(t.Info))
+		seen := t.Info
+		seen.ModTime = t.seenAt
+		return t.Lacking() || (listed && !ledger.NewVersion(settled, "").LooksLike(seen))
 	})
 	return slices.DeleteFunc(tasks, func(t *Task) bool {
 		_, listed := only[t.Info.Name]

@@ -30,6 +30,11 @@ func Detail(r reject.Reject) string {
 	if r.Stage == reject.FilterRow || r.Code == reject.ConstraintViolation {
 		cells = append(cells, r.Value)
 	}
+	// The first fault of such a row is in the reader's own words, which a cell such as "total" would garble.
+	if r.Code == reject.NotData {
+		first, _, _ := strings.Cut(r.Detail, "; ")
+		return first + hide(r.Detail[len(first):], cells)
+	}
 	label := r.Column + ": "
 	if detail, labelled := strings.CutPrefix(r.Detail, label); labelled {
 		return label + hide(detail, cells)
