@@ -24,10 +24,14 @@ type server struct{ name, variable string }
 
 func (s server) isMariaDB() bool { return s.name == "MariaDB" }
 
+func servers() []server {
+	return []server{{"MySQL", "FLATFEED_TEST_MYSQL"}, {"MariaDB", "FLATFEED_TEST_MARIADB"}}
+}
+
 // onBoth runs a test on each server.
 func onBoth(t *testing.T, test func(*testing.T, server)) {
 	t.Parallel()
-	for _, s := range []server{{"MySQL", "FLATFEED_TEST_MYSQL"}, {"MariaDB", "FLATFEED_TEST_MARIADB"}} {
+	for _, s := range servers() {
 		t.Run(s.name, func(t *testing.T) {
 			s.url(t)
 			t.Parallel()
@@ -157,4 +161,16 @@ func TestModel(t *testing.T) {
 	onBoth(t, func(t *testing.T, s server) {
 		dbtest.Model(t, s.open, "create trigger pass before update on t for each row set new.qty = new.qty")
 	})
+}
+
+func TestFeeds(t *testing.T) { onBoth(t, func(t *testing.T, s server) { dbtest.Feeds(t, s.open) }) }
+
+func BenchmarkSink(b *testing.B) {
+	for _, s := range servers() {
+		b.Run(s.name, func(b *testing.B) {
+			b.Run("loads", func(b *testing.B) { dbtest.Loads(b, s.open) })
+			b.Run("lookups", func(b *testing.B) { dbtest.Lookups(b, s.open) })
+			b.Run("pushes", func(b *testing.B) { dbtest.Pushes(b, s.open) })
+		})
+	}
 }
