@@ -105,8 +105,15 @@ func (s server) create(t testing.TB, parameters string) database {
 }
 
 func (s server) open(t testing.TB) dbtest.DB {
-	if strings.HasSuffix(t.Name(), "partial_and_expression_indexes") {
-		t.Skip("InnoDB has no partial index")
+	lacks := map[string]string{"partial": "InnoDB has no partial index", "a_declaration_reads_back": "an indexed text has a length"}
+	if s.isMariaDB() {
+		lacks["under_another_spelling"] = "MariaDB has no index on an expression"
+		lacks["as_the_index_matches"] = lacks["under_another_spelling"]
+	}
+	for name, reason := range lacks {
+		if strings.Contains(t.Name(), name) {
+			t.Skip(reason)
+		}
 	}
 	return s.create(t, careless).DB
 }
@@ -134,7 +141,8 @@ var translations = [][2]string{
 	{`\btimestamptz\b`, `datetime(6)`},
 	{`, long,`, `, "long",`},
 	{` deferrable initially deferred`, ``},
-	{`references t on`, `references t (id) on`},
+	{`references t( on|\))`, `references t (id)$1`},
+	{`lower\(mail\)\);`, `(lower(mail)));`},
 	{`references p\)`, `references p (a, b))`},
 	{`(\w+) (bigint|varchar\(200\) collate utf8mb4_bin) (references \w+ \(\w+\)(?: on \w+ \w+)?)`, `$1 $2, foreign key ($1) $3`},
 	{`(\w+ integer default 1) (check \(.*?\))`, `$1, $2`},

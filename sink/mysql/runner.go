@@ -231,14 +231,9 @@ func (s *session) Find(ctx context.Context, search sqlsink.Search) error {
 
 // search is Find, with a clause that locks the rows.
 func (s *session) search(ctx context.Context, search sqlsink.Search, lock string) error {
-	if len(search.Rows) == 1 {
-		values := sqlsink.Params(search.Columns)
-		for i, c := range search.Columns {
-			values[i] = c.Cast(values[i])
-		}
-		query := "SELECT " + search.Select + " FROM " + search.From + " WHERE " + search.Where(values) + " LIMIT 1" + lock
-		_, err := s.Run(ctx, sqlsink.Statement{SQL: query, Args: search.Rows[0], Row: func(row []byte) { search.Found(0, row) }})
-		return err
+	// MySQL uses an index on an expression only to find a constant.
+	if len(search.Rows) == 1 || search.ByExpression {
+		return s.searchEach(ctx, search, lock)
 	}
 	keys := sent(search.Columns)
 	query := "SELECT " + sentPosition + ", " + search.Select + " FROM " + keys.table() + " STRAIGHT_JOIN " + search.From + " ON " + search.Where(keys.values())
@@ -251,6 +246,21 @@ func (s *session) search(ctx context.Context, search sqlsink.Search, lock string
 	}
 	_, err := s.send(ctx, query+lock, keys, search.Rows, search.Found)
 	return err
+}
+
+func (s *session) searchEach(ctx context.Context, search sqlsink.Search, lock string) error {
+	values := sqlsink.Params(search.Columns)
+	for i, c := range search.Columns {
+		values[i] = c.Cast(values[i])
+	}
+	query := "SELECT " + search.Select + " FROM " + search.From + " WHERE " + search.Where(values) + " LIMIT 1" + lock
+	for i, args := range search.Rows {
+		found := func(row []byte) { search.Found(i, row) }
+		if _, err := s.Run(ctx, sqlsink.Statement{SQL: query, Args: args, Row: found}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *session) Insert(ctx context.Context, table string, columns []*sqlsink.Column, rows [][]cell.Cell) error {
@@ -293,6 +303,7 @@ func (s *session) CreateKeyTable(ctx context.Context, name string, key []*sqlsin
 		return c.Quoted
 	})
 	s.keyTable = name
-	definitions := s.bind("(INDEX ("+terms+")) ENGINE = InnoDB SELECT "+sqlsink.Names(key)+" FROM "+from.SQL()+" LIMIT 0", nil)
+	// A server may demand a primary key of every table.
+	definitions := s.bind("(flatfeed_n bigint AUTO_INCREMENT PRIMARY KEY, INDEX ("+terms+")) ENGINE = InnoDB SELECT "+sqlsink.Names(key)+" FROM "+from.SQL()+" LIMIT 0", nil)
 	return s.createTemporary(ctx, name, definitions)
 }

@@ -88,20 +88,7 @@ func (r *windowRows) findStored(ctx context.Context, w *sqlsink.Window) error {
 			return err
 		}
 	}
-	search := w.Search()
-	if r.load.Key.IsPlain() {
-		return r.session.Find(ctx, search)
-	}
-	// MySQL uses an index on an expression only to find a constant.
-	for i, row := range search.Rows {
-		one := search
-		one.Rows = [][]cell.Cell{row}
-		one.Found = func(_ int, stored []byte) { search.Found(i, stored) }
-		if err := r.session.Find(ctx, one); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.session.Find(ctx, w.Search())
 }
 
 // findLeaders has the server say which of a window's keys are the same under the index's collations.

@@ -134,6 +134,8 @@ type Search struct {
 	// Where returns the condition, given SQL for a value of each of Columns.
 	Where   func(values []string) string
 	Columns []*Column
+	// ByExpression says that the condition is that of an index on an expression.
+	ByExpression bool
 	// Rows has the sets of values. Each may have further cells, which are ignored.
 	Rows [][]cell.Cell
 	// Found is given what was found for one of Rows, as [Statement.Row] is.

@@ -156,7 +156,10 @@ func (l *Load) WhereKey(values []string) string { return l.Key.Match(l.Columns[:
 
 // search returns the search for the leading columns of the rows that have these keys.
 func (l *Load) search(columns int, keys [][]cell.Cell, found func(i int, row []byte)) Search {
-	return Search{Select: Selected(l.Columns[:columns]), From: l.Schema.ID.SQL(), Where: l.WhereKey, Columns: l.Columns[:l.Keys], Rows: keys, Found: found}
+	return Search{
+		Select: Selected(l.Columns[:columns]), From: l.Schema.ID.SQL(), Columns: l.Columns[:l.Keys], Rows: keys, Found: found,
+		Where: l.WhereKey, ByExpression: l.Key != nil && l.Key.hasExpression(),
+	}
 }
 
 // AppendStored appends a stored row as [etl.Batch.Resolve] takes it. Stored has its fetched cells,

@@ -129,6 +129,7 @@ func (l *lookup) find(ctx context.Context, keys []etl.Value, found func(i int, t
 	columns := append([]*Column{l.by}, l.scope...)
 	return l.session.Find(ctx, Search{
 		Select: l.take.Select(l.take.Quoted), From: l.table, Columns: columns, Rows: slices.Collect(slices.Chunk(cells, len(columns))),
+		ByExpression: l.key.hasExpression(),
 		Where: func(values []string) string {
 			condition := l.key.Match(columns, values)
 			for i, c := range l.scope {

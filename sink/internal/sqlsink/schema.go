@@ -76,7 +76,11 @@ const equals = "%s = %s"
 
 // IsPlain reports whether the index makes its columns unique in the whole table, as they are.
 func (k *Key) IsPlain() bool {
-	return k.Predicate == "" && !slices.ContainsFunc(k.Terms, func(t Term) bool { return t.Column == "" })
+	return k.Predicate == "" && !k.hasExpression()
+}
+
+func (k *Key) hasExpression() bool {
+	return slices.ContainsFunc(k.Terms, func(t Term) bool { return t.Column == "" })
 }
 
 // AddKey records a unique index, unless it reads a column that no file can fill.
