@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/internal/text/arena"
 )
 
@@ -27,11 +28,18 @@ func (c *Cell) Text() string { return c.text }
 func (c *Cell) Value() Value { return Value(c.text) }
 
 // IsNumber reports whether the file stored the cell as a number, as a workbook or JSON can, and
-// no step has changed it since. Such a cell has no local spelling: its point is a decimal point.
+// no step has made anything but a plain number of it. Such a cell has no local spelling: its point is a decimal point.
 func (c *Cell) IsNumber() bool {
 	sent := &c.worker.batch.sent
 	field := c.column.field
-	return field != noField && sent.isNumber(c.row, field) && sent.row(c.row)[field] == c.text
+	if field == noField || !sent.isNumber(c.row, field) {
+		return false
+	}
+	if sent.row(c.row)[field] == c.text {
+		return true
+	}
+	_, err := plain.Float(c.text, &c.arena)
+	return err == nil
 }
 
 // SetText replaces the cell's text. Only a transformer's change has an effect.

@@ -14,6 +14,7 @@ import (
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/sink"
 	"github.com/flatfeed/flatfeed/source"
+	"github.com/flatfeed/flatfeed/transform"
 	"github.com/flatfeed/flatfeed/transform/expr"
 	"github.com/flatfeed/flatfeed/validate"
 )
@@ -275,4 +276,11 @@ func TestPreviewOfJSONHasOnlyItsOwnKeys(t *testing.T) {
 func TestWrapperThatHidesTheKeyIsNamed(t *testing.T) {
 	_, err := run(t, snapshot(1), etl.Pipeline{Sink: plainSink{tableOf(t, 1)}})
 	assert.ErrorContains(t, err, "Unwrap")
+}
+
+func TestStoredNumberHasNoLocalSpellingAfterAnotherStep(t *testing.T) {
+	table := new(sink.Memory)
+	steps := transform.Chain(transform.Round(3), transform.Number(",", "."))
+	mustLoad(t, jsonLines(`{"v":1.2341}`), etl.Pipeline{Sink: table, Mode: etl.Append, Columns: []etl.Column{{Name: "v", Type: etl.Decimal, Transform: steps}}})
+	assertRows(t, rows{{"1.234"}}, table.Rows())
 }

@@ -2,6 +2,7 @@ package etl
 
 import (
 	"github.com/flatfeed/flatfeed/internal/keyset"
+	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/reject"
 )
 
@@ -89,7 +90,10 @@ func (pl *plan) isStale(stored, row []Value) (stale, ordered bool) {
 	if stored == nil || !stored[pl.newer].IsSet() || stored[pl.newer] == sent {
 		return false, true
 	}
-	if t := pl.load.Columns[pl.newer].Type; t != String {
+	switch t := pl.load.Columns[pl.newer].Type; {
+	case (t == Date || t == DateTime) && plain.CheckTime(string(stored[pl.newer])) != nil:
+		return false, false // SQLite lets other programs store anything there
+	case t != String:
 		return t.Compare(sent, stored[pl.newer]) < 0, true
 	}
 	// By their bytes, 10 would come before 9, and 01/02 before 31/01.

@@ -25,7 +25,7 @@ var (
 	unordered = reject.Violation{
 		Rule:    "newer",
 		Message: "cannot be told to be newer or older than the stored value",
-		Hint:    "in a column of text, newer compares only plain numbers and times, which the number and date steps give",
+		Hint:    "newer needs both to be plain numbers or plain times, which the number and date steps give",
 	}
 	required         = reject.Violation{Rule: "required", Message: "a value is required"}
 	requiredToCreate = reject.Violation{Rule: "required", Message: "a value is required in a new row"}
