@@ -34,6 +34,7 @@ func TestTotalsAndNotesAmongTheRows(t *testing.T) {
 		"a firm called Total":    {inFirms("Total,FR,200"), "firm land sales: 7", nil},
 		"a firm with no land":    {inFirms("Total Energies,,200"), "firm land sales: 7", nil},
 		"a firm that starts so":  {inFirms("Subaru Motors,,200"), "firm land sales: 7", nil},
+		"a person with no land":  {inFirms("Soma,,200"), "firm land sales: 7", nil},
 		"a name alone":           {inFirms("Royal Dutch Oil,,"), "firm land sales: 7", nil},
 	})
 	checkText(t, map[string]framed{

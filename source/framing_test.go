@@ -148,6 +148,7 @@ func TestSecondHeaders(t *testing.T) {
 	const joined = "region q1_budget q1_actual q2_budget q2_actual: 2"
 	checkBoth(t, map[string]framed{
 		"units":               {"time,temp,speed\n,[C],[m/s]\n2024-03-01 10:00,4.5,2.1\n", "time temp speed: 1, 2 second_header", nil},
+		"dashes for units":    {"day,score\n,-\n2024-03-01,4\n2024-03-02,5\n", "day score: 2, 2 second_header", nil},
 		"units, joined":       {"time,temp\n,[C]\n2024-03-01 10:00,4.5\n", "time temp_c: 1", with(source.HeaderRows(2))},
 		"groups":              {quarters, "region q1 column_3 q2 column_5: 2, 2 second_header", nil},
 		"groups, joined":      {quarters, joined, with(source.HeaderRows(2))},

@@ -113,7 +113,8 @@ func (t *Table) isSubtotal(row Row) bool {
 	like := t.ordinary().compare(row)
 	_, first := row.first()
 	name := strings.ToLower(p.labelled)
-	sure := p.label == plainLabel || !strings.Contains(name, " ") || strings.HasSuffix(name, " total")
+	alone := slices.Contains(totalWords, name) && !slices.Contains(alsoNames, name)
+	sure := p.label == plainLabel || alone || strings.HasSuffix(name, " total")
 	switch {
 	case p.label == plainLabel && startsAsSubtotal(first):
 		return true

@@ -166,13 +166,18 @@ func isSecondHeader(header, row Row, below *profile, newTable bool) bool {
 	}
 	switch {
 	case like.unlike == 0:
-		return false
+		return like.lacksLead && below.hasValues() && isDashes(row)
 	case 2*units >= like.unlike || (unnamed && like.unlike > 1):
 		return true
 	case newTable:
 		return (like.unlike > 1 && below.rows > 1) || row.cell(lead) == ""
 	}
 	return like.unlike > 2 && below.rows > 2
+}
+
+// isDashes reports whether a row has only the dashes that stand for no unit.
+func isDashes(row Row) bool {
+	return row.Filled() > 0 && !slices.ContainsFunc(row.Cells, func(cell string) bool { return strings.Trim(cell, "- ") != "" })
 }
 
 var units = []string{"kg", "g", "t", "m", "km", "cm", "mm", "s", "ms", "h", "l", "kwh", "mwh", "kw", "mw", "hpa", "m/s", "km/h", "ppm", "degc", "percent", "utc"}

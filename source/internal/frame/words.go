@@ -22,6 +22,8 @@ var (
 		balance saldo solde average mean razem celkem yhteensä итого всего 合計 合计 总计`)
 	plainWords = strings.Fields(`subtotal subtotals subtotaal subtotale gesamtsumme gesamtbetrag gesamtergebnis zwischensumme eindtotaal
 		anfangssaldo endsaldo schlusssaldo kontostand beginsaldo eindsaldo 小計 小计`)
+	// alsoNames are the totalWords that people are called.
+	alsoNames  = strings.Fields(`soma suma somma mean`)
 	qualifiers = strings.Fields(`grand sub sous closing opening ending beginning starting available ledger final initial net général general neuer alter`)
 	noteWords  = strings.Fields(`source sources note notes footnote footnotes quelle quellen hinweis stand bron fuente fonte nota remarque
 		copyright disclaimer end eof`)
