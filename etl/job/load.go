@@ -37,7 +37,7 @@ type pending struct {
 	// obsolete are the reject files of earlier loads, each of whose rows has now been committed or is in a new file.
 	obsolete []string
 	// In an atomic job, removals are those of each [etl.Sync], and failure is what has made the transaction fail.
-	removals []etl.Removal
+	removals []removal
 	failure  error
 }
 
@@ -223,7 +223,11 @@ func (l *loader) runPipeline(ctx context.Context, a *attempt) (etl.Result, error
 		return l.writeLedger(ctx, a, tx, result)
 	}
 	if l.job.Atomic {
-		p.DeferRemoval = func(removal etl.Removal) { l.pending.removals = append(l.pending.removals, removal) }
+		rows := rowSet{a.subject().Table(), p.Scope}
+		if err := l.applyRemovalsBefore(ctx, rows); err != nil {
+			return etl.Result{}, err
+		}
+		p.DeferRemoval = func(r etl.Removal) { l.pending.removals = append(l.pending.removals, removal{r, rows}) }
 	}
 	if l.job.Progress != nil {
 		p.Progress = func(progress etl.Progress) { l.job.Progress(Progress{a.task.Info.Name, p.Table, progress}) }
@@ -261,16 +265,6 @@ func (l *loader) halt(file string, err error) {
 	if l.job.Atomic && err != nil && l.pending.failure == nil {
 		l.pending.failure = fmt.Errorf("the job is atomic, so nothing of this date stands once %s has failed: %w", file, err)
 	}
-}
-
-// applyRemovals ends the transaction of an atomic job, children first. It returns why that must not commit.
-func (l *loader) applyRemovals(ctx context.Context) error {
-	for _, removal := range slices.Backward(l.pending.removals) {
-		if l.pending.failure == nil {
-			l.halt("removing rows", during(etl.Write, removal.Apply(ctx)))
-		}
-	}
-	return l.pending.failure
 }
 
 // endDate is told whether the loads of a date that committed have lasted.
