@@ -117,3 +117,12 @@ func TestAMailsCommandsHaveWholePaths(t *testing.T) {
 	assert.Equal(t, run+" --file "+shellWord(absolute("rejects/people/x.csv")), d.Notify.Reload("people/x.csv"))
 	assert.Equal(t, run+" --date 2024-01-31 --force", d.Notify.Rerun(job.Options{Date: time.Date(2024, 1, 31, 0, 0, 0, 0, time.UTC), Force: true}))
 }
+
+func TestTheSummaryNamesAFileThatWaitsForItsMarker(t *testing.T) {
+	s := newShell(t)
+	s.put("job.yaml", strings.Replace(peopleJob, `name: "{File}.csv"`, `glob: "*.csv", marker: .done, optional: true`, 1))
+	s.put("a.csv", "id,name,age\n1,Ada,36\n")
+	s.call(0, "run job.yaml")
+	assert.Regexp(t, `Not loaded yet: .*a\.csv\.done`, s.stdout)
+	assert.NotContains(t, s.stdout, "no file to load")
+}

@@ -46,15 +46,18 @@ func (p *printer) describe(status schedule.Status, d *definition.Definition) pai
 	var parts []string
 	add := func(format string, args ...any) { parts = append(parts, fmt.Sprintf(format, args...)) }
 	when := func(t time.Time) string { return t.In(cmp.Or(d.Job.Zone, time.UTC)).Format("2006-01-02 15:04 MST") }
-	if last := status.LastExecution; last.ID == "" {
-		add("has not run yet")
-	} else {
-		add("%s at %s", p.status(last.Status, 0), when(last.StartedAt))
+	if !status.Unfinished.IsZero() {
+		add("the run of %s is still going, or was interrupted", when(status.Unfinished))
 	}
-	if load := status.LastLoad; load.ID == "" {
-		add("nothing loaded yet")
-	} else {
+	if last := status.LastExecution; last.ID != "" {
+		add("%s at %s", p.status(last.Status, 0), when(last.StartedAt))
+	} else if status.Unfinished.IsZero() {
+		add("has not run yet")
+	}
+	if load := status.LastLoad; load.ID != "" {
 		add("last loaded at %s (%s written)", when(load.StartedAt), count(load.Total().Written(), "row"))
+	} else if status.Unfinished.IsZero() {
+		add("nothing loaded yet")
 	}
 	if !status.Overdue.IsZero() {
 		add("%s the run of %s has not ended, or no process serves the job", p.paint(red, "LATE:"), when(status.Overdue))

@@ -55,6 +55,14 @@ func (s *summary) print(record job.Record) {
 		}
 	}
 	s.failure("", record.Failure)
+	for _, waiting := range record.Waiting {
+		if !strings.Contains(record.Error, waiting) {
+			s.prose("", "Not loaded yet: "+waiting)
+		}
+	}
+	if record.Interrupted != "" {
+		s.line("An earlier execution was interrupted, and may have loaded files. Its id, for flatfeed history, is %s.", record.Interrupted)
+	}
 	if len(record.Files) > 0 || record.Error != "" {
 		s.line("")
 	}
@@ -302,6 +310,8 @@ func (s *summary) afterFailure(r request, record job.Record) string {
 
 func whySkipped(r request, record job.Record) string {
 	switch {
+	case len(record.Waiting) > 0:
+		return "Nothing is ready to load."
 	case !slices.ContainsFunc(record.Files, func(file job.FileRecord) bool { return file.Status == job.Skipped }):
 		return "There was no file to load."
 	case r.options.Force:
