@@ -106,8 +106,8 @@ func run(t *testing.T, open func(testing.TB) DB, tests map[string]func(*testing.
 
 func declarationReadsBack(t *testing.T, db DB) {
 	columns := []etl.Column{
-		{Name: `a"; --`, Type: etl.Integer}, {Name: "order", MaxLength: 3}, {Name: "code", Unique: true, Required: true},
-		{Name: "up", References: "t.code"}, {Name: "long", Type: etl.Decimal, Precision: 38, Scale: 9}, {Name: "short", Type: etl.Decimal, Precision: 6, Scale: 2},
+		{Name: `a"; --`, Type: etl.Integer}, {Name: "order", MaxLength: 3}, {Name: "code", MaxLength: 9, Unique: true, Required: true},
+		{Name: "up", MaxLength: 9, References: "t.code"}, {Name: "long", Type: etl.Decimal, Precision: 38, Scale: 9}, {Name: "short", Type: etl.Decimal, Precision: 6, Scale: 2},
 		{Name: "f", Type: etl.Float}, {Name: "b", Type: etl.Boolean}, {Name: "d", Type: etl.Date}, {Name: "at", Type: etl.DateTime},
 	}
 	const text = `"a""; --",order,code,up,long,short,f,b,d,at` + "\n1,007,x,x,-12345678901234567890.000000001,10.50,1e21,Y,0001-01-01,1969-12-31 23:59:59.000001\n"
