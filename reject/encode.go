@@ -104,26 +104,41 @@ func escapeKeys(object string) string {
 	if !strings.Contains(strings.ToLower(object), "reject_") {
 		return object
 	}
-	decoder := json.NewDecoder(strings.NewReader(object))
-	if _, err := decoder.Token(); err != nil {
-		return object
-	}
 	var escaped strings.Builder
 	copied := 0
-	for decoder.More() {
-		before := int(decoder.InputOffset())
-		token, err := decoder.Token()
-		if err != nil || decoder.Decode(new(json.RawMessage)) != nil {
-			break
-		}
-		if key, _ := token.(string); rejectfile.EscapeKey(key) != key {
-			keyStart := before + strings.IndexByte(object[before:], '"') + 1
-			escaped.WriteString(object[copied:keyStart])
-			escaped.WriteByte('_')
-			copied = keyStart
+	depth := 0
+	for i := 0; i < len(object); i++ {
+		switch object[i] {
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		case '"':
+			start := i + 1
+			i = endOfString(object, start)
+			text := object[start:i]
+			isKey := depth == 1 && strings.HasPrefix(strings.TrimLeft(object[i:], "\" \t\r\n"), ":")
+			if isKey && rejectfile.EscapeKey(text) != text {
+				escaped.WriteString(object[copied:start])
+				escaped.WriteByte('_')
+				copied = start
+			}
 		}
 	}
 	return escaped.String() + object[copied:]
+}
+
+// endOfString returns the position of the quote that closes a JSON string.
+func endOfString(text string, start int) int {
+	for i := start; i < len(text); i++ {
+		if text[i] == '"' {
+			return i
+		}
+		if text[i] == '\\' {
+			i++
+		}
+	}
+	return len(text)
 }
 
 // objectMembers returns what stands between an object's braces, on one line.

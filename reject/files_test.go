@@ -90,3 +90,10 @@ func TestOtherFilesAreNotRejectFiles(t *testing.T) {
 		assert.False(t, reject.IsFileName(name), name)
 	}
 }
+
+func TestOnlyAnObjectsOwnKeysAreEscaped(t *testing.T) {
+	folder := t.TempDir()
+	const object = `{"a": "reject_line", "b": {"reject_line": 1}, "c\"": "\\", "reject_line" : 2, "_reject_line": 3}`
+	names := store(t, reject.Dir(folder), reject.Feed{JSON: true}, reject.Reject{Object: object})
+	assert.Contains(t, content(t, folder, names[0]), `{"a": "reject_line", "b": {"reject_line": 1}, "c\"": "\\", "_reject_line" : 2, "__reject_line": 3,`)
+}

@@ -58,7 +58,7 @@ func (s *Settings) delimited() (delimited.Settings, error) {
 		return settings, frame.Refusal("csv.separator", "the separator must be text with no line break or double quote in it")
 	}
 	var err error
-	settings.Frame, err = frame.New(frame.Settings(s.Framing))
+	settings.Frame, err = frame.New(frame.Settings(s.Framing), s.compile)
 	return settings, err
 }
 

@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/source/internal/frame"
+	"github.com/flatfeed/flatfeed/source/internal/scratch"
 )
 
 // A Format reads the rows of one kind of file. [Formats] hands it in. A format
@@ -46,7 +48,10 @@ func Formats(formats ...Format) Option {
 
 // Wrappers adds wrappers, such as that of pgp.New. One with the name of an earlier one takes its place.
 func Wrappers(wrappers ...Wrapper) Option {
-	return func(s *Settings) { s.wrappers = append(s.wrappers, wrappers...) }
+	return func(s *Settings) {
+		s.wrappers = append(s.wrappers, wrappers...)
+		s.newKey = scratch.NewKey
+	}
 }
 
 // TrustRejects lets a reject file load without the wrappers that are Required, since it is written without them.
@@ -55,7 +60,10 @@ func TrustRejects() Option { return func(s *Settings) { s.trustRejects = true } 
 
 // layerSettings are the part of [Settings] that only this package reads.
 type layerSettings struct {
-	wrappers     []Wrapper
+	wrappers []Wrapper
+	// These are set by the options that need them, so that a program with none of those links no cipher and no regular expressions.
+	newKey       func() (scratch.Key, error)
+	compile      frame.Compiler
 	trustRejects bool
 	fixed        *Layout
 }

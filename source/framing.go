@@ -1,5 +1,7 @@
 package source
 
+import "github.com/flatfeed/flatfeed/source/internal/frame"
+
 // Framing says where the table is in a file of lines or a sheet, when that is not to be found by looking.
 // The options of the same names set it. The line of a sheet is its cells with commas between.
 type Framing struct {
@@ -43,14 +45,34 @@ func SkipFooter(lines int) Option {
 }
 
 // StopAt ends the table at the first line under the header that matches a regular expression. That line is not a row.
-func StopAt(pattern string) Option { return func(s *Settings) { s.StopAt = pattern } }
+func StopAt(pattern string) Option {
+	return func(s *Settings) {
+		s.StopAt = pattern
+		s.compile = frame.Compile
+	}
+}
 
 // SkipLines passes over the lines that match a regular expression, wherever they stand.
-func SkipLines(pattern string) Option { return func(s *Settings) { s.SkipLines = pattern } }
+func SkipLines(pattern string) Option {
+	return func(s *Settings) {
+		s.SkipLines = pattern
+		s.compile = frame.Compile
+	}
+}
 
 // OnlyLines passes over the lines that do not match a regular expression, wherever they stand.
-func OnlyLines(pattern string) Option { return func(s *Settings) { s.OnlyLines = pattern } }
+func OnlyLines(pattern string) Option {
+	return func(s *Settings) {
+		s.OnlyLines = pattern
+		s.compile = frame.Compile
+	}
+}
 
 // Trailer demands a last line that matches a regular expression, whole. That line is not
 // a row, and the expression's group named count, if any, must equal the rows read.
-func Trailer(pattern string) Option { return func(s *Settings) { s.Trailer = pattern } }
+func Trailer(pattern string) Option {
+	return func(s *Settings) {
+		s.Trailer = pattern
+		s.compile = frame.Compile
+	}
+}

@@ -20,8 +20,8 @@ type streams struct {
 	closers   []io.Closer
 	// readingRows says that the header has been read, and rows are being asked for.
 	readingRows atomic.Bool
-	// confidential says that temporary copies must be encrypted.
-	confidential bool
+	// newKey is set if temporary copies must be encrypted.
+	newKey func() (scratch.Key, error)
 }
 
 func (s *streams) outermost() *stream { return &stream{rest: s.origin, whole: s.origin.whole} }
@@ -45,7 +45,7 @@ func (s *streams) limit(in *stream, growth limits.Growth) {
 // It makes a temporary copy if there is no other way.
 func (s *streams) section(in *stream) (*io.SectionReader, error) {
 	if in.whole == nil {
-		copied := &scratch.File{Encrypt: s.confidential}
+		copied := &scratch.File{NewKey: s.newKey}
 		s.closeLater(copied)
 		_, err := io.Copy(copied, in)
 		var whole *io.SectionReader

@@ -62,7 +62,7 @@ func (u *unwrapper) delimited(in *stream) (parser, error) {
 }
 
 func (u *unwrapper) fixed(in *stream, original encoding.Encoding) (parser, error) {
-	f, err := frame.New(frame.Settings(u.settings.Framing))
+	f, err := frame.New(frame.Settings(u.settings.Framing), u.settings.compile)
 	if err != nil {
 		return nil, err
 	}

@@ -257,7 +257,7 @@ func (u *unwrapper) byWrapper(ctx context.Context, in *stream, wrapper *Wrapper)
 	u.passed[wrapper.Name] = true
 	if wrapper.Confidential {
 		u.settings.Confidential = true
-		u.streams.confidential = true
+		u.streams.newKey = u.settings.newKey
 	}
 	return wrapper.Open(ctx, in)
 }

@@ -1,8 +1,9 @@
 package fsutil
 
 import (
-	"crypto/rand"
+	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,7 +13,9 @@ import (
 const hiddenNames = ".flatfeed-*.tmp"
 
 // HiddenName returns a new name for an unfinished file.
-func HiddenName() string { return ".flatfeed-" + rand.Text() + ".tmp" }
+func HiddenName() string {
+	return fmt.Sprintf(".flatfeed-%016x%016x.tmp", rand.Uint64(), rand.Uint64())
+}
 
 // Abandoned reports whether a file is an unfinished one that a killed process left:
 // nothing has written to it for a day. No lock tells, since not every writer holds one.

@@ -16,6 +16,7 @@ import (
 	"github.com/flatfeed/flatfeed/internal/limits"
 	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/source/internal/frame"
+	"github.com/flatfeed/flatfeed/source/internal/scratch"
 )
 
 // A reader reads one sheet.
@@ -36,7 +37,7 @@ func open(ctx context.Context, content *io.SectionReader, common source.Settings
 	if string(start[:]) != "PK" {
 		return nil, frame.Refusal("format", "the file is corrupt, or not a workbook at all; if it is text, end its name in .csv, or set format")
 	}
-	f, err := frame.New(frame.Settings(common.Framing))
+	f, err := frame.New(frame.Settings(common.Framing), frame.Compile)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +50,9 @@ func open(ctx context.Context, content *io.SectionReader, common source.Settings
 		maxColumns: l.Columns,
 		trim:       !own.KeepSpaces,
 	}
-	b.shared.spilled.Encrypt = common.Confidential
+	if common.Confidential {
+		b.shared.spilled.NewKey = scratch.NewKey
+	}
 	b.zip, err = archive.OpenZip(content, l.Entries, b.growth)
 	if err != nil {
 		return nil, err

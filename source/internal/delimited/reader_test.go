@@ -45,7 +45,7 @@ type reading struct {
 }
 
 func read(input io.Reader, settings testSettings, chunkSize, workers int, columns ...string) (r reading) {
-	if settings.Frame, r.err = frame.New(settings.framing); r.err != nil {
+	if settings.Frame, r.err = frame.New(settings.framing, frame.Compile); r.err != nil {
 		return r
 	}
 	var rejects reject.Collector

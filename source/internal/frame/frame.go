@@ -38,15 +38,15 @@ type Settings struct {
 // A Frame is settings that have been checked. Goroutines may share one.
 type Frame struct {
 	Settings
-	stopAt    *regexp.Regexp
-	skipLines *regexp.Regexp
-	onlyLines *regexp.Regexp
-	trailer   *regexp.Regexp
+	stopAt    Pattern
+	skipLines Pattern
+	onlyLines Pattern
+	trailer   Pattern
 	ofRejects bool
 }
 
 // New checks settings. Its error is an [etl.SettingError].
-func New(s Settings) (*Frame, error) {
+func New(s Settings, compile Compiler) (*Frame, error) {
 	switch {
 	case s.SkipRows < 0:
 		return nil, Refusal("skip_rows", "skip_rows cannot be negative")
@@ -60,24 +60,40 @@ func New(s Settings) (*Frame, error) {
 	f := &Frame{Settings: s}
 	f.HeaderRows = max(s.HeaderRows, 1)
 	var errs [4]error
-	f.stopAt, errs[0] = compile("stop_at", s.StopAt, "%s")
-	f.skipLines, errs[1] = compile("skip_lines", s.SkipLines, "%s")
-	f.onlyLines, errs[2] = compile("only_lines", s.OnlyLines, "%s")
-	f.trailer, errs[3] = compile("trailer", s.Trailer, "^(?:%s)$")
+	f.stopAt, errs[0] = compile.setting("stop_at", s.StopAt, "%s")
+	f.skipLines, errs[1] = compile.setting("skip_lines", s.SkipLines, "%s")
+	f.onlyLines, errs[2] = compile.setting("only_lines", s.OnlyLines, "%s")
+	f.trailer, errs[3] = compile.setting("trailer", s.Trailer, "^(?:%s)$")
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
 	return f, nil
 }
 
-// compile returns nil for an empty pattern. It checks the pattern by itself before it puts it in its form.
-func compile(setting, pattern, form string) (*regexp.Regexp, error) {
+// A Pattern is a regular expression.
+type Pattern interface {
+	MatchString(line string) bool
+	FindStringSubmatch(line string) []string
+	SubexpIndex(name string) int
+}
+
+// A Compiler reads patterns. Settings that have none need none.
+type Compiler func(pattern string) (Pattern, error)
+
+// Compile is the [Compiler] of package regexp.
+func Compile(pattern string) (Pattern, error) { return regexp.Compile(pattern) }
+
+// setting returns nil for an empty pattern. It checks the pattern by itself before it puts it in its form.
+func (compile Compiler) setting(setting, pattern, form string) (Pattern, error) {
 	if pattern == "" {
 		return nil, nil
 	}
-	compiled, err := regexp.Compile(pattern)
+	if compile == nil {
+		return nil, Refusal(setting, "%s must be given by its option of package source", setting)
+	}
+	compiled, err := compile(pattern)
 	if err == nil {
-		compiled, err = regexp.Compile(fmt.Sprintf(form, pattern))
+		compiled, err = compile(fmt.Sprintf(form, pattern))
 	}
 	if err != nil {
 		return nil, Refusal(setting, "%s: %w", setting, err)

@@ -2,11 +2,9 @@ package frame
 
 import (
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 )
 
@@ -42,12 +40,6 @@ const (
 
 var noValue = []string{"", "-", "--", ".", "..", "...", "?", ":", "n/a", "na", "n.a.", "nan", "null", "none", "nil", `\n`, "#n/a", "unknown"}
 
-// spelledDate matches 12-Dec-2019, 3 février 2024, Mar 5, 2024 and Jan-24, each with or without a time.
-var spelledDate = sync.OnceValue(func() *regexp.Regexp {
-	const month = `(jan|gen|ene|f[eé][bv]|m[aä][ryig]|mrt|mei|a[pvb]r|ju[nil]|giu|lug|a[ug][go]|ao[uû]|se[pt]|o[cktu]t|nov|d[eéi][cz])\pL{0,7}\.?`
-	return regexp.MustCompile(`(?i)^(\pL{3},? )?(\d\d?[-./ ]*` + month + `[-./ ]*\d{2,4}|` + month + `([-./ ]\d\d?,?)?[-./ ]\d{2,4})([ ,]+\d\d?:\d\d.*)?$`)
-})
-
 func kindOf(cell string) kind {
 	cell = strings.TrimSpace(cell)
 	hasDigit := strings.ContainsAny(cell, digits)
@@ -66,13 +58,13 @@ func kindOf(cell string) kind {
 		return moment
 	case numeral(cell) != "":
 		return amount
-	case mayBeSpelledDate(cell) && spelledDate().MatchString(cell):
+	case mayBeSpelledDate(cell) && isSpelledDate(cell):
 		return moment
 	}
 	return text
 }
 
-// mayBeSpelledDate spares most text the regular expression: a date ends in two digits, or has a time.
+// mayBeSpelledDate spares most text a closer look: a date ends in two digits, or has a time.
 func mayBeSpelledDate(cell string) bool {
 	const shortest = len("Jan-24")
 	return len(cell) >= shortest && (strings.Trim(cell[len(cell)-2:], digits) == "" || strings.Contains(cell, ":"))

@@ -2,10 +2,6 @@
 package scratch
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/rand"
-	"encoding/binary"
 	"io"
 	"slices"
 
@@ -15,11 +11,12 @@ import (
 
 // A File is written, then read any number of times, then closed. The zero value is empty.
 type File struct {
-	// Encrypt stores the content under a key that exists only in memory. It must be set before the first Write.
-	Encrypt bool
+	// NewKey, if it is set before the first Write, has the content stored encrypted. It is
+	// handed in so that a program which reads nothing confidential links no cipher.
+	NewKey func() (Key, error)
 
 	spool     fsutil.Spool
-	key       cipher.Block
+	key       Key
 	encrypted []byte // is reused by each Write
 }
 
@@ -38,20 +35,18 @@ func retrieving(err error) error {
 }
 
 func (f *File) write(p []byte) (int, error) {
-	if !f.Encrypt {
+	if f.NewKey == nil {
 		return f.spool.Write(p)
 	}
 	if f.key == nil {
-		secret := make([]byte, 32)
-		rand.Read(secret)
-		key, err := aes.NewCipher(secret)
+		key, err := f.NewKey()
 		if err != nil {
 			return 0, err
 		}
 		f.key = key
 	}
 	f.encrypted = slices.Grow(f.encrypted[:0], len(p))[:len(p)]
-	keyStream(f.key, f.spool.Size()).XORKeyStream(f.encrypted, p)
+	f.key(f.encrypted, p, f.spool.Size())
 	return f.spool.Write(f.encrypted)
 }
 
@@ -75,21 +70,11 @@ func (f *File) Close() error {
 
 type decrypter struct {
 	stored io.ReaderAt
-	key    cipher.Block
+	key    Key
 }
 
 func (d decrypter) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := d.stored.ReadAt(p, offset)
-	keyStream(d.key, offset).XORKeyStream(p[:n], p[:n])
+	d.key(p[:n], p[:n], offset)
 	return n, err
-}
-
-// keyStream returns AES in counter mode, from an offset on. Each key serves one file, so the counter starts at zero.
-func keyStream(key cipher.Block, offset int64) cipher.Stream {
-	var counter, skipped [aes.BlockSize]byte
-	binary.BigEndian.PutUint64(counter[8:], uint64(offset/aes.BlockSize))
-	stream := cipher.NewCTR(key, counter[:])
-	before := skipped[:offset%aes.BlockSize]
-	stream.XORKeyStream(before, before)
-	return stream
 }

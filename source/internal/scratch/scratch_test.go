@@ -12,7 +12,7 @@ import (
 
 func TestOnlyItsReaderSeesAnEncryptedFile(t *testing.T) {
 	text := strings.Repeat("a secret, ", 100)
-	f := File{Encrypt: true}
+	f := File{NewKey: NewKey}
 	defer f.Close()
 	for _, part := range []string{text[:7], text[7:500], text[500:]} {
 		_, err := io.WriteString(&f, part)
