@@ -2,6 +2,7 @@ package etl
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/flatfeed/flatfeed/reject"
 )
@@ -30,7 +31,7 @@ func (in *inputs) addKept(column int) {
 type keptInput struct{ row, computed, input int }
 
 func sortKeptInputs(kept []keptInput) {
-	slices.SortStableFunc(kept, func(a, b keptInput) int { return a.row - b.row })
+	sort.SliceStable(kept, func(i, j int) bool { return kept[i].row < kept[j].row })
 }
 
 // mayComputeFromKept reports whether an update may keep a stored value that a computation reads.

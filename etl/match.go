@@ -314,6 +314,3 @@ func (s *shape) cleanNames(header Header, isAbsent func(field int) bool) []strin
 	}
 	return cleaned
 }
-
-// byField orders columns as their headers are, and those with none last.
-func byField(a, b plannedColumn) int { return cmp.Compare(uint(a.field), uint(b.field)) }

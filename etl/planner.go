@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/flatfeed/flatfeed/internal/plain"
@@ -177,8 +178,9 @@ func (pr *planner) matchColumns() []plannedColumn {
 	existing := len(s.existing())
 	if pr.pipeline.grows(s) && pr.pipeline.Mode != Delete {
 		columns = append(columns, pr.newColumns(columns)...)
-		// New columns stand in the header's order, listed or not.
-		slices.SortStableFunc(columns[existing:], byField)
+		// New columns stand in the header's order, listed or not, and those with no header last.
+		added := columns[existing:]
+		sort.SliceStable(added, func(i, j int) bool { return uint(added[i].field) < uint(added[j].field) })
 	}
 
 	load := &pr.plan.load

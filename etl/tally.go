@@ -1,9 +1,9 @@
 package etl
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/flatfeed/flatfeed/reject"
@@ -197,7 +197,7 @@ func cutShort(text string) string {
 
 // sortCounts puts the most frequent reasons first. No row may be added afterwards.
 func (t *tally) sortCounts() {
-	mostFirst := func(a, b reject.Count) int { return cmp.Compare(b.Rows, a.Rows) }
-	slices.SortStableFunc(t.result.RejectCounts, mostFirst)
-	slices.SortStableFunc(t.result.WarningCounts, mostFirst)
+	for _, counts := range [][]reject.Count{t.result.RejectCounts, t.result.WarningCounts} {
+		sort.SliceStable(counts, func(i, j int) bool { return counts[i].Rows > counts[j].Rows })
+	}
 }

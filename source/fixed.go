@@ -29,7 +29,10 @@ type Field struct {
 // Fixed reads text whose fields are at fixed positions, whatever the file's name ends in.
 func Fixed(layout Layout) Option {
 	layout.Fields = slices.Clone(layout.Fields)
-	return func(s *Settings) { s.fixed = &layout }
+	return func(s *Settings) {
+		s.fixed = &layout
+		s.openFixed = (*unwrapper).fixed
+	}
 }
 
 // ProposeFields looks at the first lines of a file for columns that are spaces in every one, and returns

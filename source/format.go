@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 
+	"golang.org/x/text/encoding"
+
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/source/internal/frame"
 	"github.com/flatfeed/flatfeed/source/internal/scratch"
@@ -61,9 +63,10 @@ func TrustRejects() Option { return func(s *Settings) { s.trustRejects = true } 
 // layerSettings are the part of [Settings] that only this package reads.
 type layerSettings struct {
 	wrappers []Wrapper
-	// These are set by the options that need them, so that a program with none of those links no cipher and no regular expressions.
+	// These are set by the options that need them, so that a program links only the code that it can use.
 	newKey       func() (scratch.Key, error)
 	compile      frame.Compiler
+	openFixed    func(*unwrapper, *stream, encoding.Encoding) (parser, error)
 	trustRejects bool
 	fixed        *Layout
 }

@@ -51,7 +51,7 @@ func (u *unwrapper) text(in *stream, expected string) (parser, error) {
 		return nil, err
 	}
 	if expected == kindFixed {
-		return u.fixed(in, original)
+		return u.settings.openFixed(u, in, original)
 	}
 	return u.delimited(in)
 }

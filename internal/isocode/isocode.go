@@ -7,9 +7,11 @@ package isocode
 
 import (
 	_ "embed" // The tables are static data, so that they cost nothing at start-up.
+	"io"
 	"strings"
 	"sync"
 
+	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/language"
 	"golang.org/x/text/unicode/norm"
 
@@ -19,13 +21,13 @@ import (
 
 // Each line of a table is a code of two letters, a space and a key. They are in the order of their keys.
 var (
-	//go:embed countries.txt
-	countryLines string
+	//go:embed countries.txt.gz
+	packedCountries string
 	//go:embed languages.txt
 	languageLines string
 
-	countryTable  = table{lines: &countryLines}
-	languageTable = table{lines: &languageLines}
+	countryTable  = table{lines: sync.OnceValue(unpackCountries)}
+	languageTable = table{lines: func() string { return languageLines }}
 )
 
 const (
@@ -34,6 +36,21 @@ const (
 	// indexAfter is about the number of searches that take as long as building the index does.
 	indexAfter = 5000
 )
+
+// unpackCountries is run at the first search. Packed, the table takes a third of the room in every program.
+func unpackCountries() string {
+	const ratio = 4
+	var lines strings.Builder
+	lines.Grow(ratio * len(packedCountries))
+	packed, err := gzip.NewReader(strings.NewReader(packedCountries))
+	if err == nil {
+		_, err = io.Copy(&lines, packed)
+	}
+	if err != nil {
+		panic(err) // the table is part of the program
+	}
+	return lines.String()
+}
 
 // A Search returns the code that a text stands for. It belongs to one goroutine.
 type Search = func(text string) (code string, found bool)
@@ -52,13 +69,13 @@ func Language(text string) (code string, found bool) { return Languages()(text) 
 
 // A table is searched in place until it has been used enough to be worth an index.
 type table struct {
-	lines *string
+	lines func() string
 	once  sync.Once
 	index map[string]string
 }
 
 func (t *table) bisect(key []byte) (code string, found bool) {
-	for lines := *t.lines; lines != ""; {
+	for lines := t.lines(); lines != ""; {
 		start := strings.LastIndexByte(lines[:len(lines)/2], '\n') + 1
 		end := start + strings.IndexByte(lines[start:], '\n')
 		switch there := lines[start+len("BE ") : end]; {
@@ -74,8 +91,8 @@ func (t *table) bisect(key []byte) (code string, found bool) {
 }
 
 func (t *table) buildIndex() {
-	t.index = make(map[string]string, strings.Count(*t.lines, "\n"))
-	for line := range strings.Lines(*t.lines) {
+	t.index = make(map[string]string, strings.Count(t.lines(), "\n"))
+	for line := range strings.Lines(t.lines()) {
 		t.index[line[len("BE "):len(line)-1]] = line[:len("BE")]
 	}
 }

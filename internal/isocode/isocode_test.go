@@ -50,7 +50,7 @@ func TestLanguages(t *testing.T) {
 func TestEveryKeyIsFoundBothWays(t *testing.T) {
 	for _, table := range []*table{&countryTable, &languageTable} {
 		table.once.Do(table.buildIndex)
-		require.Len(t, table.index, strings.Count(*table.lines, "\n"))
+		require.Len(t, table.index, strings.Count(table.lines(), "\n"))
 		for key, want := range table.index {
 			got, _ := table.bisect([]byte(key))
 			require.Equal(t, want, got, key)

@@ -3,6 +3,7 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
 	"flag"
 	"fmt"
 	"iter"
@@ -25,8 +26,16 @@ var (
 
 func main() {
 	flag.Parse()
-	check(os.WriteFile("countries.txt", countryTable().lines(), 0o644))
+	check(os.WriteFile("countries.txt.gz", packed(countryTable().lines()), 0o644))
 	check(os.WriteFile("languages.txt", languageTable().lines(), 0o644))
+}
+
+func packed(lines []byte) []byte {
+	var b bytes.Buffer
+	w := must(gzip.NewWriterLevel(&b, gzip.BestCompression))
+	must(w.Write(lines))
+	check(w.Close())
+	return b.Bytes()
 }
 
 func check(err error) {
