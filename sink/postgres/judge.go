@@ -216,7 +216,8 @@ func (j *judge) isScreened(step *window.Step, positions []int, v *sqlsink.Verdic
 	sent := j.window.Batch.Row(step.Row)
 	for _, i := range positions {
 		at := j.load.Order[i]
-		if step.New[at] != sent[at] && (sent[at] != etl.Keep || step.New[at] != etl.Null) {
+		unknown := step.Old != nil && step.New[at] == etl.Keep // a stored value that was not fetched
+		if unknown || (step.New[at] != sent[at] && (sent[at] != etl.Keep || step.New[at] != etl.Null)) {
 			v.Certain = false
 			return false
 		}
@@ -226,7 +227,14 @@ func (j *judge) isScreened(step *window.Step, positions []int, v *sqlsink.Verdic
 
 // isUnchanged reports whether a step is known to leave some columns as they are.
 func (j *judge) isUnchanged(step *window.Step, positions ...int) bool {
-	differs := func(i int) bool { return i >= j.load.Fetched || step.Old[j.load.Order[i]] != step.New[j.load.Order[i]] }
+	sent := j.window.Batch.Row(step.Row)
+	differs := func(i int) bool {
+		at := j.load.Order[i]
+		if sent[at] == etl.Keep || !j.load.Columns[i].Updated() {
+			return false
+		}
+		return i >= j.load.Fetched || step.Old[at] != step.New[at]
+	}
 	return step.Old != nil && !slices.ContainsFunc(positions, differs)
 }
 
@@ -246,7 +254,9 @@ func (j *judge) judgeRow(step *window.Step, v *sqlsink.Verdict) sqlsink.Refusal 
 		v.Alone = v.Alone || (r.parents != nil && (!screened || (orphan && j.load.HasSideEffects)))
 	}
 	for k, c := range j.checks {
-		if j.isScreened(step, c.columns, v) && f.broken == k+1 {
+		takesDefault := slices.ContainsFunc(c.columns, func(i int) bool { return step.New[j.load.Order[i]] == etl.Keep })
+		v.Certain = v.Certain && !takesDefault
+		if j.isScreened(step, c.columns, v) && !takesDefault && f.broken == k+1 {
 			return sqlsink.Broken("", c.Name)
 		}
 	}
