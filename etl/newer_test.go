@@ -28,6 +28,8 @@ func TestNewerDoesNotGuessAtAStoredTimeInAnotherSpelling(t *testing.T) {
 	for stored, want := range map[etl.Value]etl.Counters{
 		"2019-01-01 10:00:00": {Read: 1, Updated: 1},
 		"2024-01-01 10:00:00": {Read: 1, Skipped: 1},
+		"infinity":            {Read: 1, Skipped: 1},
+		"0000-00-00 00:00:00": {Read: 1, Updated: 1},
 		"1704189600":          {Read: 1, Rejected: 1},
 		"03/01/2024":          {Read: 1, Rejected: 1},
 	} {

@@ -1,6 +1,8 @@
 package etl
 
 import (
+	"strings"
+
 	"github.com/flatfeed/flatfeed/internal/keyset"
 	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/reject"
@@ -91,7 +93,7 @@ func (pl *plan) isStale(stored, row []Value) (stale, ordered bool) {
 		return false, true
 	}
 	switch t := pl.load.Columns[pl.newer].Type; {
-	case (t == Date || t == DateTime) && plain.CheckTime(string(stored[pl.newer])) != nil:
+	case (t == Date || t == DateTime) && !sortsAsTime(string(stored[pl.newer])):
 		return false, false // SQLite lets other programs store anything there
 	case t != String:
 		return t.Compare(sent, stored[pl.newer]) < 0, true
@@ -106,6 +108,12 @@ func (pl *plan) isStale(stored, row []Value) (stale, ordered bool) {
 		return errStored == nil && t.Compare(a, b) < 0, errStored == nil
 	}
 	return false, false
+}
+
+// sortsAsTime reports whether a stored text has its true place among plain times,
+// as PostgreSQL's infinities and MySQL's zero date have too.
+func sortsAsTime(text string) bool {
+	return plain.CheckTime(text) == nil || strings.HasSuffix(text, "infinity") || strings.HasPrefix(text, "0000-00-00")
 }
 
 // takenKeys are the keys of the rows that a load has applied, for [Pipeline.Repeats].
