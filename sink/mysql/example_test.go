@@ -44,7 +44,7 @@ func ExampleTable_transaction() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer tx.Rollback()
+	defer tx.Rollback() //nolint:errcheck // it fails only once the transaction has ended
 	result, err := etl.Pipeline{Source: source.File("prices.csv"), Mode: etl.Replace, Sink: mysql.Table(tx, "prices")}.Run(ctx)
 	if err == nil {
 		_, err = tx.ExecContext(ctx, "insert into price_lists (size) values (?)", result.Created)

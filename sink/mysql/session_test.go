@@ -104,7 +104,7 @@ func TestCallersTransaction(t *testing.T) {
 		db.Exec(t, "create table t (id int primary key, n int); insert into t values (1, 1), (2, 1)")
 		tx, err := db.pool.BeginTx(t.Context(), nil)
 		require.NoError(t, err)
-		defer tx.Rollback()
+		defer tx.Rollback() //nolint:errcheck // it fails only once the transaction has ended
 		var n int
 		require.NoError(t, tx.QueryRow("select count(*) from t").Scan(&n))
 		// The transaction's snapshot does not have this.
@@ -128,7 +128,7 @@ func TestClearingSeesChildrenThatAreHiddenOrNew(t *testing.T) {
 		db.Exec(t, "create table c (t int, foreign key (t) references t (id) on delete cascade)")
 		tx, err := db.pool.BeginTx(t.Context(), nil)
 		require.NoError(t, err)
-		defer tx.Rollback()
+		defer tx.Rollback() //nolint:errcheck // it fails only once the transaction has ended
 		var n int
 		require.NoError(t, tx.QueryRow("select count(*) from t").Scan(&n))
 		db.Exec(t, "insert into t values (2); insert into c values (2)")
@@ -262,7 +262,7 @@ func TestNothingIsWrittenAfterADeadlock(t *testing.T) {
 		dbtest.Summary(t, db.into(conn.Table("t"), etl.UpdateOnly, "id,n\n1,1\n"))
 		other, err := db.pool.BeginTx(t.Context(), nil)
 		require.NoError(t, err)
-		defer other.Rollback()
+		defer other.Rollback() //nolint:errcheck // it fails only once the transaction has ended
 		// The transaction that has written less is the one to be ended.
 		for _, statement := range []string{"insert into heavy values (0)" + strings.Repeat(", (0)", 100), "update t set n = 2 where id = 2"} {
 			_, err := other.Exec(statement)
@@ -318,6 +318,6 @@ func TestLongKeysUnderACollation(t *testing.T) {
 		p.ChunkSize = 1 << 20
 		result, err := p.Run(t.Context())
 		require.NoError(t, err)
-		require.Equal(t, "read 600, deleted 300, rejected 300", result.Counters.String())
+		require.Equal(t, "read 600, deleted 300, rejected 300", result.String())
 	})
 }

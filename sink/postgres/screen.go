@@ -22,7 +22,7 @@ func (e valueError) Unwrap() error { return e.error }
 
 // Find implements [sqlsink.WindowRows].
 func (w *writer) Find(ctx context.Context, window *sqlsink.Window) error {
-	w.judge.reset(window)
+	w.reset(window)
 	failure := w.screen(ctx, window)
 	if _, unread := errors.AsType[valueError](failure); len(window.Rows) > 1 || unread || classify(failure) != sqlsink.RowFault {
 		return failure
@@ -31,8 +31,8 @@ func (w *writer) Find(ctx context.Context, window *sqlsink.Window) error {
 	if err := w.Undo(ctx); err != nil {
 		return err
 	}
-	w.judge.reset(window)
-	w.judge.skipsExpressions = true
+	w.reset(window)
+	w.skipsExpressions = true
 	return w.screen(ctx, window)
 }
 
@@ -57,7 +57,7 @@ func (w *writer) screen(ctx context.Context, window *sqlsink.Window) error {
 		calls = append(calls, findLeaders(window))
 	}
 	if load.Spec.Operations != etl.OpDelete {
-		calls = append(calls, w.judge.questions()...)
+		calls = append(calls, w.questions()...)
 	}
 	w.unsent = nil
 	if len(calls) == saving {

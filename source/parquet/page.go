@@ -145,7 +145,7 @@ func (p *page) decodeBody(room *workspace) error {
 	if p.definitions != nil {
 		count = bytes.Count(p.definitions, []byte{p.leaf.definition})
 	}
-	if encoding == format.RLEDictionary || encoding == format.PlainDictionary {
+	if encoding == format.RLEDictionary || encoding == format.PlainDictionary { //nolint:staticcheck // older writers use it
 		err = p.readIndexes(body, count)
 	} else {
 		p.values, err = room.readValues(p.leaf.kind, encoding, body, count, p.file.mostInPage())

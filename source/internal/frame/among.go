@@ -129,7 +129,7 @@ func (t *Table) isSubtotal(row Row) bool {
 // isTitle reports whether a row is one phrase, in a column that has no text in the other rows.
 func (t *Table) isTitle(row Row) bool {
 	column, cell := row.first()
-	if row.Filled() != 1 || kindOf(cell) != text || !(isNoteStart(cell) || strings.Contains(cell, " ")) {
+	if row.Filled() != 1 || kindOf(cell) != text || (!isNoteStart(cell) && !strings.Contains(cell, " ")) {
 		return false
 	}
 	return t.ordinary().kind(column) != text && t.ordinary().compare(row).lacks > 1

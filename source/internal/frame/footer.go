@@ -160,7 +160,8 @@ func (e *ending) isNote(row Row) bool {
 		return false
 	}
 	like := e.above.compare(row)
-	if !like.lacksLead && like.lacks == 0 && !((row.Gap || hasNoteMark(first)) && e.above.isSparse(row)) {
+	standsApart := (row.Gap || hasNoteMark(first)) && e.above.isSparse(row)
+	if !like.lacksLead && like.lacks == 0 && !standsApart {
 		return false
 	}
 	words := len(strings.Fields(first))

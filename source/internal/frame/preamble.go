@@ -64,7 +64,8 @@ func (s *search) judge(above []Row, row Row, below []Row) verdict {
 		return no
 	}
 	fitsRow := func(r Row) bool { return s.fits(r, row) }
-	if len(below) > 0 && !most(below, fitsRow) && !(slices.ContainsFunc(below, fitsRow) && StandsOut(row, below)) {
+	headsThem := len(below) == 0 || most(below, fitsRow) || (slices.ContainsFunc(below, fitsRow) && StandsOut(row, below))
+	if !headsThem {
 		return no
 	}
 	if row.Filled() == 1 && len(below) > 0 && all(below, func(r Row) bool { return r.Filled() <= 1 && !r.Gap }) {
