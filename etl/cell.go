@@ -17,6 +17,8 @@ type Cell struct {
 	row    int
 	column *workerColumn
 	worker *worker
+	// firstLength is that of the text before the first step.
+	firstLength int
 	// failure is the error of the first step that failed, if that rejects the row.
 	failure error
 }
@@ -52,6 +54,21 @@ func (c *Cell) Buffer() []byte { return c.arena.Buffer() }
 // SetBytes is [Cell.SetText] for bytes, usually those appended to [Cell.Buffer].
 func (c *Cell) SetBytes(text []byte) { c.text = c.arena.String(text) }
 
+// Steps may make a cell this many times as long as it was, and this many bytes more.
+const (
+	growthFactor = 16
+	growthBytes  = 4 << 10
+)
+
+// CheckGrowth is for a step that can multiply the text, to call before it builds so many bytes. It fails
+// past 16 times the cell's first length plus 4 KiB. A step that returns that error rejects the row.
+func (c *Cell) CheckGrowth(length int64) error {
+	if length > growthFactor*int64(c.firstLength)+growthBytes {
+		return &grownTooLong
+	}
+	return nil
+}
+
 // Apply runs one step of several on the cell. If the step fails, the cell is left as it was,
 // and the failure counts as that of a [Transformer] does. Only a [Fatal] error is returned.
 func (c *Cell) Apply(step Transformer) error {
@@ -74,7 +91,7 @@ func (c *Cell) failed(before string, err error) error {
 	}
 	c.text = before
 	c.worker.batch.failures[c.column.index]++
-	if c.failure != nil || !c.column.rejectsFailure {
+	if c.failure != nil || (!c.column.rejectsFailure && !errors.Is(err, &grownTooLong)) {
 		return nil
 	}
 	if harmless, ok := errors.AsType[harmlessError](err); !ok || !harmless.Harmless() {

@@ -122,6 +122,7 @@ func transformTexts[S ~string](w *worker, c *workerColumn, values strided[Value]
 		v := Value(texts.cells[i*texts.stride])
 		if !v.isMark() {
 			cell.text = string(v)
+			cell.firstLength = len(v)
 			cell.row = w.from + i
 			if err := c.transform.Transform(cell); err != nil {
 				if fatal := cell.failed(string(v), err); fatal != nil {

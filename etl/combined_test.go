@@ -3,6 +3,7 @@ package etl_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -283,4 +284,14 @@ func TestStoredNumberHasNoLocalSpellingAfterAnotherStep(t *testing.T) {
 	steps := transform.Chain(transform.Round(3), transform.Number(",", "."))
 	mustLoad(t, jsonLines(`{"v":1.2341}`), etl.Pipeline{Sink: table, Mode: etl.Append, Columns: []etl.Column{{Name: "v", Type: etl.Decimal, Transform: steps}}})
 	assertRows(t, rows{{"1.234"}}, table.Rows())
+}
+
+func TestStepsCannotMultiplyACellWithoutBound(t *testing.T) {
+	for _, doubling := range []etl.Transformer{transform.Replace("x", "xx"), transform.Regex("(x+)", "$1$1")} {
+		steps := transform.Chain(slices.Repeat([]etl.Transformer{doubling}, 16)...)
+		result, got := loadInto(t, "id,name\n1,x\n2,y\n", etl.Pipeline{Columns: []etl.Column{id, {Name: "name", Transform: steps}}})
+		assertRows(t, rows{{"2", "y"}}, got)
+		require.Len(t, result.Samples, 1)
+		assert.Equal(t, "growth", result.Samples[0].Faults[0].Rule)
+	}
 }

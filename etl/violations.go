@@ -27,6 +27,7 @@ var (
 		Message: "cannot be told to be newer or older than the stored value",
 		Hint:    "newer needs both to be plain numbers or plain times, which the number and date steps give",
 	}
+	grownTooLong     = reject.Violation{Rule: "growth", Message: "its steps would make it over 16 times as long, plus 4 KiB"}
 	required         = reject.Violation{Rule: "required", Message: "a value is required"}
 	requiredToCreate = reject.Violation{Rule: "required", Message: "a value is required in a new row"}
 	outsideScope     = reject.Violation{Rule: "scope", Message: "is not the value that this load is for"}

@@ -27,7 +27,10 @@ type regex struct {
 	whole *regexp.Regexp
 	// template is replace, with each group's name or number in braces.
 	template string
-	failure  error
+	// references is how many groups the template puts in, and putsWhole says that $0 may be one.
+	references int64
+	putsWhole  bool
+	failure    error
 }
 
 func newRegex(match, replace string) (*regex, error) {
@@ -51,7 +54,7 @@ func newRegex(match, replace string) (*regex, error) {
 		Args:    map[string]string{"match": match},
 		Message: "expected a value that matches " + match + " (regex)",
 	}
-	return &regex{whole, template, failure}, err
+	return &regex{whole, template, int64(strings.Count(template, "${")), strings.Contains(template, "${0"), failure}, err
 }
 
 // templateOf checks the groups that replace names. Package regexp would put
@@ -84,6 +87,21 @@ func (r *regex) Transform(c *etl.Cell) error {
 	if groups == nil {
 		return r.failure
 	}
+	if err := c.CheckGrowth(r.mostLength(groups)); err != nil {
+		return err
+	}
 	c.SetBytes(r.whole.ExpandString(c.Buffer(), r.template, text, groups))
 	return nil
+}
+
+// mostLength returns how long the result would be if each reference were to the longest group.
+func (r *regex) mostLength(groups []int) int64 {
+	if !r.putsWhole {
+		groups = groups[2:]
+	}
+	longest := 0
+	for i := 0; i < len(groups); i += 2 {
+		longest = max(longest, groups[i+1]-groups[i])
+	}
+	return int64(len(r.template)) + r.references*int64(longest)
 }

@@ -32,6 +32,11 @@ func (r *replace) Transform(c *etl.Cell) error {
 	if i < 0 {
 		return nil
 	}
+	if growth := int64(len(r.with) - len(r.old)); growth > 0 {
+		if err := c.CheckGrowth(int64(len(text)) + growth*int64(strings.Count(text[i:], r.old))); err != nil {
+			return err
+		}
+	}
 	b := c.Buffer()
 	for i >= 0 {
 		b = append(append(b, text[:i]...), r.with...)
