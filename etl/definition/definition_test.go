@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -60,7 +62,10 @@ func TestEveryKeyReachesTheJob(t *testing.T) {
 		s.Formats = nil
 		return s
 	}
-	assert.Equal(t, source.Settings{
+	assertSettings := func(want, got source.Settings) {
+		assert.Empty(t, cmp.Diff(want, got, cmpopts.IgnoreUnexported(source.Settings{})))
+	}
+	assertSettings(source.Settings{
 		Format: "csv", Encoding: "windows-1252", Framing: source.Framing{NoHeader: true, SkipRows: 2, HasSkipRows: true, Trailer: "END"},
 		Dialect: source.Dialect{Separator: ";", Quote: '\'', Escape: '\\', KeepSpaces: true, ShortRows: true},
 		Limits:  source.Limits{Size: 1000, Line: 2048, Columns: 3, Depth: 4, Entries: 5, Expansion: 6},
