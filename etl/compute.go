@@ -110,7 +110,7 @@ func (w *worker) computeCell(c *workerColumn) Value {
 		return w.invalid(w.cell.row, c.index, reject.Convert, violationOf(err))
 	case v == EmptyText:
 		return Null
-	case v == Keep || plain.IsText(string(v)):
+	case v == Keep || (c.convert != nil && v.IsSet()) || plain.IsText(string(v)): // a type refuses what is no text
 		return v
 	}
 	return w.invalid(w.cell.row, c.index, reject.Loading, whyNotText(string(v)))

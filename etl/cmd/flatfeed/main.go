@@ -93,13 +93,7 @@ type app struct {
 }
 
 func main() {
-	// A load keeps only a few MiB alive, so the collector would run every few MiB of
-	// the file. Memory that counts as alive, and is never touched, spaces that out,
-	// and the lower percentage keeps a load that does need memory from doubling it.
-	ballast := make([]byte, 32<<20)
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
-	}
+	ballast := spaceCollections()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // the first signal rolls back, and a second one kills
 	status := execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)

@@ -76,7 +76,7 @@ func TestPythonSnippetsRun(t *testing.T) {
 		t.Skip("this needs python3")
 	}
 	folder := t.TempDir()
-	goCommand(t, "build", "-o", folder, "./etl/cmd/flatfeed")
+	goCommand(t, "build", "-pgo=off", "-o", folder, "./etl/cmd/flatfeed")
 	t.Setenv("PATH", folder+string(os.PathListSeparator)+os.Getenv("PATH"))
 	require.NoError(t, os.CopyFS(folder, fstest.MapFS{
 		"job.yaml": {Data: []byte("{name: job, location: ., destination: 'csv:out', files: [{name: in.csv, loads: [{table: t, mode: REPLACE}]}]}")},
