@@ -26,7 +26,9 @@ type message struct {
 	input   *bufio.Reader
 	packets io.Reader
 	details *openpgp.MessageDetails
-	err     error
+	// byPassphrase is whether the passphrase was tried on the file, for want of a key that fits.
+	byPassphrase bool
+	err          error
 }
 
 // A watchedReader keeps the failure to read a file, which the library would hide as it does any other.
@@ -59,24 +61,30 @@ func (m *message) start() (err error) {
 		return err
 	}
 	ring := &keyRing{EntityList: slices.Concat(m.keys.signers, m.keys.own)}
-	asked := false
 	passphraseOnce := func(_ []openpgp.Key, symmetric bool) ([]byte, error) {
-		if asked || !symmetric {
+		if m.byPassphrase || !symmetric {
 			return nil, pgperrors.ErrKeyIncorrect
 		}
-		asked = true
+		m.byPassphrase = true
 		return []byte(m.keys.passphrase), nil
 	}
 	m.details, err = openpgp.ReadMessage(m.packets, ring, passphraseOnce, nil)
 	switch {
-	case err != nil && asked:
-		return refusal("the file is encrypted with a passphrase other than the one given, or is damaged")
-	case errors.Is(err, pgperrors.ErrKeyIncorrect):
+	case errors.Is(err, pgperrors.ErrKeyIncorrect) && !m.byPassphrase:
 		return m.keys.wrongKey(ring.recipients)
 	case err != nil:
-		return damaged(err)
+		return m.undecodable(err)
 	}
 	return m.checkSigner()
+}
+
+// undecodable explains a failure to decode the packets. A wrong passphrase is not noticed as such:
+// it gives noise, which now and then starts like a packet and fails only when it is read.
+func (m *message) undecodable(err error) error {
+	if m.byPassphrase {
+		return refusal("the file is encrypted with a passphrase other than the one given, or is damaged")
+	}
+	return damaged(err)
 }
 
 // unarmour returns the packets of a file, whether it is binary or text.
@@ -154,7 +162,7 @@ func (m *message) Read(p []byte) (int, error) {
 		err = m.verify()
 		m.err = cmp.Or(m.file.err, err, io.EOF)
 	case err != nil:
-		m.err = cmp.Or(m.file.err, damaged(err))
+		m.err = cmp.Or(m.file.err, m.undecodable(err))
 	}
 	return n, m.err
 }

@@ -1,9 +1,11 @@
 package pgp_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +14,9 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/ProtonMail/go-crypto/openpgp/packet"
+	"github.com/ProtonMail/go-crypto/openpgp/s2k"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -111,7 +116,6 @@ func TestWithGnuPG(t *testing.T) {
 			config              pgp.Config
 		}{
 			{"t.gpg", g.run(people, "-e", "-r", "rsa@"), "encrypted for key " + rsaID, curve},
-			{"t.gpg", g.run(people, "-c"), "passphrase other than", pgp.Config{Passphrase: "barley"}},
 			{"t.gpg", sealed[:len(sealed)-1] + string([]byte{^sealed[len(sealed)-1]}), "corrupt", curve},
 			{"t.gpg", sealed[:len(sealed)-10], "cut short", curve},
 			{"t.gpg", sealed[:len(sealed)/2], "cut short", curve},
@@ -179,6 +183,22 @@ func TestWithGnuPG(t *testing.T) {
 			assert.NotContains(t, err.Error(), "barley")
 		}
 	})
+}
+
+// What a wrong passphrase makes of a file depends on the file's salt, so this tries many.
+func TestAWrongPassphraseIsNamedWhateverItDecryptsTo(t *testing.T) {
+	config := &packet.Config{Rand: rand.NewChaCha8([32]byte{}), S2KConfig: &s2k.Config{S2KCount: 65536}}
+	for i := range 500 {
+		var sealed bytes.Buffer
+		plain, err := openpgp.SymmetricallyEncrypt(&sealed, []byte(passphrase), nil, config)
+		require.NoError(t, err)
+		_, err = io.WriteString(plain, strings.Repeat(people, 1+i))
+		require.NoError(t, err)
+		require.NoError(t, plain.Close())
+
+		got := load(t, pgp.Config{Passphrase: "barley"}, "t.gpg", &sealed)
+		require.ErrorContains(t, got.Err, "passphrase other than", i)
+	}
 }
 
 // openFilesIn returns the content of the files in a folder that the process has open, though they have lost their names.
