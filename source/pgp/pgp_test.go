@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,9 +13,6 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/ProtonMail/go-crypto/openpgp"
-	"github.com/ProtonMail/go-crypto/openpgp/packet"
-	"github.com/ProtonMail/go-crypto/openpgp/s2k"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -185,19 +181,14 @@ func TestWithGnuPG(t *testing.T) {
 	})
 }
 
-// What a wrong passphrase makes of a file depends on the file's salt, so this tries many.
-func TestAWrongPassphraseIsNamedWhateverItDecryptsTo(t *testing.T) {
-	config := &packet.Config{Rand: rand.NewChaCha8([32]byte{}), S2KConfig: &s2k.Config{S2KCount: 65536}}
-	for i := range 500 {
-		var sealed bytes.Buffer
-		plain, err := openpgp.SymmetricallyEncrypt(&sealed, []byte(passphrase), nil, config)
-		require.NoError(t, err)
-		_, err = io.WriteString(plain, strings.Repeat(people, 1+i))
-		require.NoError(t, err)
-		require.NoError(t, plain.Close())
-
-		got := load(t, pgp.Config{Passphrase: "barley"}, "t.gpg", &sealed)
-		require.ErrorContains(t, got.Err, "passphrase other than", i)
+// A wrong passphrase decrypts a file to noise, and now and then to noise that starts like a packet.
+func TestEveryWrongPassphraseIsNamed(t *testing.T) {
+	sealed, err := os.ReadFile("testdata/passphrase.csv.asc")
+	require.NoError(t, err)
+	require.NoError(t, load(t, pgp.Config{Passphrase: passphrase}, "t.asc", bytes.NewReader(sealed)).Err)
+	for i := range 1000 {
+		got := load(t, pgp.Config{Passphrase: fmt.Sprint("barley ", i)}, "t.asc", bytes.NewReader(sealed))
+		assert.ErrorContains(t, got.Err, "passphrase other than", i)
 	}
 }
 
