@@ -12,11 +12,16 @@ import (
 // stage returns. Strings taken from it stay valid, but each holds on to some
 // 64 KiB of the file: use [strings.Clone] on those kept for long.
 type Cell struct {
-	text   string
+	cellState
 	arena  arena.Arena
+	worker *worker
+}
+
+// A cellState is the part of a [Cell] that differs from one cell to the next.
+type cellState struct {
+	text   string
 	row    int
 	column *workerColumn
-	worker *worker
 	// firstLength is that of the text before the first step.
 	firstLength int
 	// failure is the error of the first step that failed, if that rejects the row.
@@ -90,7 +95,7 @@ func (c *Cell) failed(before string, err error) error {
 		return err
 	}
 	c.text = before
-	c.worker.batch.failures[c.column.index]++
+	c.worker.failedSteps = append(c.worker.failedSteps, place{c.row, c.column.index})
 	if c.failure != nil || (!c.column.rejectsFailure && !errors.Is(err, &grownTooLong)) {
 		return nil
 	}

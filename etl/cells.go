@@ -30,6 +30,7 @@ type workerColumn struct {
 
 	// computation is set if the values come from the rest of the row.
 	computation *computation
+	progress    progress
 }
 
 func newWorkerColumn(pl *plan, index int, prepared stages) workerColumn {
@@ -64,16 +65,51 @@ func newWorkerColumn(pl *plan, index int, prepared stages) workerColumn {
 	return c
 }
 
-// A strided is one column of a tile, from its first row.
+// A progress is how far a column of the tile has come.
+type progress uint8
+
+const (
+	made progress = iota
+	waiting
+	underWay
+)
+
+// need gives a column its values for the tile's rows, unless it has them. A function
+// that reads the column has it called from within, so it leaves the worker as it found it.
+func (w *worker) need(column int) {
+	c := &w.columns[column]
+	if c.progress == underWay {
+		w.fail(badColumn(c.Name, "expr", errCircle))
+	}
+	if c.progress != waiting || w.err != nil {
+		return
+	}
+	caller := w.call
+	callersCell := w.cell.cellState
+	w.call = call{}
+	w.cell.cellState = cellState{column: c}
+	c.progress = underWay
+	if c.computation == nil {
+		w.fill(c)
+	} else {
+		w.compute(c)
+	}
+	c.progress = made
+	w.call = caller
+	w.cell.cellState = callersCell
+}
+
+// A strided is one column of a batch, whose rows lie end to end.
 type strided[S ~string] struct {
 	cells  []S
 	stride int
 }
 
-// valuesOf returns the tile's values of one column.
+func (s strided[S]) at(row int) *S { return &s.cells[row*s.stride] }
+
+// valuesOf returns the batch's values of one column.
 func (w *worker) valuesOf(c *workerColumn) strided[Value] {
-	width := len(w.columns)
-	return strided[Value]{w.batch.values[w.from*width+c.index:], width}
+	return strided[Value]{w.batch.values[c.index:], len(w.columns)}
 }
 
 // fill takes a column of the tile from its text as sent to its typed values.
@@ -81,11 +117,11 @@ func (w *worker) fill(c *workerColumn) {
 	sent := &w.batch.sent
 	values := w.valuesOf(c)
 	if c.field != noField && len(w.noted) == 0 && len(w.plan.nullValues) == 0 && sent.sound {
-		readTexts(w, c, strided[string]{sent.cells[w.from*sent.width+c.field:], sent.width})
+		readTexts(w, c, strided[string]{sent.cells[c.field:], sent.width})
 		return
 	}
-	for row := w.from; row < w.to; row++ {
-		values.cells[(row-w.from)*values.stride] = w.text(c, row)
+	for _, row := range w.rows {
+		*values.at(row) = w.text(c, row)
 	}
 	readTexts(w, c, values)
 }
@@ -93,7 +129,6 @@ func (w *worker) fill(c *workerColumn) {
 // readTexts gives a column its values. Each pass is a loop of its own, since a
 // call in a loop makes it reload all that it uses.
 func readTexts[S ~string](w *worker, c *workerColumn, texts strided[S]) {
-	w.cell.column = c
 	values := w.valuesOf(c)
 	if c.transform == nil {
 		copyTexts(w, c, values, texts)
@@ -107,23 +142,23 @@ func readTexts[S ~string](w *worker, c *workerColumn, texts strided[S]) {
 
 func copyTexts[S ~string](w *worker, c *workerColumn, values strided[Value], texts strided[S]) {
 	longest := c.maxLength
-	for i := range w.to - w.from {
-		v := Value(texts.cells[i*texts.stride])
+	for _, row := range w.rows {
+		v := Value(*texts.at(row))
 		if !v.IsSet() || len(v) > longest {
-			v = w.checkPresenceAndLength(c, w.from+i, v)
+			v = w.checkPresenceAndLength(c, row, v)
 		}
-		values.cells[i*values.stride] = v
+		*values.at(row) = v
 	}
 }
 
 func transformTexts[S ~string](w *worker, c *workerColumn, values strided[Value], texts strided[S]) {
 	cell := &w.cell
-	for i := range w.to - w.from {
-		v := Value(texts.cells[i*texts.stride])
+	for _, row := range w.rows {
+		v := Value(*texts.at(row))
 		if !v.isMark() {
 			cell.text = string(v)
 			cell.firstLength = len(v)
-			cell.row = w.from + i
+			cell.row = row
 			if err := c.transform.Transform(cell); err != nil {
 				if fatal := cell.failed(string(v), err); fatal != nil {
 					w.fail(fatal)
@@ -136,9 +171,9 @@ func transformTexts[S ~string](w *worker, c *workerColumn, values strided[Value]
 			}
 		}
 		if !v.IsSet() || len(v) > c.maxLength {
-			v = w.checkPresenceAndLength(c, w.from+i, v)
+			v = w.checkPresenceAndLength(c, row, v)
 		}
-		values.cells[i*values.stride] = v
+		*values.at(row) = v
 	}
 }
 
@@ -171,8 +206,8 @@ func (w *worker) checkPresenceAndLength(c *workerColumn, row int, v Value) Value
 }
 
 func (w *worker) convert(c *workerColumn, values strided[Value]) {
-	for i := range w.to - w.from {
-		value := &values.cells[i*values.stride]
+	for _, row := range w.rows {
+		value := values.at(row)
 		v := *value
 		if !v.IsSet() {
 			continue
@@ -184,11 +219,11 @@ func (w *worker) convert(c *workerColumn, values strided[Value]) {
 			v = Value(text)
 		}
 		if c.narrow != nil && err == nil {
-			w.cell.row = w.from + i // for the place of a panic
+			w.cell.row = row // for the place of a panic
 			v, err = c.narrow(v)
 		}
 		if err != nil {
-			v = w.invalid(w.from+i, c.faultsUnder, reject.Convert, violationOfType(err))
+			v = w.invalid(row, c.faultsUnder, reject.Convert, violationOfType(err))
 		}
 		*value = v
 	}
@@ -198,10 +233,10 @@ func (w *worker) convert(c *workerColumn, values strided[Value]) {
 // that value all the same, so that a sync takes their keys to be present.
 func (w *worker) holdToScope(c *workerColumn) {
 	values := w.valuesOf(c)
-	for i := range w.to - w.from {
-		value := &values.cells[i*values.stride]
+	for _, row := range w.rows {
+		value := values.at(row)
 		if *value != c.scope && *value != faulty {
-			w.invalid(w.from+i, c.index, reject.FilterRow, &outsideScope)
+			w.invalid(row, c.index, reject.FilterRow, &outsideScope)
 		}
 		*value = c.scope
 	}
@@ -240,11 +275,8 @@ func (w *worker) validate(c *workerColumn) {
 	cell := &w.cell
 	values := w.valuesOf(c)
 	cell.column = c
-	for i, outcome := range w.batch.outcomes[w.from:w.to] {
-		v := values.cells[i*values.stride]
-		if outcome == dropped {
-			continue
-		}
+	for _, row := range w.rows {
+		v := *values.at(row)
 		if v.isMark() {
 			if v == faulty {
 				continue
@@ -252,7 +284,7 @@ func (w *worker) validate(c *workerColumn) {
 			v = Null
 		}
 		cell.text = string(v)
-		cell.row = w.from + i
+		cell.row = row
 		if err := c.validate.Validate(cell); err != nil {
 			if w.failsLoad(err) {
 				return
@@ -270,10 +302,9 @@ func (w *worker) validateFound(b *Batch, row int32, column int) (err error) {
 	defer w.catchPanic(&err)
 	w.batch = b
 	w.typed = true
-	w.from = int(row)
-	w.to = w.from + 1
+	w.rows = append(w.rows[:0], int(row))
 	c := &w.columns[column]
-	if c.validate == nil || !w.counts(w.from, column) {
+	if c.validate == nil || !w.counts(int(row), column) {
 		return nil
 	}
 	faults := len(b.faults)

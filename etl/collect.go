@@ -22,8 +22,14 @@ func (w *worker) collect(firstFault, firstWarning int) {
 		}
 	}
 
+	for _, failed := range w.failedSteps {
+		if b.outcomes[failed.row] != dropped {
+			b.failures[failed.column]++
+		}
+	}
+
 	firstValid := len(b.valid)
-	for row := w.from; row < w.to; row++ {
+	for _, row := range w.rows {
 		if b.outcomes[row] == 0 {
 			b.valid = append(b.valid, int32(row))
 		}

@@ -15,10 +15,6 @@ import (
 // A computation makes a column's values from the rest of their rows, a tile at a time.
 type computation struct {
 	rowFunc
-	// results are the tile's, before the column's type has read them.
-	results []Value
-	// waiting says that the tile is yet to be computed, and running that this is under way.
-	waiting, running bool
 	// inputs keeps its memory from one tile to the next.
 	inputs inputs
 }
@@ -49,59 +45,43 @@ func (w *worker) bindRowFuncs(p *Pipeline) error {
 	return nil
 }
 
-func (w *worker) markPending(c *workerColumn) {
-	c.computation.waiting = true
+// compute gives a computed column its values for the tile's rows.
+func (w *worker) compute(c *workerColumn) {
+	work := c.computation
+	w.needAll(work.columns)
+	if c.own != noColumn {
+		w.need(c.own)
+	}
+	w.call = call{typed: true, inRowFunc: true, inputs: work.inputs}
 	values := w.valuesOf(c)
-	for i := range w.to - w.from {
-		values.cells[i*values.stride] = pending
+	for _, row := range w.rows {
+		if w.err != nil {
+			return
+		}
+		w.cell.row = row
+		*values.at(row) = w.computeCell(c)
+	}
+	work.inputs = w.inputs
+	w.inRowFunc = false
+	if w.err == nil {
+		readTexts(w, c, values)
 	}
 }
 
-// compute gives a column of the tile its values. A Go function that reads another
-// computed column has it called from within, so it leaves the worker as it found it.
-func (w *worker) compute(c *workerColumn) {
-	work := c.computation
-	if work.running {
-		w.fail(badColumn(c.Name, "expr", errCircle))
+func (w *worker) needAll(columns []int) {
+	for _, column := range columns {
+		w.need(column)
 	}
-	if !work.waiting || w.err != nil {
-		return
-	}
-	work.waiting = false
-	work.running = true
-	for _, used := range work.columns {
-		if other := &w.columns[used]; other.computation != nil {
-			w.compute(other)
-		}
-	}
-	row := w.cell.row
-	column := w.cell.column
-	caller := w.call
-	w.call = call{inRowFunc: true, inputs: work.inputs}
-
-	w.cell.column = c
-	work.results = work.results[:0]
-	for w.cell.row = w.from; w.cell.row < w.to && w.err == nil; w.cell.row++ {
-		work.results = append(work.results, w.computeCell(c))
-	}
-	w.inRowFunc = false
-	if w.err == nil {
-		readTexts(w, c, strided[Value]{work.results, 1})
-	}
-
-	work.running = false
-	work.inputs = w.inputs
-	w.call = caller
-	w.cell.row = row
-	w.cell.column = column
 }
 
 func (w *worker) computeCell(c *workerColumn) Value {
 	w.sawFault = false
-	w.inputs.reset()
 	v, err := c.computation.call(Row{w})
-	if w.plan.guardsKept && err == nil {
-		v = w.guardKept(c, v)
+	if w.plan.guardsKept {
+		if err == nil {
+			v = w.guardKept(c, v)
+		}
+		w.inputs.reset()
 	}
 	switch {
 	case err != nil && w.failsLoad(err), w.sawFault:

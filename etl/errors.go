@@ -35,6 +35,8 @@ type SettingError struct {
 	Column string
 	// Index tells it from others in a list, such as checks. It counts from 0.
 	Index int
+	// Value is what to set it to, if the input leaves no doubt.
+	Value string
 	Err   error
 }
 

@@ -35,6 +35,9 @@ func (r Row) Lookup(name string) (Value, bool) {
 	case !w.typed:
 		ref.column = noColumn
 	}
+	if ref.column != noColumn {
+		w.need(ref.column)
+	}
 	return r.At(ref), true
 }
 
@@ -108,19 +111,16 @@ func (w *worker) sentValue(field int) Value {
 
 // markedValue returns a cell of the current row that has a mark in place of a value.
 func (w *worker) markedValue(column int) Value {
-	slot := &w.batch.valuesOf(w.cell.row)[column]
-	if *slot == pending {
-		w.compute(&w.columns[column])
-	}
+	v := w.batch.valuesOf(w.cell.row)[column]
 	switch {
-	case *slot == Keep:
+	case v == Keep:
 		w.inputs.addKept(column)
 		return Null
-	case *slot == faulty && (!w.skipping || !w.isOnlyEmpty(column)):
+	case v == faulty && (!w.skipping || !w.isOnlyEmpty(column)):
 		w.sawFault = true
 	}
 	w.inputs.anySent = true
-	return Value(slot.Text())
+	return Value(v.Text())
 }
 
 // isOnlyEmpty reports whether a cell of the current row is at fault for being empty.

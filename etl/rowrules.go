@@ -68,7 +68,7 @@ func (w *worker) readOperations() {
 	if column == noColumn {
 		return
 	}
-	for row := w.from; row < w.to; row++ {
+	for _, row := range w.rows {
 		v := w.batch.valuesOf(row)[column]
 		operation, known := w.rules.operations[Value(v.Text())]
 		if !known && v != faulty {
@@ -83,10 +83,8 @@ func (w *worker) skip() {
 	w.skipping = true
 	defer func() { w.skipping = false }()
 	for _, skip := range w.rules.skips {
-		for row := w.from; row < w.to && w.err == nil; row++ {
-			if w.batch.outcomes[row] == dropped {
-				continue
-			}
+		w.needAll(skip.columns)
+		for _, row := range w.rows {
 			v, decided, err := w.ask(row, skip.call)
 			switch {
 			case !decided:
@@ -96,6 +94,7 @@ func (w *worker) skip() {
 				w.batch.outcomes[row] = dropped
 			}
 		}
+		w.rows = slices.DeleteFunc(w.rows, func(row int) bool { return w.batch.outcomes[row] == dropped })
 	}
 }
 
@@ -104,8 +103,8 @@ func (w *worker) check() {
 	byRow := w.plan.operation != noColumn
 	for i := range w.rules.checks {
 		check := &w.rules.checks[i]
-		for row := w.from; row < w.to && w.err == nil; row++ {
-			if w.batch.outcomes[row] == dropped || (byRow && !w.batch.operations[row].writes()) {
+		for _, row := range w.rows {
+			if byRow && !w.batch.operations[row].writes() {
 				continue
 			}
 			v, decided, err := w.ask(row, check.call)
@@ -124,6 +123,9 @@ func (w *worker) check() {
 
 // ask calls Skip or a check for a row. Its answer is not decided if it has read a cell at fault, or has failed the load.
 func (w *worker) ask(row int, call func(Row) (Value, error)) (answer Value, decided bool, err error) {
+	if w.err != nil {
+		return Null, false, nil
+	}
 	w.cell.column = nil
 	w.cell.row = row
 	w.sawFault = false

@@ -14,6 +14,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/sink"
+	"github.com/flatfeed/flatfeed/transform"
 	"github.com/flatfeed/flatfeed/validate"
 )
 
@@ -98,6 +99,40 @@ func TestSkipIgnoresOnlyTheFaultsThatItDoesNotRead(t *testing.T) {
 	assertRows(t, rows{{"3", "c", "5"}}, got)
 	assert.Equal(t, etl.Counters{Read: 3, Created: 1, Skipped: 1, Rejected: 1}, result.Counters)
 	assert.Equal(t, []string{"3 convert INVALID_FIELD_VALUE age"}, reasons(result))
+}
+
+func TestSkippedRowTakesOnlyTheStepsThatSkipNeeds(t *testing.T) {
+	var seen []string
+	note := transform.Func(func(text string) (string, error) {
+		seen = append(seen, text)
+		return "", errors.New("no")
+	})
+	result, got := loadInto(t, "a,b\nkeep,1\ndrop,2\n", etl.Pipeline{
+		Workers: 1,
+		Columns: []etl.Column{{Name: "a", Transform: note}, {Name: "b", Transform: note}},
+		Skip:    func(row etl.Row) bool { return row.Get("a") == "drop" },
+	})
+	assertRows(t, rows{{"keep", "1"}}, got)
+	assert.Equal(t, []string{"keep", "drop", "1"}, seen)
+	assert.Equal(t, map[string]int64{"a": 1, "b": 1}, result.TransformFailures)
+}
+
+// A step may read a column that has yet to be made. The steps of that one must not take its cell away.
+func TestStepOfAComputedColumnReadsALaterColumn(t *testing.T) {
+	_, got := loadInto(t, "n,name\n1,ann\n2,ben\n", etl.Pipeline{Columns: []etl.Column{
+		{Name: "n", Type: etl.Integer},
+		{Name: "label", Compute: times("n", 2), Transform: appendName{}},
+		{Name: "name", Transform: transform.Upper()},
+	}})
+	assertRows(t, rows{{"1", "2 ANN", "ANN"}, {"2", "4 BEN", "BEN"}}, got)
+}
+
+type appendName struct{}
+
+func (appendName) Transform(c *etl.Cell) error {
+	name := c.Row().Get("name")
+	c.SetText(c.Text() + " " + name.Text())
+	return nil
 }
 
 func TestChecksRejectOrWarn(t *testing.T) {

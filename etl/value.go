@@ -29,8 +29,6 @@ const (
 
 	// faulty marks, in a row that is to be rejected, a cell that needs no further checks.
 	faulty Value = "\x00!"
-	// pending marks a cell that is yet to be computed.
-	pending Value = "\x00?"
 )
 
 // IsSet reports whether the value is none of [Null], [Keep] and [EmptyText].

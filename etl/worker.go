@@ -32,6 +32,10 @@ type worker struct {
 	batch *Batch
 	// The tile is the batch's rows from up to, but not including, to.
 	from, to int
+	// rows lists those of them that have not been skipped.
+	rows []int
+	// failedSteps has the tile's cells in which a step has failed, once for each step.
+	failedSteps []place
 	// noted has a mark for each cell of the tile whose source has said something of it.
 	noted []Value
 	// undecided lists the tile's rows in which Skip or a check has met a cell at fault.
@@ -40,15 +44,18 @@ type worker struct {
 	err error
 
 	cell Cell
-	// typed says that a Row gives cells transformed and typed.
-	typed bool
 	// firstFault is the position of the tile's first fault among the batch's.
 	firstFault int
 	call
 }
 
+// A place is a cell of a batch.
+type place struct{ row, column int }
+
 // A call is what is known of the caller's function that is running.
 type call struct {
+	// typed says that a Row gives cells transformed and typed.
+	typed bool
 	// inRowFunc says that it is Compute, Skip or a check.
 	inRowFunc bool
 	// skipping says that it is Skip, to which a required cell that is empty is only empty.
@@ -119,33 +126,18 @@ func (w *worker) catchPanic(err *error) {
 	}
 }
 
-// processTile takes the tile's rows through their steps and types, their computations, Skip, their rules and the checks.
+// processTile takes the tile's rows through their steps, types and computations, their rules and the checks.
+// Skip comes first, with only the columns that it reads, so that a skipped row costs little.
 func (w *worker) processTile() {
-	w.firstFault = len(w.batch.faults)
 	firstKept := len(w.batch.keptInputs)
 	firstWarning := len(w.batch.warnings)
-	w.applyNotes()
-
-	w.typed = false
-	for i := range w.columns {
-		column := &w.columns[i]
-		if column.computation != nil {
-			w.markPending(column)
-		} else if w.err == nil {
-			w.fill(column)
-		}
-	}
-
-	w.typed = true
-	for i := range w.columns {
-		if column := &w.columns[i]; column.computation != nil {
-			w.compute(column)
-		}
+	w.startTile()
+	w.skip()
+	for column := range w.columns {
+		w.need(column)
 	}
 	sortKeptInputs(w.batch.keptInputs[firstKept:])
-	w.undecided = w.undecided[:0]
 	w.readOperations()
-	w.skip()
 	for _, scope := range w.plan.load.Scope {
 		w.holdToScope(&w.columns[scope.Column])
 	}
@@ -160,6 +152,23 @@ func (w *worker) processTile() {
 	if w.err == nil {
 		w.collect(w.firstFault, firstWarning)
 	}
+}
+
+func (w *worker) startTile() {
+	w.firstFault = len(w.batch.faults)
+	w.typed = true
+	w.undecided = w.undecided[:0]
+	w.failedSteps = w.failedSteps[:0]
+	w.rows = resized(w.rows, w.to-w.from)
+	for i := range w.rows {
+		w.rows[i] = w.from + i
+	}
+	for i := range w.columns {
+		w.columns[i].progress = waiting
+	}
+	// A skipped row must not keep the values of an earlier chunk, and with them its memory.
+	clear(w.batch.values[w.from*len(w.columns) : w.to*len(w.columns)])
+	w.applyNotes()
 }
 
 // fail ends the load, once the pass that is under way has ended.

@@ -21,12 +21,15 @@ import (
 
 // Each line of a table is a code of two letters, a space and a key. They are in the order of their keys.
 var (
+	// englishCountries repeats the names that most files use, so that those need no unpacking.
+	//go:embed english.txt
+	englishCountries string
 	//go:embed countries.txt.gz
 	packedCountries string
 	//go:embed languages.txt
 	languageLines string
 
-	countryTable  = table{lines: sync.OnceValue(unpackCountries)}
+	countryTable  = table{common: englishCountries, lines: sync.OnceValue(unpackCountries)}
 	languageTable = table{lines: func() string { return languageLines }}
 )
 
@@ -37,7 +40,7 @@ const (
 	indexAfter = 5000
 )
 
-// unpackCountries is run at the first search. Packed, the table takes a third of the room in every program.
+// unpackCountries is run at the first search that needs it. Packed, the table takes a third of the room in every program.
 func unpackCountries() string {
 	const ratio = 4
 	var lines strings.Builder
@@ -69,13 +72,22 @@ func Language(text string) (code string, found bool) { return Languages()(text) 
 
 // A table is searched in place until it has been used enough to be worth an index.
 type table struct {
-	lines func() string
-	once  sync.Once
-	index map[string]string
+	// common has some of the lines, to be searched first.
+	common string
+	lines  func() string
+	once   sync.Once
+	index  map[string]string
 }
 
-func (t *table) bisect(key []byte) (code string, found bool) {
-	for lines := t.lines(); lines != ""; {
+func (t *table) search(key []byte) (code string, found bool) {
+	if code, found = bisect(t.common, key); found {
+		return code, true
+	}
+	return bisect(t.lines(), key)
+}
+
+func bisect(lines string, key []byte) (code string, found bool) {
+	for lines != "" {
 		start := strings.LastIndexByte(lines[:len(lines)/2], '\n') + 1
 		end := start + strings.IndexByte(lines[start:], '\n')
 		switch there := lines[start+len("BE ") : end]; {
@@ -118,7 +130,7 @@ func (s *searcher) find(text string) (code string, found bool) {
 	}
 	if s.searches < indexAfter {
 		s.searches++
-		return s.table.bisect(key)
+		return s.table.search(key)
 	}
 	s.table.once.Do(s.table.buildIndex)
 	code, found = s.table.index[string(key)]

@@ -52,7 +52,7 @@ func TestEveryKeyIsFoundBothWays(t *testing.T) {
 		table.once.Do(table.buildIndex)
 		require.Len(t, table.index, strings.Count(table.lines(), "\n"))
 		for key, want := range table.index {
-			got, _ := table.bisect([]byte(key))
+			got, _ := table.search([]byte(key))
 			require.Equal(t, want, got, key)
 		}
 	}

@@ -74,3 +74,15 @@ func (t *table) addFormal() {
 		}
 	}
 }
+
+// only returns the part of a table that has the names of one locale.
+func (t *table) only(locale cldrLocale) *table {
+	part := &table{claims: make(map[string]map[string]rank)}
+	for _, territory := range locale.Territories {
+		key := string(t.keys.Key(territory.Name))
+		if claims, known := t.claims[key]; known {
+			part.claims[key] = claims
+		}
+	}
+	return part
+}

@@ -26,7 +26,9 @@ var (
 
 func main() {
 	flag.Parse()
-	check(os.WriteFile("countries.txt.gz", packed(countryTable().lines()), 0o644))
+	countries := countryTable()
+	check(os.WriteFile("countries.txt.gz", packed(countries.lines()), 0o644))
+	check(os.WriteFile("english.txt", countries.only(cldrNames("en")).lines(), 0o644))
 	check(os.WriteFile("languages.txt", languageTable().lines(), 0o644))
 }
 
