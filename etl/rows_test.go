@@ -108,6 +108,7 @@ func TestSkippedRowTakesOnlyTheStepsThatSkipNeeds(t *testing.T) {
 		return "", errors.New("no")
 	})
 	result, got := loadInto(t, "a,b\nkeep,1\ndrop,2\n", etl.Pipeline{
+		Mode:    etl.Append,
 		Workers: 1,
 		Columns: []etl.Column{{Name: "a", Transform: note}, {Name: "b", Transform: note}},
 		Skip:    func(row etl.Row) bool { return row.Get("a") == "drop" },
@@ -119,7 +120,7 @@ func TestSkippedRowTakesOnlyTheStepsThatSkipNeeds(t *testing.T) {
 
 // A step may read a column that has yet to be made. The steps of that one must not take its cell away.
 func TestStepOfAComputedColumnReadsALaterColumn(t *testing.T) {
-	_, got := loadInto(t, "n,name\n1,ann\n2,ben\n", etl.Pipeline{Columns: []etl.Column{
+	_, got := loadInto(t, "n,name\n1,ann\n2,ben\n", etl.Pipeline{Mode: etl.Append, Columns: []etl.Column{
 		{Name: "n", Type: etl.Integer},
 		{Name: "label", Compute: times("n", 2), Transform: appendName{}},
 		{Name: "name", Transform: transform.Upper()},
