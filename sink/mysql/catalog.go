@@ -166,6 +166,10 @@ type foreignKey struct {
 	isPending bool
 }
 
+func (k *foreignKey) refusal() sqlsink.Refusal {
+	return sqlsink.NoParent(k.ChildColumns[0], sqlsink.Quote(k.parent.Name))
+}
+
 func (t *table) Schema() *sqlsink.Schema { return &t.schema }
 
 func (t *table) isSelfReferring() bool {
@@ -176,7 +180,7 @@ func (t *table) isSelfReferring() bool {
 // By then remove has locked the rows, and found that none which stays refers to them.
 func (t *table) Removing(ctx context.Context, remove func() error) error {
 	err := remove()
-	if !t.isSelfReferring() || !slices.Contains([]uint16{erReferenced, erCascadeDepth, erEngine}, serverError(err).Number) {
+	if !t.isSelfReferring() || !hasNumber(err, erReferenced, erCascadeDepth, erEngine) {
 		return err
 	}
 	return t.session.conn.withoutKeyChecks(ctx, remove)

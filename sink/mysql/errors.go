@@ -20,6 +20,7 @@ const (
 	erDuplicate         = 1062
 	erRowSize           = 1118
 	erDenied            = 1142
+	erColumnDenied      = 1143
 	erNoTable           = 1146
 	erLockTimeout       = 1205
 	erEngine            = 1296 // MariaDB's for a cascade that is too deep
@@ -76,6 +77,11 @@ func isRowError(e *mysql.MySQLError) bool {
 // isSignal reports whether a trigger has raised an error, with the usual number or with one that no server uses.
 func isSignal(e *mysql.MySQLError) bool {
 	return e.Number == erSignal || string(e.SQLState[:2]) == "45" || e.Number/1000 == 5 || e.Number >= 7000
+}
+
+// hasNumber reports whether an error is one of some errors of the server's.
+func hasNumber(err error, numbers ...uint16) bool {
+	return slices.Contains(numbers, serverError(err).Number)
 }
 
 // serverError returns the server's own error, or an empty one.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/reject"
@@ -13,298 +12,201 @@ import (
 	"github.com/flatfeed/flatfeed/sink/internal/window"
 )
 
-// A judge looks up a window's references and unique values together, since each row that
+// A judge asks the server what the engine's judge needs to know of a window, since each row that
 // the server refuses costs many statements. It also checks the foreign keys that are pending.
 type judge struct {
-	table *table
-	load  *sqlsink.Load
+	*sqlsink.ConstraintJudge
+	session *session
+	load    *sqlsink.Load
 
-	references, uniques, referrers []*probe
+	// parents has the foreign key of each of References, and indexes the columns of each of Uniques.
+	parents []*foreignKey
+	indexes [][]string
+	// children are the pending foreign keys that lead to the table.
+	children []*foreignKey
+	// uniqueColumns are the positions of the columns that may change a unique index other than the key's.
+	uniqueColumns []int
 	// isActive says that the server has refused a row. Until then only what it cannot check is looked up.
 	isActive bool
 	// hasChecks says that a duplicate may have a fault that counts first, which only the server can tell.
 	hasChecks bool
-	// uniqueColumns are the positions of the columns in the unique indexes other than the key's.
-	uniqueColumns []int
-	// hasUnknownIndex says that a unique index has a generated column, which any update may change.
-	hasUnknownIndex bool
-	// unchecked are the positions of the columns that take less than the pipeline knew, since the load has made them.
-	unchecked []int
 
-	// isBlind says that it is not known which of the window's rows have the same key.
-	isBlind bool
-	// hasReleased says that a step of the window may have freed a unique value.
-	hasReleased bool
-	// last is the step that was last judged.
-	last window.Step
-}
-
-// A probe looks for a row that has some of each row's values.
-type probe struct {
-	// key is nil for a unique index.
-	key *foreignKey
-	// positions are those of the values among the load's columns.
-	positions []int
-	search    sqlsink.Search
-	// isAsked and found are by row of the window. Found has the key of a unique value's row, and is nil if there is none.
-	isAsked []bool
-	found   [][]byte
-	// created has, for a reference to the table itself, the parents that the window's steps have created.
-	created map[string]bool
+	// isReferenced says, by row of the window, that a pending foreign key leads to it.
+	isReferenced []bool
+	// isStepwise says that what was looked up for the window may not outlast its first step.
+	isStepwise bool
 }
 
 func newJudge(t *table, load *sqlsink.Load) (*judge, error) {
-	j := &judge{table: t, load: load}
+	j := &judge{session: t.session, load: load}
+	var constraints sqlsink.Constraints
 	for _, key := range t.parents {
-		if p := j.newProbe(key, key.ChildColumns, key.Parent, key.ParentColumns); p != nil {
-			j.references = append(j.references, p)
+		r := sqlsink.Reference{Unenforced: key.isPending}
+		r.Positions = load.Positions(key.ChildColumns)
+		r.Refusal = key.refusal()
+		r.ToKey = key.Own && load.ExactKey && slices.Equal(key.ParentColumns, load.Spec.Table.Key)
+		if r.Positions != nil && (!key.Own || r.ToKey || key.isPending) {
+			j.parents = append(j.parents, key)
+			constraints.References = append(constraints.References, r)
 		}
 	}
 	for _, index := range t.indexes {
-		if &index.key != load.Key {
-			j.addIndex(&index.key)
+		if &index.key == load.Key {
+			continue
+		}
+		columns := index.key.Columns
+		j.noteUnique(columns)
+		if positions := load.Positions(columns); positions != nil && index.key.IsPlain() && !load.HasSideEffects {
+			j.indexes = append(j.indexes, columns)
+			constraints.Uniques = append(constraints.Uniques, sqlsink.Constraint{Positions: positions, Refusal: sqlsink.Duplicate(columns)})
 		}
 	}
-	for _, key := range t.session.pendingReferrers(t.schema.ID) {
-		if p := j.newProbe(key, key.ParentColumns, key.Child, key.ChildColumns); p != nil {
-			j.referrers = append(j.referrers, p)
-		} else if load.Spec.Operations.Deletes() {
+	j.ConstraintJudge = sqlsink.NewConstraintJudge(load, constraints)
+	if load.Spec.Operations.Deletes() {
+		j.children = t.session.pendingReferrers(t.schema.ID)
+	}
+	for _, key := range j.children {
+		if load.Positions(key.ParentColumns) == nil {
 			return nil, fmt.Errorf("rows of %s cannot be deleted by this key in the transaction that has made %s, which refers to another", key.Parent, key.Child)
-		}
-	}
-	for i, c := range load.Columns {
-		if stored := &codecOf(c).column; (stored.MaxLength > 0 && c.MaxLength == 0) || (stored.Narrow != nil && c.Narrow == nil) {
-			j.unchecked = append(j.unchecked, i)
 		}
 	}
 	return j, nil
 }
 
-// newProbe returns the probe that compares some of the load's columns with those of a table, or nil if the load lacks one.
-func (j *judge) newProbe(key *foreignKey, own []string, table string, theirs []string) *probe {
-	p := &probe{key: key, positions: j.load.Positions(own), search: sqlsink.Search{Select: "1", From: table}}
-	if p.positions == nil {
+// noteUnique is told of an index's columns. Any update may change a generated one.
+func (j *judge) noteUnique(columns []string) {
+	for _, name := range columns {
+		j.uniqueColumns = append(j.uniqueColumns, j.load.Positions([]string{name})...)
+		if j.load.Schema.Table.Index(name) < 0 {
+			j.uniqueColumns = append(j.uniqueColumns, j.load.Assigned...)
+		}
+	}
+}
+
+func (j *judge) reset(w *sqlsink.Window) {
+	j.Reset(w)
+	j.isReferenced = append(j.isReferenced[:0], make([]bool, len(w.Rows))...)
+	j.isStepwise = false
+}
+
+// activate has the judge look up all that it can, starting with this window.
+func (j *judge) activate(ctx context.Context, w *sqlsink.Window) error {
+	if j.isActive {
 		return nil
 	}
-	for _, i := range p.positions {
-		p.search.Columns = append(p.search.Columns, j.load.Columns[i])
+	j.isActive = true
+	checks, err := j.session.conn.text(ctx, "SELECT 1 FROM information_schema.table_constraints WHERE constraint_type = 'CHECK' AND "+isTable("", j.load.Schema.ID))
+	if err != nil {
+		return err
 	}
-	p.search.Where = func(values []string) string {
-		return sqlsink.Join(theirs, " AND ", func(i int, name string) string { return sqlsink.Quote(name) + " = " + values[i] })
-	}
-	return p
+	j.hasChecks = checks != ""
+	return j.screen(ctx, w)
 }
 
-func (j *judge) addIndex(key *sqlsink.Key) {
-	load := j.load
-	for _, name := range key.Columns {
-		j.uniqueColumns = append(j.uniqueColumns, load.Positions([]string{name})...)
-		j.hasUnknownIndex = j.hasUnknownIndex || load.Schema.Table.Index(name) < 0
-	}
-	if p := j.newProbe(nil, key.Columns, load.Schema.ID.SQL(), key.Columns); p != nil && key.IsPlain() {
-		if load.Keys > 0 {
-			p.search.Select = sqlsink.Selected(load.Columns[:load.Keys])
+// screen does the look-ups for a window.
+func (j *judge) screen(ctx context.Context, w *sqlsink.Window) error {
+	for k, key := range j.parents {
+		// With side effects, a missing parent only explains why the server has refused a row.
+		if isUseful := j.isActive && (!j.load.HasSideEffects || len(w.Rows) == 1); !isUseful && !key.isPending {
+			continue
 		}
-		j.uniques = append(j.uniques, p)
-	}
-}
-
-// isNeeded reports whether the server may take a row that it should not.
-func (j *judge) isNeeded() bool {
-	hasNarrow := func(i int) bool { return codecOf(j.load.Columns[i]).column.Narrow != nil }
-	return slices.ContainsFunc(j.references, (*probe).isPending) || slices.ContainsFunc(j.unchecked, hasNarrow)
-}
-
-func (p *probe) isPending() bool { return p.key != nil && p.key.isPending }
-
-// hasTooLong reports whether a text is too long for its new column. The server would refuse it, unless the excess is spaces.
-func (j *judge) hasTooLong(rows rowReader) bool {
-	for len(j.unchecked) > 0 && rows.next() {
-		for _, i := range j.unchecked {
-			if utf8.RuneCount(rows.cells[i].Payload()) > codecOf(j.load.Columns[i]).column.MaxLength {
-				return true
-			}
+		// The server checks a foreign key also for a user who may not read the parent.
+		if err := j.findOrphans(ctx, w, k); err != nil && (key.isPending || !hasNumber(err, erDenied, erColumnDenied)) {
+			return err
 		}
 	}
-	return false
-}
-
-// explain returns the missing parent of a window's one row, which counts before any fault that the server has found.
-// If that fault is of a kind that it can foresee, the judge does so from now on.
-func (j *judge) explain(ctx context.Context, w *sqlsink.Window, isForeseeable bool) (sqlsink.Refusal, error) {
-	s := j.table.session
-	if isForeseeable && !j.isActive {
-		j.isActive = true
-		checks, err := s.conn.text(ctx, "SELECT 1 FROM information_schema.table_constraints WHERE constraint_type = 'CHECK' AND "+isTable("", j.load.Schema.ID))
-		if err != nil {
-			return sqlsink.Refusal{}, err
-		}
-		j.hasChecks = checks != ""
-	}
-	if j.last.Outcome == etl.Deleted {
-		return sqlsink.Refusal{}, nil
-	}
-	for _, p := range j.references {
-		if err := p.ask(ctx, s, w); err != nil {
-			return sqlsink.Refusal{}, err
+	for k := range j.indexes {
+		if err := j.findHolders(ctx, w, k); err != nil {
+			return err
 		}
 	}
-	refusal, _ := j.referenceRefusal(w, &j.last)
-	return refusal, nil
-}
-
-// prepare does the look-ups for a window.
-func (j *judge) prepare(ctx context.Context, w *sqlsink.Window) error {
-	j.hasReleased = false
-	for _, p := range slices.Concat(j.references, j.uniques, j.referrers) {
-		p.isAsked = nil
-		// A trigger may change the values, or add the parent.
-		if p.isPending() || (j.isActive && !j.load.Schema.HasTriggers) {
-			if err := p.ask(ctx, j.table.session, w); err != nil {
-				return err
-			}
+	for _, key := range j.children {
+		j.isStepwise = j.isStepwise || key.Own
+		search, _ := j.probe(w, key.ParentColumns, key.Child, key.ChildColumns, func(n int, _ []byte) { j.isReferenced[n] = true })
+		if err := j.session.search(ctx, search, shareLock); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (p *probe) ask(ctx context.Context, s *session, w *sqlsink.Window) error {
-	p.isAsked = make([]bool, len(w.Rows))
-	p.found = make([][]byte, len(w.Rows))
-	p.created = make(map[string]bool)
-	var asked []int
-	search := p.search
+func (j *judge) findOrphans(ctx context.Context, w *sqlsink.Window, k int) error {
+	key := j.parents[k]
+	hasParent := make([]bool, len(w.Rows))
+	search, asked := j.probe(w, key.ChildColumns, key.Parent, key.ParentColumns, func(n int, _ []byte) { hasParent[n] = true })
+	lock := ""
+	if key.isPending {
+		lock = shareLock // as the server's own check would
+	}
+	if err := j.session.search(ctx, search, lock); err != nil {
+		return err
+	}
+	var asParent []int
+	if key.Own {
+		asParent = j.load.Positions(key.ParentColumns)
+		j.isStepwise = j.isStepwise || !j.References[k].ToKey
+	}
+	for i, n := range asked {
+		if !hasParent[n] && !cell.Equal(search.Rows[i], pick(w.Rows[n], asParent)) {
+			j.SetOrphan(n, k)
+		}
+	}
+	return nil
+}
+
+func (j *judge) findHolders(ctx context.Context, w *sqlsink.Window, k int) error {
+	if !j.isActive {
+		return nil
+	}
+	search, asked := j.probe(w, j.indexes[k], j.load.Schema.ID.SQL(), j.indexes[k], func(n int, key []byte) { j.SetHolder(n, k, key) })
+	if j.load.Keys > 0 {
+		search.Select = sqlsink.Selected(j.load.Columns[:j.load.Keys])
+	}
+	var value []byte
+	for i, n := range asked {
+		value = cell.Join(value[:0], search.Rows[i])
+		j.SetClaim(n, k, value)
+	}
+	return j.session.Find(ctx, search)
+}
+
+// probe returns the search in a table for the values that a window's rows have in some columns, and the rows that it asks about: those with no NULL there.
+func (j *judge) probe(w *sqlsink.Window, own []string, table string, theirs []string, found func(n int, row []byte)) (search sqlsink.Search, asked []int) {
+	positions := j.load.Positions(own)
+	search = sqlsink.Search{Select: "1", From: table, Columns: pick(j.load.Columns, positions)}
+	search.Where = func(values []string) string {
+		return sqlsink.Join(theirs, " AND ", func(i int, name string) string { return sqlsink.Quote(name) + " = " + values[i] })
+	}
+	search.Found = func(i int, row []byte) { found(asked[i], row) }
 	for n, row := range w.Rows {
-		values := pick(row, p.positions)
+		values := pick(row, positions)
 		if !slices.ContainsFunc(values, func(c cell.Cell) bool { return !c.IsSet() }) {
-			p.isAsked[n] = true
 			asked = append(asked, n)
 			search.Rows = append(search.Rows, values)
 		}
 	}
-	search.Found = func(i int, row []byte) { p.found[asked[i]] = slices.Clone(row) }
-	if p.isPending() {
-		return s.search(ctx, search, shareLock) // as the server's own check would
-	}
-	return s.Find(ctx, search)
+	return search, asked
 }
 
-func pick(row []cell.Cell, positions []int) []cell.Cell {
-	cells := make([]cell.Cell, len(positions))
+func pick[T any](items []T, positions []int) []T {
+	picked := make([]T, len(positions))
 	for k, i := range positions {
-		cells[k] = row[i]
+		picked[k] = items[i]
 	}
-	return cells
+	return picked
 }
 
 // Judge implements [sqlsink.Judge].
-func (r *windowRows) Judge(w *sqlsink.Window, step *window.Step, first bool) sqlsink.Verdict {
-	j := r.judge
-	j.last = *step
-	refusal, isSure := j.refusal(w, step)
-	if !isSure && !first {
-		return sqlsink.Verdict{Later: true}
+func (j *judge) Judge(w *sqlsink.Window, step *window.Step, first bool) sqlsink.Verdict {
+	if step.Outcome == etl.Deleted && j.isReferenced[step.Index] {
+		return sqlsink.Verdict{Refusal: sqlsink.Violation("", sqlsink.StillReferenced)}
 	}
-	if refusal.Code == reject.DuplicateObject && j.hasChecks {
+	verdict := j.ConstraintJudge.Judge(w, step, first)
+	if verdict.Refusal.Code == reject.DuplicateObject && j.hasChecks {
 		return sqlsink.Verdict{Later: !first, Last: true}
 	}
-	// A parent that was found may be the very row that this step deletes or changes.
-	isOwn := func(p *probe) bool { return p.key.Own && p.isAsked != nil }
-	movesParent := slices.ContainsFunc(j.references, isOwn) && (step.Outcome == etl.Deleted || (step.Outcome == etl.Updated && j.changes(step, j.uniqueColumns)))
-	verdict := sqlsink.Verdict{Refusal: refusal, Last: j.isBlind || (movesParent && refusal.Code == "")}
-	if refusal.Code != "" || step.Trial {
-		return verdict
-	}
-	// One statement updates its rows in any order, and that decides which of two gets a unique value.
-	verdict.Alone = step.Outcome == etl.Updated && j.changes(step, j.uniqueColumns)
-	j.hasReleased = j.hasReleased || verdict.Alone || step.Outcome == etl.Deleted
-	for _, p := range j.references {
-		if p.key.Own && p.isAsked != nil && step.Outcome == etl.Created {
-			p.created[j.asParent(p, w.Rows[step.Index])] = true
-		}
-	}
+	verdict.Last = verdict.Last || (j.isStepwise && verdict.Refusal.Code == "")
+	// One statement updates its rows in any order, and under a collation only the server knows which of them want the same value.
+	verdict.Alone = verdict.Alone || (step.Outcome == etl.Updated && !j.Leaves(step, j.uniqueColumns...))
 	return verdict
-}
-
-// refusal returns a step's first fault, if any, and whether that holds whatever the window's earlier steps do.
-func (j *judge) refusal(w *sqlsink.Window, step *window.Step) (_ sqlsink.Refusal, isSure bool) {
-	n := step.Index
-	if step.Outcome == etl.Deleted {
-		return j.deletionRefusal(n)
-	}
-	for _, i := range j.unchecked {
-		if c := codecOf(j.load.Columns[i]); !c.takes(step.New[j.load.Order[i]]) {
-			return sqlsink.Invalid(c.name, c.typeName), true
-		}
-	}
-	if refusal, isSure := j.referenceRefusal(w, step); refusal.Code != "" {
-		return refusal, isSure
-	}
-	for _, p := range j.uniques {
-		if j.applies(p, w, step) && p.found[n] != nil && string(p.found[n]) != string(w.StoredKeys[n]) {
-			names := make([]string, len(p.positions))
-			for k, c := range p.search.Columns {
-				names[k] = c.Name
-			}
-			return sqlsink.Duplicate(names), !j.hasReleased
-		}
-	}
-	return sqlsink.Refusal{}, true
-}
-
-func (j *judge) referenceRefusal(w *sqlsink.Window, step *window.Step) (_ sqlsink.Refusal, isSure bool) {
-	for _, p := range j.references {
-		if j.applies(p, w, step) && p.found[step.Index] == nil && !j.isOwnParent(p, w.Rows[step.Index]) {
-			return sqlsink.NoParent(p.key.ChildColumns[0], sqlsink.Quote(p.key.parent.Name)), !p.key.Own
-		}
-	}
-	return sqlsink.Refusal{}, true
-}
-
-func (j *judge) deletionRefusal(n int) (_ sqlsink.Refusal, isSure bool) {
-	isSure = !slices.ContainsFunc(j.referrers, func(p *probe) bool { return p.key.Own })
-	if slices.ContainsFunc(j.referrers, func(p *probe) bool { return p.isAsked[n] && p.found[n] != nil }) {
-		return sqlsink.Violation("", sqlsink.StillReferenced), isSure
-	}
-	return sqlsink.Refusal{}, isSure
-}
-
-// takes reports whether the column holds a value as it is.
-func (a *attribute) takes(v etl.Value) bool {
-	if !v.IsSet() {
-		return true
-	}
-	if a.column.MaxLength > 0 && utf8.RuneCountInString(string(v)) > a.column.MaxLength {
-		return false
-	}
-	if a.column.Narrow == nil {
-		return true
-	}
-	narrowed, err := a.column.Narrow(v)
-	return err == nil && narrowed == v
-}
-
-// applies reports whether a step newly stores the values that a probe has looked for.
-func (j *judge) applies(p *probe, w *sqlsink.Window, step *window.Step) bool {
-	row := w.Batch.Row(step.Row)
-	isKept := func(i int) bool { return step.New[j.load.Order[i]] != row[j.load.Order[i]] }
-	return p.isAsked != nil && p.isAsked[step.Index] && j.changes(step, p.positions) && !slices.ContainsFunc(p.positions, isKept)
-}
-
-func (j *judge) changes(step *window.Step, positions []int) bool {
-	return step.Old == nil || slices.ContainsFunc(positions, func(i int) bool { return step.Old[j.load.Order[i]] != step.New[j.load.Order[i]] })
-}
-
-// asParent returns the cells by which other rows of the table would refer to a row.
-func (j *judge) asParent(p *probe, row []cell.Cell) string {
-	return string(cell.Join(nil, pick(row, j.load.Positions(p.key.ParentColumns))))
-}
-
-// isOwnParent reports whether a row refers to itself, or to one that the window has created.
-func (j *judge) isOwnParent(p *probe, row []cell.Cell) bool {
-	if !p.key.Own {
-		return false
-	}
-	parent := string(cell.Join(nil, pick(row, p.positions)))
-	return p.created[parent] || parent == j.asParent(p, row)
 }

@@ -264,16 +264,10 @@ func (s *session) searchEach(ctx context.Context, search sqlsink.Search, lock st
 }
 
 func (s *session) Insert(ctx context.Context, table string, columns []*sqlsink.Column, rows [][]cell.Cell) error {
-	return s.insert(ctx, table, columns, len(rows), func(i int) []cell.Cell { return rows[i] })
-}
-
-// insert adds rows in order. It may ask for a row twice running.
-func (s *session) insert(ctx context.Context, table string, columns []*sqlsink.Column, rows int, row func(i int) []cell.Cell) error {
-	needsRead := func(c *sqlsink.Column) bool { return codecOf(c).needsRead }
 	isPlain := !slices.ContainsFunc(columns, needsRead)
 	appendRow := func(b []byte, i int) []byte {
 		b = append(b, '(')
-		for k, c := range row(i)[:len(columns)] {
+		for k, c := range rows[i][:len(columns)] {
 			switch {
 			case c.IsKeep():
 				b = append(b, "DEFAULT"...)
@@ -288,7 +282,7 @@ func (s *session) insert(ctx context.Context, table string, columns []*sqlsink.C
 		return b
 	}
 	head := s.bind("INSERT INTO "+table+" ("+sqlsink.Names(columns)+") VALUES ", nil)
-	return s.inStatements(head, "", insertBytes, rows, appendRow, func(statement string, _ int) error {
+	return s.inStatements(head, "", insertBytes, len(rows), appendRow, func(statement string, _ int) error {
 		_, err := s.run(ctx, statement, nil)
 		return err
 	})

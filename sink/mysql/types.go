@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/plain"
@@ -226,6 +227,21 @@ type codec struct {
 }
 
 func codecOf(c *sqlsink.Column) *codec { return c.Codec.(*codec) }
+
+func needsRead(c *sqlsink.Column) bool { return codecOf(c).needsRead }
+
+// holds reports whether the column takes a value as it is. The server would refuse text that is too long, unless the excess is spaces.
+func (c *codec) holds(payload []byte) bool {
+	if most := c.column.MaxLength; most > 0 && len(payload) > most && utf8.RuneCount(payload) > most {
+		return false
+	}
+	if c.column.Narrow == nil || len(payload) == 0 {
+		return true
+	}
+	v := etl.Value(c.Decode(nil, payload))
+	narrowed, err := c.column.Narrow(v)
+	return err == nil && narrowed == v
+}
 
 func (c *codec) Encode(b []byte, v etl.Value) []byte {
 	switch c.kind {

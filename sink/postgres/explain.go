@@ -105,11 +105,8 @@ func (w *writer) Explain(ctx context.Context, window *sqlsink.Window, failure er
 		return sqlsink.Invalid(unread.column.Name, codecOf(unread.column).Full), nil
 	}
 	e, _ := errors.AsType[*pgconn.PgError](failure)
-	// The server looks at references last.
-	for k, r := range w.references {
-		if (e.Code == uniqueViolation || e.Code == checkViolation) && w.isOrphan(k, 0) {
-			return sqlsink.NoParent(r.ChildColumns[0], r.ParentName), nil
-		}
+	if refusal, missing := w.MissingParent(); missing && (e.Code == uniqueViolation || e.Code == checkViolation) {
+		return refusal, nil
 	}
 	own := slices.Contains(w.table.Family, e.TableName)
 	at := slices.IndexFunc(w.table.Indexes, func(ix index) bool { return ix.Name == e.ConstraintName })

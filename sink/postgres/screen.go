@@ -22,7 +22,7 @@ func (e valueError) Unwrap() error { return e.error }
 
 // Find implements [sqlsink.WindowRows].
 func (w *writer) Find(ctx context.Context, window *sqlsink.Window) error {
-	w.reset(window)
+	w.Reset(window)
 	failure := w.screen(ctx, window)
 	if _, unread := errors.AsType[valueError](failure); len(window.Rows) > 1 || unread || classify(failure) != sqlsink.RowFault {
 		return failure
@@ -31,8 +31,8 @@ func (w *writer) Find(ctx context.Context, window *sqlsink.Window) error {
 	if err := w.Undo(ctx); err != nil {
 		return err
 	}
-	w.reset(window)
-	w.skipsExpressions = true
+	w.Reset(window)
+	w.SkipsExpressions = true
 	return w.screen(ctx, window)
 }
 
@@ -57,7 +57,7 @@ func (w *writer) screen(ctx context.Context, window *sqlsink.Window) error {
 		calls = append(calls, findLeaders(window))
 	}
 	if load.Spec.Operations != etl.OpDelete {
-		calls = append(calls, w.questions()...)
+		calls = append(calls, w.questions(window)...)
 	}
 	w.unsent = nil
 	if len(calls) == saving {
@@ -137,42 +137,42 @@ func findLeaders(window *sqlsink.Window) call {
 }
 
 // questions returns the calls that learn the window's facts.
-func (j *judge) questions() (calls []call) {
+func (j *judge) questions(window *sqlsink.Window) (calls []call) {
 	for k := range j.references {
-		calls = append(calls, j.findOrphans(k))
+		calls = append(calls, j.findOrphans(window, k))
 	}
-	if j.skipsExpressions {
+	if j.SkipsExpressions {
 		return calls
 	}
 	for k, c := range slices.Backward(j.checks) {
-		set := pick(j.load, c.columns)
-		calls = append(calls, call{args: set.arrays(j.window.Rows), sql: "SELECT flatfeed_n FROM " + set.named() + " WHERE NOT (" + c.Condition + ")",
-			row: func(v [][]byte) { j.facts[rowIndex(v[0])].broken = k + 1 }})
+		set := pick(j.load, j.Checks[k].Positions)
+		calls = append(calls, call{args: set.arrays(window.Rows), sql: "SELECT flatfeed_n FROM " + set.named() + " WHERE NOT (" + c.Condition + ")",
+			row: func(v [][]byte) { j.SetBroken(rowIndex(v[0]), k) }})
 	}
 	for k := range j.uniques {
-		calls = append(calls, j.findHolders(k))
+		calls = append(calls, j.findHolders(window, k))
 	}
 	return calls
 }
 
-func (j *judge) findOrphans(k int) call {
+func (j *judge) findOrphans(window *sqlsink.Window, k int) call {
 	r := j.references[k]
-	set := pick(j.load, r.children)
+	set := pick(j.load, j.References[k].Positions)
 	values := set.values()
 	complete := sqlsink.Join(values, " AND ", func(_ int, value string) string { return value + " IS NOT NULL" })
 	match := sqlsink.Join(values, " AND ", func(i int, value string) string {
 		return fmt.Sprintf(r.Equals[i], "p."+sqlsink.Quote(r.ParentColumns[i]), value)
 	})
 	parent := "SELECT 1 AS found FROM " + r.Parent + " AS p WHERE " + match + " LIMIT 1"
-	return call{args: set.arrays(j.window.Rows),
+	return call{args: set.arrays(window.Rows),
 		sql: "SELECT s.flatfeed_n FROM " + set.numbered() + " LEFT JOIN LATERAL (" + parent + ") AS f ON true WHERE f.found IS NULL AND " + complete,
-		row: func(v [][]byte) { j.facts[rowIndex(v[0])].orphan |= 1 << k }}
+		row: func(v [][]byte) { j.SetOrphan(rowIndex(v[0]), k) }}
 }
 
 // findHolders learns what each row would put in a unique index, and which stored row has that.
-func (j *judge) findHolders(k int) call {
+func (j *judge) findHolders(window *sqlsink.Window, k int) call {
 	u := j.uniques[k]
-	set := pick(j.load, u.columns)
+	set := pick(j.load, j.Uniques[k].Positions)
 	terms := func(separator, format string) string {
 		return sqlsink.Join(u.Terms, separator, func(i int, t term) string { return fmt.Sprintf(format, t.SQL, i) })
 	}
@@ -183,14 +183,15 @@ func (j *judge) findHolders(k int) call {
 	}
 	claims := "SELECT flatfeed_n, " + terms(", ", "(%s) AS flatfeed_%d") + " FROM " + set.named() + " WHERE " + predicate
 	holder := "SELECT " + results + " FROM " + j.load.Schema.ID.SQL() + " AS t WHERE " + predicate + " AND " + terms(" AND ", "(%s) = c.flatfeed_%d") + " LIMIT 1"
-	return call{args: set.arrays(j.window.Rows),
+	var key []byte
+	return call{args: set.arrays(window.Rows),
 		sql: "SELECT c.flatfeed_n, record_send(ROW(" + terms(", ", "c.flatfeed_%[2]d") + ")), f.* FROM (" + claims + ") AS c" +
 			" LEFT JOIN LATERAL (" + holder + ") AS f ON true WHERE " + terms(" AND ", "c.flatfeed_%[2]d IS NOT NULL"),
 		row: func(v [][]byte) {
-			c := claim{value: j.memory.String(v[1]), held: v[2] != nil}
-			if c.held {
-				c.holder = j.memory.String(appendCells(j.memory.Buffer(), v[3:]))
+			j.SetClaim(rowIndex(v[0]), k, v[1])
+			if v[2] != nil {
+				key = appendCells(key[:0], v[3:])
+				j.SetHolder(rowIndex(v[0]), k, key)
 			}
-			j.claims[rowIndex(v[0])*len(j.uniques)+k] = c
 		}}
 }
