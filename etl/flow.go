@@ -62,8 +62,8 @@ func unlessEnd(err error) error {
 
 // spread does the rest of the input in parallel, from a worker and a batch that has its chunk.
 func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*Batch) error) error {
-	// One batch a worker, one being read, one being written, and one so that none of them waits.
-	most := f.workers + 3
+	// One batch a worker, one being read, and one being written. More would only crowd the processor's cache.
+	most := f.workers + 2
 	inFlight := 1
 	work := make(chan *Batch, most)
 	ordered := make(chan *Batch, most)

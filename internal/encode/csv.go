@@ -42,40 +42,44 @@ func AppendCSV[S ~string](b []byte, style *CSVStyle, cells []S) []byte {
 // both at once, a word at a time, with one bounds check a cell.
 func appendPlain[S ~string](b []byte, separator byte, cells []S) (_ []byte, done int) {
 	separators := uint64(separator) * swar.Ones
-	end := len(b)
-	// Some byte's top bit is set if one of them is the separator, a quote, or at most CR.
+	// Some byte's top bit is set if one of them is the separator, a quote or a control character.
+	// Flipping a bit puts the quote in the place of the space, right after the control characters.
 	special := func(word uint64) uint64 {
-		return (((word ^ separators) - swar.Ones) | ((word ^ '"'*swar.Ones) - swar.Ones) | (word - ('\r'+1)*swar.Ones)) &^ word
+		return (((word ^ separators) - swar.Ones) | ((word ^ 2*swar.Ones) - (' '+1)*swar.Ones)) &^ word
 	}
-	for ; done < len(cells); done++ {
-		n := len(cells[done])
-		if n >= cap(b)-end {
-			break
+	end := len(b)
+	b = b[:cap(b)]
+	for i, cell := range cells {
+		n := len(cell)
+		if n >= len(b)-end {
+			return b[:end], i
 		}
-		from := unsafe.Pointer(unsafe.StringData(string(cells[done])))
+		from := unsafe.Pointer(unsafe.StringData(string(cell)))
 		to := unsafe.Add(unsafe.Pointer(unsafe.SliceData(b)), end)
+		var found uint64
 		if n > 0 {
-			var found uint64
-			switch {
-			case n > 16:
-				found = special(move8(to, from, n-8))
-				for i := 0; i < n-8; i += 8 {
-					found |= special(move8(to, from, i))
-				}
-			case n >= 4:
-				d := swar.Stride(n)
-				found = special(move4(to, from, 0)|move4(to, from, d)<<32) | special(move4(to, from, n-4-d)|move4(to, from, n-4)<<32)
-			default:
-				found = special(move1(to, from, 0) | move1(to, from, n>>1)<<8 | move1(to, from, n-1)<<16 | 0xff*swar.Ones&^0xffffff)
+			found = uint64(mayEdgeSpace[*(*byte)(from)] | mayEdgeSpace[*(*byte)(unsafe.Add(from, n-1))])
+		}
+		switch {
+		case n > 16:
+			found |= special(move8(to, from, n-8))
+			for i := 0; i < n-8; i += 8 {
+				found |= special(move8(to, from, i))
 			}
-			if found&swar.High != 0 || mayEdgeSpace[*(*byte)(from)] || mayEdgeSpace[*(*byte)(unsafe.Add(from, n-1))] {
-				break
-			}
+		case n >= 4:
+			d := swar.Stride(n)
+			found |= special(move4(to, from, 0) | move4(to, from, d)<<32)
+			found |= special(move4(to, from, n-4-d) | move4(to, from, n-4)<<32)
+		case n > 0:
+			found |= special(move1(to, from, 0) | move1(to, from, n>>1)<<8 | move1(to, from, n-1)<<16 | 0xff*swar.Ones&^0xffffff)
+		}
+		if found&swar.High != 0 {
+			return b[:end], i
 		}
 		*(*byte)(unsafe.Add(to, n)) = separator
 		end += n + 1
 	}
-	return b[:end], done
+	return b[:end], len(cells)
 }
 
 // Each move copies so many bytes at an offset, and returns them.
@@ -120,7 +124,7 @@ func (s *CSVStyle) appendCarefully(b []byte, cell string) []byte {
 const spaces = " \t\u00a0\u2007\u202f"
 
 // mayEdgeSpace marks the bytes with which one of the spaces starts or ends.
-var mayEdgeSpace = [256]bool{' ': true, 0xc2: true, 0xa0: true, 0xe2: true, 0x87: true, 0xaf: true}
+var mayEdgeSpace = [256]byte{' ': 0x80, 0xc2: 0x80, 0xa0: 0x80, 0xe2: 0x80, 0x87: 0x80, 0xaf: 0x80}
 
 // JoinCSV returns cells as one line with commas, without its line end.
 func JoinCSV(cells []string) string {

@@ -34,19 +34,29 @@ func Between(word uint64, lo, hi byte) uint64 {
 }
 
 // IsASCII reports whether every byte is below 0x80.
-func IsASCII(s string) bool {
+func IsASCII(s string) bool { return isASCIIFrom(s, 0) }
+
+// IsASCIIText reports whether every byte is from 1 to 0x7f.
+func IsASCIIText(s string) bool { return isASCIIFrom(s, Ones) }
+
+// isASCIIFrom takes a word that has the lowest byte allowed in each place.
+func isASCIIFrom(s string, lowest uint64) bool {
 	var all uint64
+	add := func(word uint64) { all |= word | (word - lowest) }
 	switch n := len(s); {
 	case n > 16:
 		for i := 0; i < n-16; i += 16 {
-			all |= Load(s, i) | Load(s, i+8)
+			add(Load(s, i))
+			add(Load(s, i+8))
 		}
-		all |= Load(s, n-16) | Load(s, n-8)
+		add(Load(s, n-16))
+		add(Load(s, n-8))
 	case n >= 4:
 		d := Stride(n)
-		all = Load4(s, 0) | Load4(s, d) | Load4(s, n-4-d) | Load4(s, n-4)
+		add(Load4(s, 0) | Load4(s, d)<<32)
+		add(Load4(s, n-4-d) | Load4(s, n-4)<<32)
 	case n > 0:
-		all = uint64(s[0] | s[n/2] | s[n-1])
+		add(uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])<<16 | Ones&^0xffffff)
 	}
 	return all&High == 0
 }
