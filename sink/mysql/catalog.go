@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -27,9 +28,10 @@ const (
 )
 
 var (
-	nameForm    = pattern(`^(?:` + namePart + `\.)?` + namePart + `$`)
-	quotedNames = pattern(quotedName)
-	commentForm = pattern(`flatfeed (\w{26})( from a header)?(?:; unfinished (\w{26}))?`)
+	nameForm         = pattern(`^(?:` + namePart + `\.)?` + namePart + `$`)
+	quotedNames      = pattern(quotedName)
+	triggerGrantForm = pattern(`^(GRANT|REVOKE) (?:.*, )?(?:TRIGGER|ALL PRIVILEGES)(?:, .*)? ON (\*|` + quotedName + `)\.(\*|` + quotedName + `) (?:TO|FROM) `)
+	commentForm      = pattern(`flatfeed (\w{26})( from a header)?(?:; unfinished (\w{26}))?`)
 )
 
 func unquote(name string) string {
@@ -68,9 +70,8 @@ func (s *session) Resolve(_ context.Context, name string) (id sqlsink.TableID, e
 type entry struct {
 	// engine is "" for a view.
 	engine, comment string
-	// created is in seconds since 1970, and isYoung says that this is about now.
+	// created is in seconds since 1970.
 	created string
-	isYoung bool
 
 	// The rest is in the comment of a table that flatfeed has made.
 	token      string
@@ -95,13 +96,13 @@ func isTable(prefix string, id sqlsink.TableID) string {
 
 // readEntry returns nil if there is no such table.
 func readEntry(ctx context.Context, conn *connection, id sqlsink.TableID) (*entry, error) {
-	rows, err := conn.texts(ctx, `SELECT engine, table_comment, FLOOR(UNIX_TIMESTAMP(create_time)), create_time > NOW() - INTERVAL 2 SECOND
+	rows, err := conn.texts(ctx, `SELECT engine, table_comment, FLOOR(UNIX_TIMESTAMP(create_time))
 		FROM information_schema.tables WHERE `+isTable("", id))
 	if len(rows) == 0 {
 		return nil, err
 	}
 	row := rows[0]
-	e := &entry{engine: row[0], comment: row[1], created: row[2], isYoung: row[3] == "1"}
+	e := &entry{engine: row[0], comment: row[1], created: row[2]}
 	if parts := commentForm().FindStringSubmatch(e.comment); parts != nil {
 		e.token = parts[1]
 		e.fromHeader = parts[2] != ""
@@ -159,32 +160,7 @@ type index struct {
 	key  sqlsink.Key
 }
 
-// A foreignKey is one that the server has, or that it cannot have yet and that loads must therefore check.
-type foreignKey struct {
-	*sqlsink.Link
-	parent    sqlsink.TableID
-	isPending bool
-}
-
-func (k *foreignKey) refusal() sqlsink.Refusal {
-	return sqlsink.NoParent(k.ChildColumns[0], sqlsink.Quote(k.parent.Name))
-}
-
 func (t *table) Schema() *sqlsink.Schema { return &t.schema }
-
-func (t *table) isSelfReferring() bool {
-	return slices.ContainsFunc(t.parents, func(key *foreignKey) bool { return key.Own })
-}
-
-// Removing lets a parent go along with its children, which InnoDB refuses since it checks row by row.
-// By then remove has locked the rows, and found that none which stays refers to them.
-func (t *table) Removing(ctx context.Context, remove func() error) error {
-	err := remove()
-	if !t.isSelfReferring() || !hasNumber(err, erReferenced, erCascadeDepth, erEngine) {
-		return err
-	}
-	return t.session.conn.withoutKeyChecks(ctx, remove)
-}
 
 func (t *table) attribute(name string) *attribute {
 	i := slices.IndexFunc(t.attributes, func(a *attribute) bool { return strings.EqualFold(a.name, name) })
@@ -290,85 +266,28 @@ func (t *table) readTriggers(ctx context.Context) error {
 	id := t.schema.ID
 	found, err := t.session.Query(ctx, "SELECT 1 FROM information_schema.triggers WHERE event_object_schema = $1 AND event_object_table = $2", id.Schema, id.Name)
 	t.schema.HasTriggers = len(found) > 0
+	if err != nil || t.schema.HasTriggers || t.session.conn.server.isMariaDB() || t.session.standIn(id) != nil {
+		return err
+	}
+	// MySQL shows them only to a user who has the right to make one. For any other there may be some.
+	grants, err := t.session.conn.texts(ctx, "SHOW GRANTS")
+	t.schema.HasTriggers = !hasTriggerRight(grants, id)
 	return err
 }
 
-// readForeignKeys returns those that meet a condition on the catalog's key_column_usage.
-func readForeignKeys(ctx context.Context, conn *connection, condition string) (keys []*foreignKey, err error) {
-	rows, err := conn.texts(ctx, `SELECT table_schema, table_name, column_name, referenced_table_schema, referenced_table_name, referenced_column_name, ordinal_position
-		FROM information_schema.key_column_usage WHERE referenced_table_name IS NOT NULL AND `+condition+`
-		ORDER BY CAST(table_schema AS BINARY), CAST(table_name AS BINARY), constraint_name, ordinal_position`)
-	for _, row := range rows {
-		child := sqlsink.TableID{Schema: row[0], Name: row[1]}
-		parent := sqlsink.TableID{Schema: row[3], Name: row[4]}
-		if row[6] == "1" {
-			keys = append(keys, newForeignKey(child, parent))
-		}
-		key := keys[len(keys)-1]
-		key.ChildColumns = append(key.ChildColumns, row[2])
-		key.ParentColumns = append(key.ParentColumns, row[5])
-	}
-	return keys, err
-}
-
-// newForeignKey returns one with no columns yet. InnoDB always has an index on the child's.
-func newForeignKey(child, parent sqlsink.TableID) *foreignKey {
-	return &foreignKey{parent: parent, Link: &sqlsink.Link{Child: child.SQL(), Parent: parent.SQL(), Own: child == parent, Indexed: true}}
-}
-
-func (t *table) readParents(ctx context.Context) (err error) {
-	id := t.schema.ID
-	if t.parents, err = readForeignKeys(ctx, t.session.conn, isTable("", id)); err != nil {
-		return err
-	}
-	// The server checks no foreign key of a stand-in, and none against one.
-	isBypassed := func(key *foreignKey) bool { return t.session.standIn(key.parent) != nil }
-	t.bypassesKeys = t.session.standIn(id) != nil || slices.ContainsFunc(t.parents, isBypassed)
-	for _, key := range t.parents {
-		key.isPending = t.bypassesKeys
-	}
-	if t.entry.unfinished != "" {
-		t.parents = append(t.parents, pendingKeys(id, t.entry, t.attributes)...)
-	}
-	table := &t.schema.Table
-	position := func(key *foreignKey) int { return table.Index(key.ChildColumns[0]) }
-	slices.SortStableFunc(t.parents, func(a, b *foreignKey) int { return position(a) - position(b) })
-	for _, key := range t.parents {
-		if len(key.ChildColumns) == 1 && position(key) >= 0 {
-			table.Columns[position(key)].References = key.parent.Name + "." + key.ParentColumns[0]
-		}
-	}
-	return nil
-}
-
-// readReferrers is apart from describe, since MariaDB opens every table of the server to answer it.
-func (t *table) readReferrers(ctx context.Context) error {
-	s := t.session
-	id := t.schema.ID
-	keys, err := readForeignKeys(ctx, s.conn, isTable("referenced_", id))
-	if err != nil {
-		return err
-	}
-	for _, key := range append(keys, s.pendingReferrers(id)...) {
-		// The catalog may ignore the case of names, and MySQL cannot join a temporary table with itself.
-		isOther := key.parent != id && !s.conn.server.foldsNames
-		if isOther || (key.Own && s.standIn(id) != nil) {
+// hasTriggerRight reads what SHOW GRANTS gives, which unlike the catalog includes the rights of the user's roles.
+func hasTriggerRight(grants [][]string, id sqlsink.TableID) (has bool) {
+	likeToGlob := strings.NewReplacer(`\_`, "_", `\%`, "%", "_", "?", "%", "*")
+	for _, grant := range grants {
+		parts := triggerGrantForm().FindStringSubmatch(grant[0])
+		if parts == nil {
 			continue
 		}
-		link := *key.Link
-		if s.isBorrowed() {
-			link.Parent = "(" + s.current("SELECT * FROM "+link.Parent) + ")" // a query's lock does not reach its subqueries
+		const verb, database, table = 1, 2, 3
+		isInDatabase, _ := path.Match(likeToGlob.Replace(unquote(parts[database])), id.Schema) // a bad pattern matches nothing
+		if (isInDatabase && parts[table] == "*") || parts[database]+"."+parts[table] == id.SQL() {
+			has = parts[verb] == "GRANT"
 		}
-		t.schema.Referrers = append(t.schema.Referrers, &link)
 	}
-	// The catalog leaves out what the user may not read. Only one who may read every table is told that this one is not there.
-	_, err = s.conn.text(ctx, "SELECT 1 FROM "+sqlsink.TableID{Schema: id.Schema, Name: "flatfeed_none"}.SQL())
-	switch serverError(err).Number {
-	case erDenied:
-		t.schema.Unclearable = "this user lacks SELECT on the whole database, so tables that it cannot see may refer to them"
-	case erNoTable:
-	default:
-		return err
-	}
-	return nil
+	return has
 }

@@ -34,6 +34,7 @@ var settings = [...]setting{
 	{name: "foreign_key_checks", value: "1"},
 	{name: "unique_checks", value: "1"},
 	{name: "sql_notes", value: "1"},
+	{name: "sql_quote_show_create", value: "1"},
 	{name: "sql_safe_updates", value: "0"},
 	{name: "sql_auto_is_null", value: "0"},
 	{name: "sql_big_selects", value: "1"},

@@ -167,18 +167,6 @@ func uniqueConstraints(table *etl.Table) (constraints []string) {
 	return constraints
 }
 
-func oneColumnKey(child sqlsink.TableID, column string, parent sqlsink.TableID, parentColumn string) *foreignKey {
-	key := newForeignKey(child, parent)
-	key.ChildColumns = []string{column}
-	key.ParentColumns = []string{parentColumn}
-	key.isPending = true
-	return key
-}
-
-func (k *foreignKey) definition() string {
-	return "FOREIGN KEY (" + sqlsink.QuoteAll(k.ChildColumns) + ") REFERENCES " + k.Parent + " (" + sqlsink.QuoteAll(k.ParentColumns) + ")"
-}
-
 // typeName spells the type of a new column. One that refers to another must have that one's integer type or collation.
 func (s *session) typeName(ctx context.Context, want *sqlsink.Change, c sqlsink.NewColumn) (string, error) {
 	own := ownType(want.Table, c)
@@ -303,27 +291,4 @@ func (s *session) standIn(id sqlsink.TableID) *change {
 		}
 	}
 	return nil
-}
-
-// pendingReferrers returns the foreign keys to a table that this session's changes have yet to add.
-func (s *session) pendingReferrers(id sqlsink.TableID) (keys []*foreignKey) {
-	for _, c := range s.changes {
-		for _, key := range c.pending {
-			if key.parent == id && !c.isUndone {
-				keys = append(keys, key)
-			}
-		}
-	}
-	return keys
-}
-
-// pendingKeys returns the foreign keys that the comments of an unfinished change's columns ask for.
-func pendingKeys(id sqlsink.TableID, e *entry, attributes []*attribute) (keys []*foreignKey) {
-	for _, a := range attributes {
-		parent, refers := strings.CutPrefix(a.comment, "flatfeed "+e.unfinished+" references ")
-		if names := quotedNames().FindAllString(parent, -1); refers && len(names) == 3 {
-			keys = append(keys, oneColumnKey(id, a.name, sqlsink.TableID{Schema: unquote(names[0]), Name: unquote(names[1])}, unquote(names[2])))
-		}
-	}
-	return keys
 }

@@ -2,11 +2,9 @@ package mysql
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/sink/internal/cell"
@@ -67,30 +65,11 @@ func (d *dialect) connect(ctx context.Context) (*session, error) {
 	return &session{dialect: d, conn: conn, locks: locker{conn: conn}}, nil
 }
 
-// ConnectJob waits here, since one that waited in the server would keep a connection from the holder's pool.
 func (d *dialect) ConnectJob(ctx context.Context, job, scope string, access etl.Access) (sqlsink.Session, error) {
-	for wait := 5 * time.Millisecond; ; wait = min(2*wait, 250*time.Millisecond) {
-		s, err := d.connect(ctx)
-		if err != nil {
-			return nil, err
-		}
+	return sqlsink.AwaitJob(ctx, access, d.connect, func(s *session) (bool, error) {
 		s.dry = access == etl.DryRun
-		locked, err := s.locks.lockJob(ctx, job, scope)
-		if locked {
-			return s, nil
-		}
-		if err = errors.Join(err, s.Close()); err != nil {
-			return nil, err
-		}
-		if access == etl.NoWait {
-			return nil, etl.ErrBusy
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(wait):
-		}
-	}
+		return s.locks.lockJob(ctx, job, scope)
+	})
 }
 
 func upsert(_, column string) string {
@@ -108,43 +87,68 @@ func (d *dialect) ledgerName(id sqlsink.TableID) string {
 	return id.SQL()
 }
 
-// ledgerIdentity starts the ledger's entry with no key, and the table's identity ends it. A restore changes both, and a drop only the second.
+// ledgerIdentity starts the ledger's entry with no key, and the table's identity follows it. A restore changes both, and a drop only the second.
 const ledgerIdentity = `COALESCE((SELECT FLOOR(UNIX_TIMESTAMP(create_time)) FROM information_schema.tables
 	WHERE table_schema = DATABASE() AND table_name = 'flatfeed_ledger'), 0)`
 
 func (d *dialect) identify(ctx context.Context, db jobstore.DB, id sqlsink.TableID) (jobstore.Identity, error) {
-	found, err := db.(*session).find(ctx, id)
+	s := db.(*session)
+	found, err := s.find(ctx, id)
 	if found == nil {
 		return jobstore.Absent, err
 	}
-	rows, err := db.Query(ctx, `SELECT value, `+ledgerIdentity+` FROM flatfeed_ledger WHERE table_name = $1 AND "key" = ''`, d.ledgerName(id))
+	rows, err := s.Query(ctx, `SELECT value, `+ledgerIdentity+` FROM flatfeed_ledger WHERE table_name = $1 AND "key" = ''`, d.ledgerName(id))
 	if len(rows) == 0 {
 		return jobstore.Unmarked, err
 	}
 	ledger, table, _ := strings.Cut(rows[0][0], " ")
-	switch {
-	case ledger != rows[0][1]:
-		return jobstore.Unmarked, err
-	case table != found.identity():
-		return jobstore.Remade, err
+	identity, markedNumber, _ := strings.Cut(table, " ")
+	if ledger != rows[0][1] {
+		return jobstore.Unmarked, nil
 	}
-	return jobstore.Same, err
+	if identity == found.identity() {
+		return jobstore.Same, nil
+	}
+	number, err := readTableNumber(ctx, s.conn, id)
+	if number != "" && number == markedNumber {
+		return jobstore.Unmarked, nil // it was only altered
+	}
+	return jobstore.Remade, err
 }
 
 func (d *dialect) mark(ctx context.Context, db jobstore.DB, id sqlsink.TableID) error {
-	found, err := db.(*session).find(ctx, id)
+	s := db.(*session)
+	found, err := s.find(ctx, id)
 	if found == nil {
 		return err
 	}
-	if found.token == "" && found.isYoung {
+	number := ""
+	if found.token == "" {
+		if number, err = readTableNumber(ctx, s.conn, id); err != nil {
+			return err
+		}
 		// The table is known by the second in which it was made, which a namesake must not share.
-		if _, err := db.Exec(ctx, `DO SLEEP(LEAST(GREATEST($1 + 1.05 - UNIX_TIMESTAMP(NOW(3)), 0), 1.05))`, found.created); err != nil {
+		if _, err := s.Exec(ctx, `DO SLEEP(LEAST(GREATEST($1 + 1.05 - UNIX_TIMESTAMP(NOW(3)), 0), 1.05))`, found.created); err != nil {
 			return err
 		}
 	}
-	const insert = `INSERT INTO flatfeed_ledger (table_name, "key", value) VALUES ($1, '', CONCAT(` + ledgerIdentity + `, ' ', $2))`
-	_, err = db.Exec(ctx, insert+upsert("", "value"), d.ledgerName(id), found.identity())
+	const insert = `INSERT INTO flatfeed_ledger (table_name, "key", value) VALUES ($1, '', CONCAT_WS(' ', ` + ledgerIdentity + `, $2, $3))`
+	_, err = s.Exec(ctx, insert+upsert("", "value"), d.ledgerName(id), found.identity(), number)
 	return err
+}
+
+// readTableNumber returns InnoDB's own, or "" if the user may not see it or the table has none under its plain name.
+// An ALTER TABLE changes a table's time of creation, but its number only if it rebuilds the table.
+func readTableNumber(ctx context.Context, conn *connection, id sqlsink.TableID) (string, error) {
+	list := "innodb_tables"
+	if conn.server.isMariaDB() {
+		list = "innodb_sys_tables"
+	}
+	number, err := conn.text(ctx, "SELECT table_id FROM information_schema."+list+" WHERE CAST(name AS BINARY) = "+literal(id.Schema+"/"+id.Name))
+	if hasNumber(err, erNeedsRight) {
+		return "", nil
+	}
+	return number, err
 }
 
 // Exec implements [jobstore.DB].

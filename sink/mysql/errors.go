@@ -21,8 +21,8 @@ const (
 	erRowSize           = 1118
 	erDenied            = 1142
 	erColumnDenied      = 1143
-	erNoTable           = 1146
 	erLockTimeout       = 1205
+	erNeedsRight        = 1227
 	erEngine            = 1296 // MariaDB's for a cascade that is too deep
 	erCascadeDepth      = 3008
 	erNoDefault         = 1364

@@ -2,6 +2,7 @@ package mysql_test
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -135,24 +136,69 @@ func TestClearingSeesChildrenThatAreHiddenOrNew(t *testing.T) {
 		require.ErrorContains(t, run(t, db.into(mysql.Table(tx, "t"), etl.Replace, "id\n3\n")), "never cascades")
 		require.NoError(t, tx.Rollback())
 
-		config := s.config(t, db.name, "")
-		config.User = db.name
-		config.Passwd = ""
-		// MariaDB may have a user with no name on localhost, who would come before one on any host.
-		users := fmt.Sprintf("%s@'%%', %[1]s@localhost", db.name)
-		db.Exec(t, "create user "+users+"; grant select, insert, update, delete on t to "+users)
-		defer db.Exec(t, "drop user "+users)
-		connector, err := gomysql.NewConnector(config)
-		require.NoError(t, err)
-		sink := mysql.Table(connect(t, connector), "t")
+		sink := mysql.Table(db.limitedPool(t, s, "select, insert, update, delete on t"), "t")
 		require.ErrorContains(t, run(t, db.into(sink, etl.Replace, "id\n3\n")), "cannot see")
 		require.Equal(t, "created 1; unchanged 1", dbtest.Summary(t, db.into(sink, etl.CreateOrUpdate, "id\n2\n3\n")))
 		require.Equal(t, []string{"2"}, db.Rows(t, "select t from c"))
 	})
 }
 
+// limitedPool connects as a new user who has only some rights.
+func (db database) limitedPool(t *testing.T, s server, rights ...string) *sql.DB {
+	config := s.config(t, db.name, "")
+	config.User = db.name
+	config.Passwd = ""
+	// MariaDB may have a user with no name on localhost, who would come before one on any host.
+	users := fmt.Sprintf("%s@'%%', %[1]s@localhost", db.name)
+	db.Exec(t, "create user "+users)
+	t.Cleanup(func() {
+		_, err := db.SQL.Exec("drop user " + users)
+		assert.NoError(t, err)
+	})
+	for _, right := range rights {
+		db.Exec(t, "grant "+right+" to "+users)
+	}
+	connector, err := gomysql.NewConnector(config)
+	require.NoError(t, err)
+	return connect(t, connector)
+}
+
+func TestClearingNeverCascadesIntoAHiddenDatabase(t *testing.T) {
+	for _, rights := range [][]string{{"all on *"}, {"all on *", "process on *.*"}} {
+		t.Run(strings.Join(rights, ", "), func(t *testing.T) {
+			onBoth(t, func(t *testing.T, s server) {
+				db := s.create(t, "")
+				hidden := s.create(t, "")
+				db.Exec(t, `create table "é t" (id int primary key); insert into "é t" values (1); create table free (id int primary key)`)
+				hidden.Exec(t, "create table c (t int, foreign key (t) references "+db.name+`."é t" (id) on delete cascade); insert into c values (1)`)
+				pool := db.limitedPool(t, s, rights...)
+				require.ErrorContains(t, run(t, db.into(mysql.Table(pool, "é t"), etl.Replace, "id\n2\n")), "cannot see")
+				require.Equal(t, []string{"1"}, hidden.Rows(t, "select t from c"))
+
+				err := run(t, db.into(mysql.Table(pool, "free"), etl.Replace, "id\n2\n"))
+				if s.isMariaDB() && len(rights) == 1 {
+					require.ErrorContains(t, err, "PROCESS")
+				} else {
+					require.NoError(t, err)
+				}
+			})
+		})
+	}
+}
+
+// The trigger changes what the first row stores, so that the second is an update after all.
+func TestTriggersCountForAUserWhoCannotSeeThem(t *testing.T) {
+	onBoth(t, func(t *testing.T, s server) {
+		db := s.create(t, "")
+		db.Exec(t, "create table t (id int primary key, v varchar(9)); create trigger i before insert on t for each row set new.v = 'new'")
+		sink := mysql.Table(db.limitedPool(t, s, "select, insert, update on t"), "t")
+		require.Equal(t, "created 1; updated 1", dbtest.Summary(t, db.into(sink, etl.CreateOrUpdate, "id,v\n1,a\n1,a\n")))
+		require.Equal(t, []string{"1|a"}, db.Rows(t, "select * from t"))
+	})
+}
+
 // A staging table is emptied by its reader, and its files must not load again.
-func TestTheLedgerOutlastsAnEmptiedTable(t *testing.T) {
+func TestTheLedgerOutlastsAnEmptiedOrAlteredTable(t *testing.T) {
 	onBoth(t, func(t *testing.T, s server) {
 		db := s.create(t, "")
 		db.Exec(t, "create table t (id int auto_increment primary key, a int)")
@@ -162,12 +208,16 @@ func TestTheLedgerOutlastsAnEmptiedTable(t *testing.T) {
 			return tx.(etl.LedgerTx).WriteLedger(ctx, []etl.LedgerEntry{{Key: "k", Value: "1"}})
 		}
 		dbtest.Summary(t, p)
-		db.Exec(t, "truncate t")
-		p.DryRun = true
-		dbtest.Summary(t, p)
-		entries, err := conn.(etl.Ledger).ReadLedger(t.Context(), "t", []string{"k"})
-		require.NoError(t, err)
-		require.Len(t, entries, 1)
+		for _, change := range []string{"delete from t; alter table t add index (a)", "truncate t"} {
+			db.Exec(t, change)
+			dry := p
+			dry.DryRun = true
+			dbtest.Summary(t, dry)
+			entries, err := conn.(etl.Ledger).ReadLedger(t.Context(), "t", []string{"k"})
+			require.NoError(t, err)
+			require.Len(t, entries, 1, change)
+			dbtest.Summary(t, p)
+		}
 	})
 }
 
@@ -229,6 +279,17 @@ func TestRelatedTablesAreMadeInOneTransaction(t *testing.T) {
 		_, err := db.SQL.Exec("insert into t values (9, 9, null)")
 		require.ErrorContains(t, err, "foreign key")
 		require.Empty(t, db.Rows(t, "select 1 from information_schema.tables where table_schema = database() and table_comment like '%unfinished%'"))
+	})
+}
+
+// A stand-in has no foreign keys, and this one is not to the table's key.
+func TestADryRunChecksReferencesToAUniqueColumn(t *testing.T) {
+	onBoth(t, func(t *testing.T, s server) {
+		db := s.create(t, "")
+		p := db.Pipeline(etl.CreateOrUpdate, "id,code,up\n1,a,a\n2,b,c\n3,c,a\n4,d,c\n4,e,c\n5,f,d\n", id, etl.Column{Name: "code", Unique: true}, etl.Column{Name: "up", References: "t.code"})
+		for _, p.DryRun = range []bool{true, false} {
+			require.Equal(t, "created 3; updated 1; 3 UNKNOWN_REFERENCE up; 7 UNKNOWN_REFERENCE up", dbtest.Summary(t, p))
+		}
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
 	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
 
@@ -137,19 +138,11 @@ func (s *session) resetCounter(ctx context.Context, id sqlsink.TableID, counter 
 	if err != nil || current == counter {
 		return err
 	}
-	before, err := readEntry(ctx, s.conn, id)
-	if before == nil {
+	identity, _ := s.dialect.identify(ctx, s, id) // there may be no ledger
+	err = alter(ctx, s.conn, "ALTER TABLE "+id.SQL()+" AUTO_INCREMENT = "+counter, "1")
+	if err != nil || identity != jobstore.Same {
 		return err
 	}
-	if err := alter(ctx, s.conn, "ALTER TABLE "+id.SQL()+" AUTO_INCREMENT = "+counter, "1"); err != nil {
-		return err
-	}
-	after, err := readEntry(ctx, s.conn, id)
-	if after == nil || after.identity() == before.identity() {
-		return err
-	}
-	// MariaDB gives an altered table a new time of creation, and the ledger must still know it.
-	const update = `UPDATE flatfeed_ledger SET value = REPLACE(value, $3, $1) WHERE table_name = $2 AND "key" = ''`
-	_, err = s.Exec(ctx, update, " "+after.identity(), s.dialect.ledgerName(id), " "+before.identity())
-	return err
+	// The table may now have another time of creation, and the ledger must still know it.
+	return s.dialect.mark(ctx, s, id)
 }

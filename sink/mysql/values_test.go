@@ -66,6 +66,7 @@ func typeCases() []typeCase {
 		{column: "varbinary(4)", read: "hex(v)", taken: [][2]string{{"éa", "C3A961"}, {"A", "41"}, {"a", "61"}}, refused: []string{"ééa"}},
 		{column: "binary(2)", read: "hex(v)", taken: [][2]string{{"0x00Ff", "00FF"}, {"61-20", "6120"}}, refused: []string{"61", "zzzz"}},
 		{column: `enum('2','1','it''s','a\\b','é, ü')`, taken: same("1", "2", "it's", `a\b`, "é, ü"), refused: []string{"3", "IT'S", "x"}},
+		{column: "enum('a','b😀')", taken: same("a"), refused: []string{"b😀", "b😎", "b?"}},
 		{column: "set('a','b','c')", taken: [][2]string{{"c,a", "a,c"}, {"b", "b"}}, refused: []string{"a,d", "1", "A"}},
 		{column: "json", only: "MySQL", noKey: true,
 			taken:   [][2]string{{`{"b":1.50,"aa":[18446744073709551615,"é\n<"]}`, `{"b": 1.5, "aa": [18446744073709551615, "é\n<"]}`}, {"1e2", "100.0"}, {"null", "null"}},
@@ -199,6 +200,13 @@ func TestExistingTables(t *testing.T) {
 			Schema: `create table t (id int primary key, u int unique); insert into t values (1, 1), (2, 2), (3, 3), (4, 4)`,
 			Text:   "id,u\n2,1\n1,9\n4,8\n3,4\n",
 			Want:   "updated 3; 2 DUPLICATE_OBJECT u", Rows: []string{"1|9", "2|2", "3|4", "4|8"},
+		}, {
+			Name: "a refused row has the later ones looked up, under the index's collation",
+			Schema: `create table p (id int primary key); insert into p values (1);
+				create table t (k varchar(9) collate utf8mb4_general_ci primary key, u varchar(9) collate utf8mb4_general_ci unique, p int, foreign key (p) references p (id))`,
+			Text: "k,u,p\nz,z,9\na,x,1\nA,y,1\nb,x,1\nc,Y,1\nd,X,9\nB,w,1\ne,X,1\n",
+			Want: "created 3; updated 2; 2 UNKNOWN_REFERENCE p; 6 DUPLICATE_OBJECT u; 7 UNKNOWN_REFERENCE p",
+			Rows: []string{"A|y|1", "B|w|1", "e|X|1"},
 		}, {
 			Name: "a chain deeper than InnoDB cascades is cleared",
 			Schema: `create table t (id int primary key, up int, foreign key (up) references t (id) on delete cascade); insert into t values (0, null)` +

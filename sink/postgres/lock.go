@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -35,31 +34,11 @@ func (d *dialect) ConnectJob(ctx context.Context, job, scope string, access etl.
 	if scope != "" {
 		job += "\n" + scope
 	}
-	// A session that waited in the server would keep a connection from the holder's pool, and a snapshot from vacuum.
-	for wait := 5 * time.Millisecond; ; wait = min(2*wait, 250*time.Millisecond) {
-		s, err := d.connect(ctx)
-		if err != nil {
-			return nil, err
-		}
+	return sqlsink.AwaitJob(ctx, access, d.connect, func(s *session) (bool, error) {
 		s.lock = new(jobLock)
-		if err := s.lock.try(ctx, s, job); err != nil {
-			return nil, errors.Join(fmt.Errorf("postgres: taking the job's lock: %w", err), s.Close())
-		}
-		if s.lock.key != "" {
-			return s, nil
-		}
-		if err := s.Close(); err != nil {
-			return nil, err
-		}
-		if access == etl.NoWait {
-			return nil, etl.ErrBusy
-		}
-		select {
-		case <-ctx.Done():
-			return nil, fmt.Errorf("waiting for the job's lock: %w", ctx.Err())
-		case <-time.After(wait):
-		}
-	}
+		err := s.lock.try(ctx, s, job)
+		return s.lock.key != "", err
+	})
 }
 
 func (l *jobLock) try(ctx context.Context, s *session, job string) (err error) {
