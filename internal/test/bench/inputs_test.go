@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"archive/tar"
 	"archive/zip"
 	"bytes"
 	"encoding/csv"
@@ -10,7 +11,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"testing/fstest"
 
+	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/xuri/excelize/v2"
@@ -80,6 +83,26 @@ func widen(n int, row []string) []string {
 	return row
 }
 
+// addManager adds a column in which every second row has the id of the row before it.
+func addManager(n int, row []string) []string {
+	if n == 0 {
+		return append(row, "manager")
+	}
+	id, err := strconv.Atoi(row[sampledata.ID])
+	if err != nil || id%2 == 0 {
+		return append(row, "")
+	}
+	return append(row, strconv.Itoa(id-1))
+}
+
+// strayQuote opens a quote that never closes, in one row of a thousand.
+func strayQuote(n int, cell string) string {
+	if n%1000 == 0 {
+		return `"` + cell
+	}
+	return cell
+}
+
 // A writer returns a file, and the size of its content before any compression.
 type writer func(table) (file []byte, size int, err error)
 
@@ -101,6 +124,34 @@ func allQuoted(rows table) (b []byte, _ int, _ error) {
 		b = append(b, `"`+strings.Join(row, `","`)+"\"\n"...)
 	}
 	return b, len(b), nil
+}
+
+// unquoted writes cells as they are, but for their commas.
+func unquoted(rows table) (b []byte, _ int, _ error) {
+	for row := range rows {
+		for i, cell := range row {
+			row[i] = strings.ReplaceAll(cell, ",", "")
+		}
+		b = append(b, strings.Join(row, ",")+"\n"...)
+	}
+	return b, len(b), nil
+}
+
+// between writes the table with lines above it and under it.
+func between(above, under string) writer {
+	return func(rows table) ([]byte, int, error) {
+		text, _, err := delimited(false)(rows)
+		file := slices.Concat([]byte(above), text, []byte(under))
+		return file, len(file), err
+	}
+}
+
+func tarred(rows table) ([]byte, int, error) {
+	text, size, err := delimited(false)(rows)
+	var b bytes.Buffer
+	archive := tar.NewWriter(&b)
+	err = errors.Join(err, archive.AddFS(fstest.MapFS{"in.csv": {Data: text}}), archive.Close())
+	return b.Bytes(), size, err
 }
 
 func encoded(e encoding.Encoding) writer {
@@ -139,6 +190,13 @@ func asZip(to io.Writer) (io.Writer, io.Closer, error) {
 	archive := zip.NewWriter(to)
 	w, err := archive.Create("in.csv")
 	return w, archive, err
+}
+
+const passphrase = "sesame"
+
+func asPGP(to io.Writer) (io.Writer, io.Closer, error) {
+	w, err := openpgp.SymmetricallyEncrypt(to, []byte(passphrase), &openpgp.FileHints{IsBinary: true}, nil)
+	return w, w, err
 }
 
 func objects(start, between, end string) writer {

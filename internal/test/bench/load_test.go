@@ -20,10 +20,16 @@ import (
 )
 
 const (
-	small, large = 10, 1_000_000
+	small = 10
 	// postgres stands for a database that is made when it is needed.
 	postgres = "postgres:"
 )
+
+// sizes are the numbers of rows at which everything is timed. The last two show how time grows with the input.
+var sizes = []struct {
+	name string
+	rows int
+}{{"small", small}, {"medium", 100_000}, {"large", 1_000_000}}
 
 // A runner does one execution of the definition at a path.
 type runner func(tb testing.TB, path string, dryRun bool) job.Record
@@ -38,10 +44,18 @@ func throughAPI(tb testing.TB, path string, dryRun bool) job.Record {
 	return record
 }
 
-func throughCommand(tb testing.TB) runner {
+// command returns the program that FLATFEED names, or else builds one.
+func command(tb testing.TB) string {
+	if program := os.Getenv("FLATFEED"); program != "" {
+		return program
+	}
 	program := filepath.Join(tb.TempDir(), "flatfeed")
 	said, err := exec.Command("go", "build", "-o", program, "../../../etl/cmd/flatfeed").CombinedOutput()
 	require.NoError(tb, err, "%s", said)
+	return program
+}
+
+func throughCommand(program string) runner {
 	return func(tb testing.TB, path string, dryRun bool) (record job.Record) {
 		args := []string{"run", path, "--force", "--json"}
 		if dryRun {
@@ -53,21 +67,21 @@ func throughCommand(tb testing.TB) runner {
 	}
 }
 
-// A stand is a scenario with its files made.
-type stand struct {
+// A fixture is a scenario with its files made.
+type fixture struct {
 	*scenario
 	folder, url  string
 	first, input []byte
 	rows, size   int
 }
 
-func (s *scenario) stand(tb testing.TB, rows int) *stand {
+func (s *scenario) fixture(tb testing.TB, rows int) *fixture {
 	if rows > small {
 		rows = int(float64(rows) * cmp.Or(s.scale, 1))
 	}
-	st := &stand{scenario: s, folder: tb.TempDir(), url: cmp.Or(s.destination, "csv:out"), rows: rows}
-	if st.url == postgres {
-		st.url = pgtest.URL(tb)
+	f := &fixture{scenario: s, folder: tb.TempDir(), url: cmp.Or(s.destination, "csv:out"), rows: rows}
+	if f.url == postgres {
+		f.url = pgtest.URL(tb)
 	}
 	write := s.write
 	if write == nil {
@@ -75,44 +89,44 @@ func (s *scenario) stand(tb testing.TB, rows int) *stand {
 	}
 	var err error
 	if s.onto {
-		st.first, _, err = write(customers(sampledata.Export{Rows: rows, Seed: 3}, s.change))
+		f.first, _, err = write(customers(sampledata.Export{Rows: rows, Seed: 3}, s.change))
 		require.NoError(tb, err)
 	}
-	st.input, st.size, err = write(customers(sampledata.Export{Rows: rows, Seed: 3, Later: s.onto}, s.change))
+	f.input, f.size, err = write(customers(sampledata.Export{Rows: rows, Seed: 3, Later: s.onto}, s.change))
 	require.NoError(tb, err)
-	return st
+	return f
 }
 
-func (st *stand) path() string { return filepath.Join(st.folder, "job.yaml") }
+func (f *fixture) path() string { return filepath.Join(f.folder, "job.yaml") }
 
-func (st *stand) deliver(tb testing.TB, input []byte, mode string) {
-	require.NoError(tb, os.WriteFile(filepath.Join(st.folder, cmp.Or(st.file, "in.csv")), input, 0o600))
-	require.NoError(tb, os.WriteFile(st.path(), []byte(st.definition(st.url, mode)), 0o600))
+func (f *fixture) deliver(tb testing.TB, input []byte, mode string) {
+	require.NoError(tb, os.WriteFile(filepath.Join(f.folder, cmp.Or(f.file, "in.csv")), input, 0o600))
+	require.NoError(tb, os.WriteFile(f.path(), []byte(f.definition(f.url, mode)), 0o600))
 }
 
 // reset leaves the destination as the timed load is to find it.
-func (st *stand) reset(tb testing.TB) {
-	require.NoError(tb, os.RemoveAll(st.folder))
-	require.NoError(tb, os.Mkdir(st.folder, 0o700))
-	st.exec(tb, "drop table if exists customers")
-	mode := cmp.Or(st.mode, "REPLACE")
-	if st.onto {
+func (f *fixture) reset(tb testing.TB) {
+	require.NoError(tb, os.RemoveAll(f.folder))
+	require.NoError(tb, os.Mkdir(f.folder, 0o700))
+	f.exec(tb, "drop table if exists customers")
+	mode := cmp.Or(f.mode, "REPLACE")
+	if f.onto {
 		first := mode
 		if mode == "DELETE" || mode == "UPDATE_ONLY" {
 			first = "CREATE_ONLY"
 		}
-		st.deliver(tb, st.first, first)
-		throughAPI(tb, st.path(), false)
-		st.exec(tb, "vacuum analyze customers")
+		f.deliver(tb, f.first, first)
+		throughAPI(tb, f.path(), false)
+		f.exec(tb, "vacuum analyze customers")
 	}
-	st.deliver(tb, st.input, mode)
+	f.deliver(tb, f.input, mode)
 }
 
-func (st *stand) exec(tb testing.TB, statement string) {
-	if st.destination != postgres {
+func (f *fixture) exec(tb testing.TB, statement string) {
+	if f.destination != postgres {
 		return
 	}
-	conn, err := pgx.Connect(tb.Context(), st.url)
+	conn, err := pgx.Connect(tb.Context(), f.url)
 	require.NoError(tb, err)
 	defer conn.Close(tb.Context())
 	_, err = conn.Exec(tb.Context(), statement)
@@ -120,22 +134,22 @@ func (st *stand) exec(tb testing.TB, statement string) {
 }
 
 // check keeps a scenario from being fast by doing other work than it says.
-func (st *stand) check(tb testing.TB, record job.Record) {
+func (f *fixture) check(tb testing.TB, record job.Record) {
 	require.Empty(tb, record.Error)
 	load := record.Files[0].Loads[0]
-	require.EqualValues(tb, st.rows, load.Read)
+	require.EqualValues(tb, f.rows, load.Read)
 	require.Positive(tb, load.Written+load.Unchanged)
-	if !st.rejects {
-		require.LessOrEqual(tb, load.Rejected, int64(2+st.rows/40), "%v", load.RejectCounts)
+	if !f.rejects {
+		require.LessOrEqual(tb, load.Rejected, int64(2+f.rows/40), "%v", load.RejectCounts)
 	}
 }
 
 func TestEveryScenarioLoads(t *testing.T) {
 	for _, s := range scenarios() {
 		t.Run(s.name, func(t *testing.T) {
-			st := s.stand(t, small)
-			st.reset(t)
-			st.check(t, throughAPI(t, st.path(), s.dryRun))
+			f := s.fixture(t, small)
+			f.reset(t)
+			f.check(t, throughAPI(t, f.path(), s.dryRun))
 		})
 	}
 }
@@ -143,13 +157,10 @@ func TestEveryScenarioLoads(t *testing.T) {
 // BenchmarkLoad times whole executions, from reading the definition to storing the
 // record. Its MB/s are of the input once it is decompressed.
 func BenchmarkLoad(b *testing.B) {
-	for _, size := range []struct {
-		name string
-		rows int
-	}{{"small", small}, {"large", large}} {
+	for _, size := range sizes {
 		b.Run(size.name, func(b *testing.B) {
 			b.Run("api", func(b *testing.B) { benchmark(b, size.rows, throughAPI) })
-			b.Run("command", func(b *testing.B) { benchmark(b, size.rows, throughCommand(b)) })
+			b.Run("command", func(b *testing.B) { benchmark(b, size.rows, throughCommand(command(b))) })
 		})
 	}
 }
@@ -157,13 +168,13 @@ func BenchmarkLoad(b *testing.B) {
 func benchmark(b *testing.B, rows int, run runner) {
 	for _, s := range scenarios() {
 		b.Run(s.name, func(b *testing.B) {
-			st := s.stand(b, rows)
-			b.SetBytes(int64(st.size))
+			f := s.fixture(b, rows)
+			b.SetBytes(int64(f.size))
 			for b.Loop() {
 				b.StopTimer()
-				st.reset(b)
+				f.reset(b)
 				b.StartTimer()
-				st.check(b, run(b, st.path(), s.dryRun))
+				f.check(b, run(b, f.path(), s.dryRun))
 			}
 		})
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/telemetry"
 	"github.com/flatfeed/flatfeed/internal/test/sampledata"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/sink"
@@ -85,15 +86,36 @@ func BenchmarkPipeline(b *testing.B) {
 		{"rule across columns", func(p *etl.Pipeline) { p.Columns[sampledata.LastSeen].Validate = afterBirth{} }},
 		{"keyed", func(p *etl.Pipeline) { keyed(p, sink.Keyed(emptyStore{})) }},
 		{"memory", func(p *etl.Pipeline) { keyed(p, new(sink.Memory)) }},
+		{"memory, sync", func(p *etl.Pipeline) {
+			keyed(p, new(sink.Memory))
+			p.Mode = etl.Sync
+		}},
+		{"keyed, repeats", func(p *etl.Pipeline) {
+			keyed(p, sink.Keyed(emptyStore{}))
+			p.Repeats = etl.RepeatsFirst
+		}},
+		{"compute and skip", func(p *etl.Pipeline) {
+			p.Columns = append(p.Columns, etl.Column{Name: "label", Compute: label})
+			p.Skip = func(row etl.Row) bool { return row.Get("id") == "0" }
+		}},
+		{"wrapped", func(p *etl.Pipeline) {
+			p.Sink = sink.Wrap(p.Sink, func(_ etl.Load, tx etl.Tx) etl.Tx { return struct{ etl.Tx }{tx} })
+		}},
+		{"tee", func(p *etl.Pipeline) { p.Rejects = reject.Tee(p.Rejects, &reject.Collector{Limit: 1000}) }},
+		{"traced", func(p *etl.Pipeline) { p.Tracer = telemetry.New() }},
 		{"each", func(p *etl.Pipeline) { p.Sink = sink.Each(func(context.Context, customer) error { return nil }) }},
 	}
-	for _, size := range []struct {
-		name string
-		rows int
-	}{{"small", small}, {"large", large}} {
+	for _, size := range sizes {
 		b.Run(size.name, func(b *testing.B) {
 			var text strings.Builder
 			require.NoError(b, sampledata.Export{Rows: size.rows, Seed: 3}.WriteCSV(&text))
+			b.Run("preview", func(b *testing.B) {
+				for b.Loop() {
+					preview, err := plainPipeline(text.String()).Preview(b.Context(), small)
+					require.NoError(b, err)
+					require.Len(b, preview.Rows, small)
+				}
+			})
 			for _, variant := range variants {
 				b.Run(variant.name, func(b *testing.B) {
 					b.SetBytes(int64(text.Len()))
@@ -109,6 +131,10 @@ func BenchmarkPipeline(b *testing.B) {
 			}
 		})
 	}
+}
+
+func label(row etl.Row) (etl.Value, error) {
+	return etl.Value(row.Get("first_name").Text() + " " + row.Get("last_name").Text()), nil
 }
 
 type afterBirth struct{}

@@ -19,6 +19,8 @@ type settings = map[string]string
 // A scenario is the plain job, from a CSV file to a CSV file, with what differs from it.
 type scenario struct {
 	name string
+	// job has further keys of the definition's top level.
+	job string
 
 	file    string
 	options string // of the file
@@ -63,6 +65,7 @@ func (s *scenario) definition(destination, mode string) string {
 	maps.Copy(steps, s.steps)
 	var b strings.Builder
 	fmt.Fprintf(&b, "name: bench\nlocation: .\ntimezone: %s\ndestination: %s\n", cmp.Or(s.zone, "UTC"), destination)
+	fmt.Fprintln(&b, s.job)
 	if !s.undeclared {
 		fmt.Fprintf(&b, "tables:\n  customers:\n    key: [%s]\n    columns:\n", s.key)
 		for _, name := range sampledata.Header() {
@@ -109,6 +112,10 @@ func shapes() []scenario {
 		{name: "500 columns", change: widen, scale: 13.0 / 500, undeclared: true},
 		{name: "2 columns", change: func(_ int, row []string) []string { return []string{row[sampledata.ID], row[sampledata.FirstName]} }, scale: 5, undeclared: true},
 		{name: "half rejected", change: fill(sampledata.Balance, "$1.50", "ask"), rejects: true},
+		{name: "half rejected, by stage", change: fill(sampledata.Balance, "$1.50", "ask"), rejects: true, job: "rejects: {layout: per_stage}"},
+		{name: "half rejected, to xlsx", change: fill(sampledata.Balance, "$1.50", "ask"), rejects: true, job: "rejects: {format: xlsx}"},
+		{name: "guarded cells", change: edit(sampledata.Postcode, func(_ int, cell string) string { return `="` + cell + `"` }), write: unquoted},
+		{name: "stray quotes", change: edit(sampledata.Address, strayQuote), write: unquoted},
 		{name: "every row fails a step", steps: settings{"first_name": "country", "postcode": "{date: dd/MM/yyyy}"}},
 		{name: "phones of 30 countries", change: fill(sampledata.Phone, phones...), steps: settings{"phone": "{phone: BE}"}},
 		{name: "strict", options: "csv: {strict: true}"},
@@ -122,9 +129,12 @@ func formats() []scenario {
 		{name: "gzip", file: "in.csv.gz", write: packed(asGzip)},
 		{name: "zstd", file: "in.csv.zst", write: packed(asZstd)},
 		{name: "zip", file: "in.zip", write: packed(asZip)},
+		{name: "tar", file: "in.tar", write: tarred},
+		{name: "pgp", file: "in.csv.pgp", write: packed(asPGP), options: "pgp: {passphrase: " + passphrase + "}"},
 		{name: "jsonl", file: "in.jsonl", write: objects("", "\n", "\n")},
 		{name: "json", file: "in.json", write: objects("[", ",", "]")},
 		{name: "xlsx", file: "in.xlsx", write: workbook, scale: 0.1},
+		{name: "xlsx range", file: "in.xlsx", write: workbook, scale: 0.1, options: "xlsx: {range: 'A1:M', merged: fill}"},
 		{name: "to jsonl", destination: "jsonl:out"},
 	}
 }
@@ -132,7 +142,10 @@ func formats() []scenario {
 // frames has the settings that find the table in a file.
 func frames() []scenario {
 	return []scenario{
-		{name: "skip_footer", options: "skip_footer: 0"},
+		{name: "preamble", write: between("Customers\nExported;2024-03-01\n\n", "")},
+		{name: "skip_footer", write: between("", "End of report\n"), options: "skip_footer: 1"},
+		{name: "trailer", write: between("", "END\n"), options: "trailer: END"},
+		{name: "header_rows", write: between(strings.Repeat("Customer,", sampledata.Phone)+"Contact\n", ""), options: "header_rows: 2", undeclared: true},
 		{name: "skip_lines", options: "skip_lines: '^#'"},
 		{name: "only_lines", options: "only_lines: '^[0-9i]'"},
 		{name: "stop_at", options: "stop_at: '^Total'"},
@@ -149,6 +162,9 @@ func wholeRows() []scenario {
 		{name: "every row warns", load: "checks: [{rule: id < 0, column: id, warn: true}]"},
 		{name: "rest", change: func(n int, row []string) []string { return widen(n, row)[:18] }, computed: settings{"extra": "rest: true"}},
 		{name: "round and shift", steps: settings{"balance": `{remove_chars: "$,"}, {shift: -2}, {round: 2}`}},
+		{name: "if_empty", computed: settings{"note": `from: title, if_empty: ""`}, change: fill(sampledata.Title, "Mr", "")},
+		{name: "month names in French", change: fill(sampledata.BirthDate, "3 février 1984", "15 août 1990"), steps: settings{"birth_date": "{date: {patterns: [d MMMM yyyy], locale: fr}}"}},
+		{name: "unix times", change: fill(sampledata.LastSeen, "1710513000", "1699999999"), steps: settings{"last_seen": "{date: unix}"}},
 		{name: "pad", steps: settings{"postcode": `{pad: {width: 9, with: "0"}}`}},
 		{name: "regex", steps: settings{"phone": `{regex: {match: '0(\d+) (.*)', replace: '$2-$1'}}`}},
 	}
@@ -198,6 +214,11 @@ func databases() (all []scenario) {
 			{name: "repeats", key: "id", onto: true, load: "repeats: first"},
 			{name: "BY_ROW", key: "id", mode: "BY_ROW", onto: true, rejects: true, load: "operation: {from: title, values: {M: CREATE_OR_UPDATE, F: CREATE_OR_UPDATE, Dr: DELETE}}"},
 			{name: "dry run", key: "id", dryRun: true},
+			{name: "atomic SYNC", key: "id", mode: "SYNC", onto: true, job: "atomic: true"},
+			{name: "on_change", key: "id", onto: true, computed: settings{"changed": `value: "{{ctx:now}}", write: on_change`}},
+			{name: "only_listed", key: "id", onto: true, load: "only_listed: true"},
+			{name: "unique column", key: "id", onto: true, declared: settings{"email": "unique: true"}},
+			{name: "look-up in its own table", key: "id", onto: true, computed: settings{"manager": "from: manager, lookup: {table: customers, by: id, take: email}"}, change: addManager, rejects: true},
 		} {
 			kind, _, _ := strings.Cut(destination, ":")
 			s.name, s.destination, s.mode = kind+" "+s.name, destination, cmp.Or(s.mode, "CREATE_OR_UPDATE")
