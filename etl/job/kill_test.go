@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,7 +23,11 @@ import (
 	"github.com/flatfeed/flatfeed/source"
 )
 
-const victimVariable = "FLATFEED_TEST_VICTIM"
+const (
+	victimVariable = "FLATFEED_TEST_VICTIM"
+	// stallVariable, if set, makes the victim stall in its first load, so that it is killed however slow the killer is.
+	stallVariable = "FLATFEED_TEST_VICTIM_STALLS"
+)
 
 // TestVictim is the process that is killed. It runs the job in its current folder.
 func TestVictim(t *testing.T) {
@@ -39,16 +44,22 @@ func TestVictim(t *testing.T) {
 		Tables:  map[string]job.Table{"t": {Columns: people.Columns}},
 		Files:   []job.File{{Regex: `.*\.csv`, Loads: into("t", etl.Append)}},
 		Observe: func(context.Context, job.Record) { fmt.Println() },
+		Progress: func(job.Progress) {
+			if os.Getenv(stallVariable) != "" {
+				time.Sleep(time.Hour)
+			}
+		},
 	}.Run(t.Context(), day(1))
 	require.NoError(t, err)
 }
 
 // runVictim kills the job some time after it has started, and reports whether it had ended by then.
-func runVictim(t *testing.T, dir, address string, after time.Duration) bool {
+func runVictim(t *testing.T, dir, address string, after time.Duration, environment ...string) bool {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	victim := exec.CommandContext(t.Context(), self, "-test.run=^TestVictim$")
-	victim.Dir, victim.Env = dir, append(os.Environ(), victimVariable+"="+address, "GORACE=atexit_sleep_ms=0")
+	victim.Dir = dir
+	victim.Env = slices.Concat(os.Environ(), environment, []string{victimVariable + "=" + address, "GORACE=atexit_sleep_ms=0"})
 	out := &startWatcher{started: func() { time.AfterFunc(after, func() { _ = victim.Process.Kill() }) }}
 	victim.Stdout, victim.Stderr = out, out
 	err = victim.Run()
@@ -80,13 +91,14 @@ func TestKilledAtRandomMoments(t *testing.T) {
 			}
 			writeFile(t, dir, fmt.Sprintf("inbox/%02d.csv", file), head+content.String())
 		}
-		random, kills := rand.New(rand.NewPCG(1, 2)), 0
+		require.False(t, runVictim(t, dir, d.address, 50*time.Millisecond, stallVariable+"=1"))
+		require.Zero(t, d.count("t"))
+		random, kills := rand.New(rand.NewPCG(1, 2)), 1
 		for patience := 2 * time.Millisecond; !runVictim(t, dir, d.address, time.Duration(random.Int64N(int64(patience)))); patience += patience / 4 {
 			kills++
 			require.Zero(t, d.count("t")%(rows-bad), "a load is all or nothing")
 		}
 		t.Log(kills, "kills")
-		require.NotZero(t, kills)
 
 		assert.Equal(t, files*(rows-bad), d.count("t"))
 		assert.Equal(t, files*(rows-bad), d.count("(select distinct id from t) ids"))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"log/slog"
 	"mime"
 	"mime/multipart"
 	"net"
@@ -193,10 +194,23 @@ func TestMailWithAPassword(t *testing.T) {
 	}
 }
 
+type onWrite func()
+
+func (f onWrite) Write(p []byte) (int, error) {
+	f()
+	return len(p), nil
+}
+
 func TestNoPasswordForAnUntrustedServer(t *testing.T) {
-	t.Parallel()
 	o := openOffice(t, "starttls")
-	assert.ErrorContains(t, mailed(t, 3*time.Second, Email{SMTP: "smtp://etl:hunter%2F2@" + o.address}, record(job.Success)), "ca_file")
+	// The sender is stopped once it has logged its first failure.
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	sender := Sender{Logger: slog.New(slog.NewTextHandler(onWrite(cancel), nil))}
+	observe, err := sender.Observer(Settings{Email: &Email{SMTP: "smtp://etl:hunter%2F2@" + o.address, From: "etl@example.com", To: []string{"ops@example.com"}}})
+	require.NoError(t, err)
+	observe(ctx, record(job.Success))
+	assert.ErrorContains(t, sender.Close(ctx), "ca_file")
 	assert.Zero(t, o.logins)
 }
 

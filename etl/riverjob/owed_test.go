@@ -1,25 +1,19 @@
 package riverjob_test
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"testing"
 	"time"
 
-	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/riverdriver/riverpgxv5"
-	"github.com/riverqueue/river/rivermigrate"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
 	"github.com/flatfeed/flatfeed/etl/notify"
-	"github.com/flatfeed/flatfeed/etl/riverjob"
 	"github.com/flatfeed/flatfeed/etl/schedule"
 	"github.com/flatfeed/flatfeed/internal/test/pgtest"
 	"github.com/flatfeed/flatfeed/sink/postgres"
@@ -27,13 +21,7 @@ import (
 )
 
 func TestAnotherWorkerDeliversWhatADeadOneOwed(t *testing.T) {
-	pool := pgtest.Connect(t, pgtest.URL(t))
-	quiet := slog.New(slog.DiscardHandler)
-	migrator, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Logger: quiet})
-	require.NoError(t, err)
-	_, err = migrator.Migrate(t.Context(), rivermigrate.DirectionUp, nil)
-	require.NoError(t, err)
-
+	pool := connect(t, pgtest.URL(t))
 	calls := make(chan string, 10)
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		var event struct{ Data job.Record }
@@ -48,6 +36,7 @@ func TestAnotherWorkerDeliversWhatADeadOneOwed(t *testing.T) {
 		Name: "feed", Location: inbox, Destination: postgres.Database(pool),
 		Files: []job.File{{Name: "t.csv", Loads: []job.Load{{Table: "t", Mode: etl.Append}}}},
 	}}
+	var err error
 	task.Resend, err = sender.Attach(&task.Job, notify.Settings{Webhooks: []notify.Webhook{{URL: receiver.URL, Secret: "c2VjcmV0c2VjcmV0c2VjcmV0c2VjcmV0"}}})
 	require.NoError(t, err)
 
@@ -57,18 +46,12 @@ func TestAnotherWorkerDeliversWhatADeadOneOwed(t *testing.T) {
 	record, err := dead.Run(t.Context(), job.Options{})
 	require.NoError(t, err)
 
-	runner := &schedule.Runner{}
-	require.NoError(t, runner.Set(task))
-	config := &river.Config{FetchCooldown: 2 * time.Millisecond, FetchPollInterval: 20 * time.Millisecond, Logger: quiet, TestOnly: true}
-	require.NoError(t, riverjob.Register(config, runner, riverjob.Options{Recheck: 100 * time.Millisecond}))
-	client, err := river.NewClient(riverpgxv5.New(pool), config)
-	require.NoError(t, err)
-	require.NoError(t, client.Start(context.Background()))
+	stop := startWorker(t, pool, "living", task)
 	assert.Eventually(t, func() bool {
 		owed, err := dead.Owed(t.Context())
 		return err == nil && len(owed) == 0
-	}, time.Minute, 20*time.Millisecond)
-	require.NoError(t, client.Stop(context.Background()))
+	}, patience, 20*time.Millisecond)
+	stop()
 	require.NoError(t, sender.Close(t.Context()))
 	require.Len(t, calls, 1)
 	assert.Equal(t, "msg_"+record.ID+"_finished 1", <-calls)

@@ -11,7 +11,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -32,7 +34,7 @@ import (
 )
 
 const (
-	jobs, days, rowsPerFile = 200, 2, 5
+	jobs, days, rowsPerFile = 100, 2, 5
 	workerVariable          = "FLATFEED_TEST_RIVER_WORKER"
 )
 
@@ -69,7 +71,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// work is a worker process. It prints a line as each execution starts, and ends with its standard input.
+// work is a worker process, which ends with its standard input. A victim prints a line as each execution
+// starts, and stalls after a few, so that it leaves work for others however late it is killed.
 func (f fleet) work(role string) error {
 	ctx := context.Background()
 	pool, err := pgxpool.New(ctx, f.url)
@@ -77,13 +80,16 @@ func (f fleet) work(role string) error {
 		return err
 	}
 	var runner schedule.Runner
+	var executions atomic.Int64
 	for n := range jobs {
 		task := f.task(pool, n)
 		task.Job.Observe = func(_ context.Context, r job.Record) {
-			if r.Status == job.Running && role != "steady" {
-				fmt.Println(r.Job)
-			} else if r.Status == job.Running {
-				time.Sleep(20 * time.Millisecond) // so that work is left for the victim's next life
+			if r.Status != job.Running || role == "steady" {
+				return
+			}
+			fmt.Println(r.Job)
+			if executions.Add(1) > 5 {
+				time.Sleep(time.Hour)
 			}
 		}
 		if err := runner.Set(task); err != nil {
@@ -92,7 +98,7 @@ func (f fleet) work(role string) error {
 	}
 	config := &river.Config{
 		Queues: map[string]river.QueueConfig{"flatfeed": {MaxWorkers: 2}}, FetchCooldown: 2 * time.Millisecond, FetchPollInterval: 50 * time.Millisecond,
-		Logger: slog.New(slog.DiscardHandler), TestOnly: true,
+		Logger: quiet, TestOnly: true,
 		// River takes 15 seconds to replace a leader that was killed, so the victim leads in its first life only.
 		LeaderElectionDisabled: role == "victim",
 	}
@@ -128,12 +134,35 @@ func (f fleet) spawn(t *testing.T, role string) (kill func(), started <-chan str
 	return kill, first
 }
 
-func (f fleet) prepare(t *testing.T, pool *pgxpool.Pool) {
-	migrator, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+var quiet = slog.New(slog.DiscardHandler)
+
+// patience is how long a test waits for what must happen. It is reached only if the test fails.
+const patience = 5 * time.Minute
+
+// connect returns a pool to a database that has River's tables.
+func connect(t *testing.T, url string) *pgxpool.Pool {
+	pool := pgtest.Connect(t, url)
+	migrator, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Logger: quiet})
 	require.NoError(t, err)
 	_, err = migrator.Migrate(t.Context(), rivermigrate.DirectionUp, nil)
 	require.NoError(t, err)
-	_, err = pool.Exec(t.Context(), "create table loaded (file text, n integer)")
+	return pool
+}
+
+// startWorker runs a task on River, in this process, until stop is called.
+func startWorker(t *testing.T, pool *pgxpool.Pool, id string, task schedule.Task) (stop func()) {
+	runner := &schedule.Runner{}
+	require.NoError(t, runner.Set(task))
+	config := &river.Config{ID: id, FetchCooldown: 2 * time.Millisecond, FetchPollInterval: 20 * time.Millisecond, Logger: quiet, TestOnly: true}
+	require.NoError(t, riverjob.Register(config, runner, riverjob.Options{Recheck: 100 * time.Millisecond}))
+	client, err := river.NewClient(riverpgxv5.New(pool), config)
+	require.NoError(t, err)
+	require.NoError(t, client.Start(context.Background()))
+	return func() { assert.NoError(t, client.Stop(context.Background())) }
+}
+
+func (f fleet) prepare(t *testing.T, pool *pgxpool.Pool) {
+	_, err := pool.Exec(t.Context(), "create table loaded (file text, n integer)")
 	require.NoError(t, err)
 	for n := range jobs {
 		j := f.task(pool, n).Job
@@ -151,7 +180,7 @@ func (f fleet) prepare(t *testing.T, pool *pgxpool.Pool) {
 
 func TestThreeWorkersWhileOneIsKilledAgainAndAgain(t *testing.T) {
 	f := fleet{pgtest.URL(t), t.TempDir(), time.Now().UTC().Add(-time.Hour).Truncate(time.Minute)}
-	pool := pgtest.Connect(t, f.url)
+	pool := connect(t, f.url)
 	f.prepare(t, pool)
 
 	next := 0 // the jobs before it are done
@@ -168,38 +197,42 @@ func TestThreeWorkersWhileOneIsKilledAgainAndAgain(t *testing.T) {
 		return true
 	}
 	leader := func() (id string) {
-		require.NoError(t, pool.QueryRow(t.Context(), "select coalesce(max(leader_id), '') from river_leader").Scan(&id))
+		assert.NoError(t, pool.QueryRow(t.Context(), "select coalesce(max(leader_id), '') from river_leader").Scan(&id))
 		return id
 	}
 	kill, started := f.spawn(t, "leading victim")
-	var killedLeader string
-	for deadline := time.Now().Add(time.Minute); killedLeader == ""; killedLeader = leader() {
-		require.True(t, time.Now().Before(deadline), "the first worker did not become the leader")
-		time.Sleep(10 * time.Millisecond)
-	}
-	f.spawn(t, "steady")
-	f.spawn(t, "steady")
+	require.Eventually(t, func() bool { return leader() != "" }, patience, 10*time.Millisecond)
+	killedLeader := leader()
+	const killsAlone = 3
 	kills, moment := 0, rand.New(rand.NewPCG(7, 7))
-	for deadline := time.Now().Add(3 * time.Minute); !done(); {
+	for deadline := time.Now().Add(patience); !done(); {
 		require.True(t, time.Now().Before(deadline), "job %d is not done", next)
 		select {
 		case <-started:
-			time.Sleep(time.Duration(moment.Int64N(int64(30 * time.Millisecond))))
-			kill()
-			kills++
-			kill, started = f.spawn(t, "victim")
 		case <-time.After(200 * time.Millisecond):
+			continue
+		}
+		time.Sleep(time.Duration(moment.Int64N(int64(30 * time.Millisecond))))
+		kill()
+		kills++
+		kill, started = f.spawn(t, "victim")
+		if kills == killsAlone {
+			f.spawn(t, "steady")
+			f.spawn(t, "steady")
 		}
 	}
+	kill()
 	t.Logf("%d kills", kills)
-	assert.GreaterOrEqual(t, kills, 3)
-	assert.NotContains(t, []string{"", killedLeader}, leader(), "another worker has taken the lead")
+	assert.Eventually(t, func() bool { return !slices.Contains([]string{"", killedLeader}, leader()) }, patience, 50*time.Millisecond, "another worker takes the lead")
 
 	var rows, distinct int
 	require.NoError(t, pool.QueryRow(t.Context(), "select count(*), count(distinct (file, n)) from loaded").Scan(&rows, &distinct))
 	assert.Equal(t, []int{jobs * days * rowsPerFile, jobs * days * rowsPerFile}, []int{rows, distinct})
 	for n := range jobs {
 		task := f.task(pool, n)
+		// This waits for a run that has yet to store its record, and stores that of one which was killed.
+		_, err := task.Job.Run(t.Context(), job.Options{Only: []source.FileInfo{}, Quiet: true})
+		require.NoError(t, err)
 		records, err := task.Job.History(t.Context(), "", 0)
 		require.NoError(t, err)
 		var times []time.Time

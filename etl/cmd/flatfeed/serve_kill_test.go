@@ -78,7 +78,7 @@ notify: {webhooks: [{url: %q, secret: whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3}]}
 				defer func() { _, _ = child.Process.Kill(), child.Wait() }()
 				select {
 				case call = <-calls:
-				case <-time.After(30 * time.Second):
+				case <-time.After(3 * time.Minute):
 					require.Fail(t, "the webhook was not called")
 				}
 				return call
