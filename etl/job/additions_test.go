@@ -51,11 +51,13 @@ func TestWithNoLedgerARejectFileIsAddedOnce(t *testing.T) {
 	}
 }
 
-func TestWithNoLedgerAFileIsStillHeldToTheLast(t *testing.T) {
+func TestWithNoLedgerAFileIsStillComparedWithTheLast(t *testing.T) {
 	r, rows := intoFolder(t)
 	r.Tables["t"] = job.Table{Columns: []etl.Column{{Name: "n"}, {Name: "price"}}}
 	r.feed("d_20240101.csv", "n,price\n1,20\n", job.Success, day(1))
 	assert.Equal(t, "accept_header", r.feed("d_20240102.csv", "n\n1\n", job.Failed, day(2)).Setting)
 	assert.Equal(t, []string{"1,20"}, rows())
-	r.feed("d_20240102.csv", "n,price\n1,2", job.Success, day(2)) // only a ledger knows how the last file ended
+	assert.Equal(t, "force", r.feed("d_20240102.csv", "n,price\n1,2", job.Failed, day(2)).Setting)
+	assert.Equal(t, []string{"1,20"}, rows())
+	r.feed("d_20240102.csv", "n,price\n1,25\n", job.Success, day(2))
 }

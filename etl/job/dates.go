@@ -190,7 +190,7 @@ func (r *dateRunner) release(o *outcome) {
 		delete(r.contents, o.task.Info.Name)
 	}
 	for _, load := range o.task.Feed.Loads {
-		r.loader.ledger.Done(o.task.Subject(load), content.Digest())
+		r.loader.ledger.Done(o.task.Subject(load))
 	}
 }
 

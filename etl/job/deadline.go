@@ -13,6 +13,8 @@ import (
 	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
 )
 
+const deadlineLayout = "2006-01-02 15:04"
+
 // CheckDeadline reports a delivery that has not come in time. It loads nothing.
 //
 // A job with required dated files has met the deadline if those of the deadline's date have loaded.
@@ -35,6 +37,18 @@ func (j Job) CheckDeadline(ctx context.Context, previous, deadline time.Time) (R
 		return Record{}, nil
 	}
 	return record, err
+}
+
+// ReportUnchecked tells the job's observer, with a [Failed] record, that a deadline has passed and cannot be checked.
+// The record is not stored, since the cause may be the destination, and [Job.CheckDeadline] is still to be called.
+func (j Job) ReportUnchecked(ctx context.Context, deadline time.Time, cause error) {
+	local := deadline.In(j.zone())
+	recorder := newRecorder(&j, Record{Date: pattern.FormatDay(pattern.DayOf(local)), Deadline: deadline.UTC()})
+	ctx = recorder.startTrace(ctx)
+	defer recorder.endTrace(ctx)
+	err := fmt.Errorf("the deadline of %s has passed, and no delivery is known to have met it: %w", local.Format(deadlineLayout), cause)
+	recorder.finish(ctx, during(etl.Write, err))
+	_, _ = recorder.conclude(ctx) // the error is the cause
 }
 
 // LastDeadline returns the latest deadline that has been dealt with, or the zero time.
@@ -69,7 +83,7 @@ func (x *execution) checkDeadline(ctx context.Context, previous time.Time) error
 		file := newFileRecord(task)
 		file.Optional = task.Feed.Optional && !allOptional
 		file.miss(fmt.Errorf("the deadline of %s has passed, and %w: %w",
-			x.deadline.In(x.job.zone()).Format("2006-01-02 15:04"), ErrMissing, cmp.Or(unlisted, x.job.absence(task))))
+			x.deadline.In(x.job.zone()).Format(deadlineLayout), ErrMissing, cmp.Or(unlisted, x.job.absence(task))))
 		x.recorder.add(*file)
 	}
 	return nil

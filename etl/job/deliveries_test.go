@@ -95,6 +95,22 @@ func TestARangeOfDatesStopsAtTheFirstThatFails(t *testing.T) {
 	assert.Equal(t, []string{"2024-01-01 SUCCESS false", "2024-01-02 SUCCESS false", "2024-01-03 FAILED true"}, got)
 }
 
+func TestEachDateOfADryRunSeesThoseBeforeIt(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d *database) {
+		r := d.rig(t, upsert("d_$yyyyMMdd.csv"))
+		r.put("d_20240101.csv", head+"1,Ada,36\n")
+		r.put("d_20240102.csv", head+"1,Ada,37\n")
+		var got []etl.Counters
+		for record, err := range r.RunDates(t.Context(), job.Options{DryRun: true}, day(1).Date, day(2).Date) {
+			require.NoError(t, err)
+			got = append(got, record.Total())
+		}
+		assert.Equal(t, []etl.Counters{{Read: 1, Created: 1}, {Read: 1, Updated: 1}}, got)
+		assert.Zero(t, d.count("people"))
+		r.run(job.Success, day(1))
+	})
+}
+
 func TestADeadlineIsReportedOnce(t *testing.T) {
 	r := newRig(t, upsert("a_$yyyyMMdd.csv"), upsert("b_$yyyyMMdd.csv"))
 	r.After = job.Rename()

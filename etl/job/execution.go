@@ -1,11 +1,9 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -41,7 +39,7 @@ func (e unrecorded) Unwrap() error { return e.err }
 // An error of work fails the execution, unless it is [unrecorded].
 func (x *execution) run(ctx context.Context, access etl.Access, work func(context.Context) error) (Record, error) {
 	scope := spec.SharedScope(x.feeds)
-	conn, err := x.job.open(ctx, scope, access)
+	conn, err := open(ctx, x.job.Destination, x.job.Name, scope, access)
 	if errors.Is(err, ErrBusy) || (err != nil && !x.deadline.IsZero()) {
 		return Record{}, err
 	}
@@ -63,12 +61,12 @@ func (x *execution) run(ctx context.Context, access etl.Access, work func(contex
 }
 
 // open takes the lock of one scope, if there is a scope and the destination has such locks.
-func (j *Job) open(ctx context.Context, scope string, access etl.Access) (etl.Conn, error) {
+func open(ctx context.Context, destination etl.Destination, job, scope string, access etl.Access) (etl.Conn, error) {
 	// A wrapper's own Open is not passed over, since it may do more than what it wraps.
-	if opener, ok := j.Destination.(etl.ScopeOpener); ok && scope != "" {
-		return opener.OpenScope(ctx, j.Name, scope, access)
+	if opener, ok := destination.(etl.ScopeOpener); ok && scope != "" {
+		return opener.OpenScope(ctx, job, scope, access)
 	}
-	return j.Destination.Open(ctx, j.Name, access)
+	return destination.Open(ctx, job, access)
 }
 
 func (j *Job) newLedger(conn etl.Conn) *ledger.Ledger {
@@ -108,8 +106,7 @@ func (x *execution) runOn(ctx context.Context, conn etl.Conn, access etl.Access,
 func (x *execution) finishKilled(ctx context.Context) error {
 	id, err := x.job.finishKilled(ctx, x.conn, spec.SharedScope(x.feeds))
 	if id != "" {
-		x.recorder.record.Interrupted = id
-		x.recorder.log(ctx, slog.LevelWarn, "an earlier execution was interrupted", "", "interrupted", id)
+		x.recorder.noteInterrupted(ctx, id)
 	}
 	return during(etl.Write, err)
 }
@@ -134,10 +131,20 @@ func (x *execution) admit(ctx context.Context) error {
 	}
 	// A process may have been killed between storing its record and noting its time.
 	newest, err := readHistory(ctx, history, "", 1)
-	if len(newest) > 0 && (newest[0].Deadline.Equal(x.deadline) && newest[0].ScheduledAt.Equal(x.options.Scheduled)) && (newest[0].Status != Failed || key == deadlineKey) {
-		return cmp.Or[error](writeTime(ctx, x.conn, key, at), unrecorded{ErrAlreadyRun})
+	if len(newest) == 0 || !x.isSettledBy(newest[0]) {
+		return err
 	}
-	return err
+	if err := writeTime(ctx, x.conn, key, at); err != nil {
+		return err
+	}
+	return unrecorded{ErrAlreadyRun}
+}
+
+// isSettledBy reports whether a stored record has dealt with the execution's deadline or scheduled time.
+// A scheduled run that failed may have been cancelled, and is made again.
+func (x *execution) isSettledBy(record Record) bool {
+	sameTime := record.Deadline.Equal(x.deadline) && record.ScheduledAt.Equal(x.options.Scheduled)
+	return sameTime && (record.Status != Failed || !x.deadline.IsZero())
 }
 
 func (x *execution) newLoader() *loader {

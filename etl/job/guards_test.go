@@ -3,6 +3,7 @@ package job_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
@@ -118,6 +119,24 @@ func TestACopyUnderAnotherNameIsNotAppended(t *testing.T) {
 	assert.Contains(t, record.Error, "loaded as o_b.csv")
 	assert.Len(t, r.rows("log"), 1)
 	assert.Len(t, r.rows("files"), 2)
+}
+
+func TestACopyIsFoundAmongManyFiles(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d *database) {
+		r := d.rig(t, job.File{Glob: "*.csv", Loads: into("log", etl.Append)})
+		r.feed("a.csv", "n\nearlier\n", job.Success)
+		const files = 30
+		for n := range files {
+			r.put(fmt.Sprintf("b%02d.csv", n), fmt.Sprintf("n\nrow %d\n", n))
+		}
+		r.put("c1.csv", "n\nearlier\n")
+		r.put("c2.csv", "n\nrow 1\n")
+		record := r.feed("c3.csv", "n\nrow 29\n", job.Failed)
+		for i, first := range []string{"a.csv", "b01.csv", "b29.csv"} {
+			assert.Contains(t, record.Files[1+files+i].Error, "loaded as "+first)
+		}
+		assert.Equal(t, 1+files, d.count("log"))
+	})
 }
 
 func TestAnOldCatchUpFileDoesNotGoOverANewerDay(t *testing.T) {

@@ -83,7 +83,7 @@ func (j Job) Unfinished(ctx context.Context) ([]Record, error) {
 
 // finishIfKilled is finishKilled for a caller that does not hold the lock.
 func (j *Job) finishIfKilled(ctx context.Context, scope string) error {
-	conn, err := j.open(ctx, scope, etl.NoWait)
+	conn, err := open(ctx, j.Destination, j.Name, scope, etl.NoWait)
 	if err != nil {
 		return err
 	}
@@ -92,7 +92,7 @@ func (j *Job) finishIfKilled(ctx context.Context, scope string) error {
 	return err
 }
 
-// finishKilled stores the record of an execution that left word that it was running, and no longer holds the lock.
+// finishKilled stores the record of an execution that is noted as running, and no longer holds the lock.
 // It returns the record's ID, or "" if it has stored none.
 func (j *Job) finishKilled(ctx context.Context, conn etl.Conn, scope string) (id string, err error) {
 	var note runningNote

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -61,6 +62,7 @@ func (j Job) PushFrom(ctx context.Context, table string, rows *io.SectionReader,
 		return Record{}, err
 	}
 	p := &pusher{execution: x, load: loads[first], pipeline: pipeline, rows: rows}
+	p.pipeline.BeforeCommit = p.beforeCommit
 	if key == "" {
 		return x.run(ctx, etl.Shared, p.push)
 	}
@@ -74,8 +76,12 @@ type pusher struct {
 	load      *spec.Load
 	pipeline  etl.Pipeline
 	rows      *io.SectionReader
-	// key is the ledger's for the idempotency key, if there is one.
-	key string
+	// key is the ledger's for the idempotency key, and digest that of the rows. Both are "" if there is no such key.
+	key, digest string
+
+	// record is the execution's as it is about to commit, and recordStored says that it commits with the rows.
+	record       Record
+	recordStored bool
 }
 
 // push loads rows that have no idempotency key.
@@ -87,7 +93,11 @@ func (p *pusher) push(ctx context.Context) error {
 	output.Files.Store = struct{ reject.Store }{output.Files.Store}
 	p.pipeline.Origin = rejects.NewOrigin(p.load.Feed, x.today, x.recorder.id())
 	result, err := p.run(ctx, output, x.conn.Table(p.pipeline.Table))
-	x.recorder.add(p.fileRecord(ctx, result, err))
+	if err != nil {
+		x.recorder.add(p.fileRecord(ctx, result, err))
+	} else {
+		x.recorder.replace(ctx, p.record, p.recordStored)
+	}
 	return nil
 }
 
@@ -101,28 +111,50 @@ func (p *pusher) pushOnce(ctx context.Context) error {
 	if _, err := io.CopyN(hash, io.NewSectionReader(p.rows, 0, p.rows.Size()), p.rows.Size()); err != nil {
 		return err
 	}
-	digest := fmt.Sprintf("%x", hash.Sum(nil))
+	p.digest = hex.EncodeToString(hash.Sum(nil))
 	table := p.pipeline.Table
-	var entry pushEntry
-	p.pipeline.BeforeCommit = func(ctx context.Context, tx etl.Tx, result etl.Result) error {
-		entry = pushEntry{digest, x.recorder.finishedWith(p.fileRecord(ctx, result, nil))}
-		return ledger.Update{ledger.NewEntry(p.key, entry)}.Write(ctx, tx)
-	}
-	output := x.rejects.Output("pushed", table, func() string { return rejects.ID(table, p.key, digest) })
-	p.pipeline.Origin = rejects.NewOrigin(p.load.Feed, x.today, p.key, digest)
+	output := x.rejects.Output("pushed", table, func() string { return rejects.ID(table, p.key, p.digest) })
+	p.pipeline.Origin = rejects.NewOrigin(p.load.Feed, x.today, p.key, p.digest)
 	result, err := p.run(ctx, output, claimingSink{x.conn.Table(table), p.key})
-	if err != nil {
-		// Whatever stopped this attempt, an earlier one may have committed, or this one before the link broke.
-		entry = pushEntry{}
-		x.ledger.Read(ctx, table, p.key, &entry)
+	if err == nil {
+		x.recorder.replace(ctx, p.record, p.recordStored)
+		return nil
 	}
+	// Whatever stopped this attempt, an earlier one may have committed, or this one before the link broke.
+	var entry pushEntry
+	x.ledger.Read(ctx, table, p.key, &entry)
 	switch entry.Digest {
 	case "":
 		x.recorder.add(p.fileRecord(ctx, result, err))
-	case digest:
-		x.recorder.replace(ctx, entry.Record)
+	case p.digest:
+		x.recorder.replace(ctx, entry.Record, false)
 	default:
 		return unrecorded{ErrKeyReused}
+	}
+	return nil
+}
+
+// A loadHistory is an [etl.History] whose writes, and those of the job's state, are part of the load that is open, as a database's are.
+type loadHistory interface{ WritesWithinLoad() }
+
+// beforeCommit adds to the rows' transaction the idempotency key and, where it can, the record. A process that is killed then loses neither.
+func (p *pusher) beforeCommit(ctx context.Context, tx etl.Tx, result etl.Result) error {
+	x := p.execution
+	result.Duration = time.Since(x.recorder.startedAt())
+	p.record = x.recorder.finishedWith(p.fileRecord(ctx, result, nil))
+	if p.key != "" {
+		update := ledger.Update{ledger.NewEntry(p.key, pushEntry{p.digest, p.record})}
+		if err := update.Write(ctx, tx); err != nil {
+			return err
+		}
+	}
+	history, _ := etl.As[etl.History](x.conn)
+	_, p.recordStored = history.(loadHistory)
+	if !p.recordStored {
+		return nil
+	}
+	if err := x.job.storeRecord(ctx, x.conn, p.record); err != nil {
+		return fmt.Errorf("storing the record: %w", err)
 	}
 	return nil
 }

@@ -43,7 +43,7 @@ type Record struct {
 	// Failure is that of the execution itself, or else of its first failed file.
 	Failure
 	Files []FileRecord `json:"files"`
-	// Waiting has a sentence for each of the first 20 new files that were passed over for want of a marker.
+	// Waiting has a sentence for each of the first 20 new files that were passed over for want of a marker, unless that made them missing.
 	Waiting []string `json:"waiting,omitempty"`
 	// Interrupted is the ID of an earlier execution that this one found killed, and stored a record for.
 	Interrupted string `json:"interrupted,omitempty"`

@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/etl/job/internal/plan"
 	"github.com/flatfeed/flatfeed/etl/job/internal/redact"
 )
 
@@ -28,6 +29,8 @@ type recorder struct {
 	announced bool
 	// replayed says that the record is that of an earlier push.
 	replayed bool
+	// stored says that the record has committed with its rows.
+	stored bool
 	// running is what the state has until the record is stored, once notedRunning is set.
 	running      runningNote
 	notedRunning bool
@@ -102,7 +105,7 @@ func (r *recorder) endLoad(ctx context.Context, result etl.Result, err error) {
 	}
 }
 
-// noteRunning leaves word, once, that the execution is about to load, so that it gets a record even if the process is killed.
+// noteRunning writes to the job's state, once, that the execution is about to load, so that it gets a record even if the process is killed.
 func (r *recorder) noteRunning(ctx context.Context, conn etl.Conn) error {
 	if r.notedRunning || r.record.DryRun {
 		return nil
@@ -113,6 +116,18 @@ func (r *recorder) noteRunning(ctx context.Context, conn etl.Conn) error {
 	r.notedRunning = true
 	return nil
 }
+
+// noteInterrupted names the killed execution whose record this one has stored.
+func (r *recorder) noteInterrupted(ctx context.Context, id string) {
+	r.record.Interrupted = id
+	r.log(ctx, slog.LevelWarn, "an earlier execution was interrupted", "", "interrupted", id)
+}
+
+// noteWaiting lists the files that wait for a marker.
+func (r *recorder) noteWaiting(reasons []string) { r.record.Waiting = reasons }
+
+// expect tells the recorder which tables the execution may write to.
+func (r *recorder) expect(dates []plan.Date) { r.running.expect(r.job, dates) }
 
 func (r *recorder) id() string { return r.record.ID }
 
@@ -159,7 +174,8 @@ func (r *recorder) finishedWith(file FileRecord) Record {
 }
 
 // replace takes a finished record in place of the execution's own. Only its own is told to anyone.
-func (r *recorder) replace(ctx context.Context, record Record) {
+func (r *recorder) replace(ctx context.Context, record Record, stored bool) {
+	r.stored = stored
 	r.replayed = record.ID != r.record.ID
 	if !r.replayed {
 		r.announce(ctx)
@@ -186,7 +202,7 @@ func (r *recorder) finish(ctx context.Context, err error) {
 
 // store adds the record to the history. The loads have committed, so a failure here is only a warning.
 func (r *recorder) store(ctx context.Context, conn etl.Conn) {
-	if r.record.DryRun {
+	if r.record.DryRun || r.stored {
 		return
 	}
 	cancelled := ctx.Err() != nil

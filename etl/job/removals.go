@@ -10,7 +10,7 @@ import (
 
 // A removal is what an [etl.Sync] of an atomic job has yet to remove, and from where.
 type removal struct {
-	etl.Removal
+	rows etl.Removal
 	from rowSet
 }
 
@@ -38,7 +38,7 @@ func (l *loader) applyRemovalsBefore(ctx context.Context, next rowSet) error {
 	for i := len(removals) - 1; first >= 0 && i >= first; i-- {
 		if r := l.pending.removals[i]; r.from.sharesScope(next) {
 			l.pending.removals = slices.Delete(l.pending.removals, i, i+1)
-			if err := r.Apply(ctx); err != nil {
+			if err := r.rows.Apply(ctx); err != nil {
 				return during(etl.Write, fmt.Errorf("removing the rows that an earlier file of this date lacks: %w", err))
 			}
 		}
@@ -50,7 +50,7 @@ func (l *loader) applyRemovalsBefore(ctx context.Context, next rowSet) error {
 func (l *loader) applyRemovals(ctx context.Context) error {
 	for _, removal := range slices.Backward(l.pending.removals) {
 		if l.pending.failure == nil {
-			l.halt("removing rows", during(etl.Write, removal.Apply(ctx)))
+			l.halt("removing rows", during(etl.Write, removal.rows.Apply(ctx)))
 		}
 	}
 	return l.pending.failure

@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 	"errors"
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -42,23 +41,6 @@ func (j Job) Run(ctx context.Context, options Options) (Record, error) {
 	}
 	x := &execution{job: &j, options: options, feeds: feeds, today: options.runDate(j.zone())}
 	return x.run(ctx, options.access(), x.loadLocation)
-}
-
-// RunDates makes one execution for each date from first to last, as their own zones have them, and
-// gives what [Job.Run] returns for each. It stops after the first error.
-func (j Job) RunDates(ctx context.Context, options Options, first, last time.Time) iter.Seq2[Record, error] {
-	return func(yield func(Record, error) bool) {
-		options := options
-		if options.Input != nil || pattern.DayOf(last).Before(pattern.DayOf(first)) {
-			yield(Record{}, mistake("date", errors.New("a range of dates starts with the earlier one, and is for the job's own files")))
-			return
-		}
-		for options.Date = pattern.DayOf(first); !options.Date.After(pattern.DayOf(last)); options.Date = options.Date.AddDate(0, 0, 1) {
-			if record, err := j.Run(ctx, options); !yield(record, err) || err != nil {
-				return
-			}
-		}
-	}
 }
 
 // laidOver returns a new map with the entries of both.
@@ -123,11 +105,15 @@ func (x *execution) loadLocation(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	x.recorder.record.Waiting = planner.Waiting(ctx)
 	dates, err := planner.Plan(ctx, x.options.request())
 	if err != nil {
 		return err
 	}
+	waiting, err := planner.Waiting(ctx, dates)
+	if err != nil {
+		return err
+	}
+	x.recorder.noteWaiting(waiting)
 	return x.loadDates(ctx, dates, map[string]*fetch.Content{}, planner.Found.Uses())
 }
 
@@ -155,7 +141,7 @@ func (x *execution) loadDates(ctx context.Context, dates []plan.Date, contents m
 			return unrecorded{mistake("atomic", errors.New("the destination cannot commit several loads as one"))}
 		}
 	}
-	x.recorder.running.expect(x.job, dates)
+	x.recorder.expect(dates)
 	// Recipients who have heard of the start must hear of the end. And what an atomic job wrote within its transaction could be undone.
 	if x.job.Atomic || (x.job.Recipients != nil && !x.options.Quiet) {
 		if err := x.recorder.noteRunning(ctx, x.conn); err != nil {

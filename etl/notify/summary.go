@@ -71,13 +71,11 @@ func newSummary(record job.Record, settings Settings) summary {
 	return s
 }
 
-// sayWaiting tells of the files that wait for a marker, unless the record has failed for one of them.
+// sayWaiting tells of the files that wait for a marker.
 func (s *summary) sayWaiting(record job.Record) {
 	for _, reason := range record.Waiting[:min(len(record.Waiting), maxReasons)] {
-		if !strings.HasSuffix(record.Error, reason) {
-			s.say("Not loaded yet: " + line(reason, maxError))
-			s.do("A file loads once its marker has come. If that is overdue, ask the sender for it.", "")
-		}
+		s.say("Not loaded yet: " + line(reason, maxError))
+		s.do("A file loads once its marker has come. If that is overdue, ask the sender for it.", "")
 	}
 }
 

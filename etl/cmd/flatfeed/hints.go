@@ -13,9 +13,6 @@ import (
 // errors name settings and never flags, so the command adds those to what it prints.
 type flagFinder func(setting string) string
 
-// hintStart stands between an error and its flag.
-const hintStart = " (use "
-
 // hintError adds to an error the flag that would mend it.
 func (find flagFinder) hintError(err error) error {
 	var setting string
@@ -25,7 +22,7 @@ func (find flagFinder) hintError(err error) error {
 	if setting == "" || find(setting) == "" {
 		return err
 	}
-	return fmt.Errorf("%w%s%s)", err, hintStart, find(setting))
+	return fmt.Errorf("%w (use %s)", err, find(setting))
 }
 
 // flag returns the flag that would mend a failure, with its value if that is known.
@@ -44,7 +41,7 @@ func (find flagFinder) flag(failure job.Failure, date string) string {
 func (find flagFinder) hintRecord(record job.Record) job.Record {
 	hint := func(failure *job.Failure, date string) {
 		if flag := find.flag(*failure, date); flag != "" {
-			failure.Error += hintStart + flag + ")"
+			failure.Error += " (use " + flag + ")"
 		}
 	}
 	hint(&record.Failure, "")

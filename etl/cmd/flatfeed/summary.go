@@ -56,9 +56,7 @@ func (s *summary) print(record job.Record) {
 	}
 	s.failure("", record.Failure)
 	for _, waiting := range record.Waiting {
-		if !strings.Contains(record.Error, waiting) {
-			s.prose("", "Not loaded yet: "+waiting)
-		}
+		s.prose("", "Not loaded yet: "+waiting)
 	}
 	if record.Interrupted != "" {
 		s.line("An earlier execution was interrupted, and may have loaded files. Its id, for flatfeed history, is %s.", record.Interrupted)
@@ -119,9 +117,8 @@ func (s *summary) file(file job.FileRecord, dryRun bool) {
 }
 
 func (s *summary) failure(indent string, failure job.Failure) {
-	cause, _, _ := strings.Cut(failure.Error, hintStart)
-	if cause != "" && !slices.ContainsFunc(s.said, func(said string) bool { return strings.HasSuffix(cause, said) }) {
-		s.said = append(s.said, cause)
+	if failure.Error != "" && !slices.Contains(s.said, failure.Error) {
+		s.said = append(s.said, failure.Error)
 		s.prose(indent, failure.Error)
 	}
 }
@@ -133,8 +130,7 @@ func (s *summary) load(load job.LoadRecord, dryRun bool) {
 		s.line("%s%s", indent, load.Counters())
 	}
 	if load.Error != "" {
-		cause, _, _ := strings.Cut(load.Error, hintStart)
-		s.said = append(s.said, cause)
+		s.said = append(s.said, load.Error)
 		if s.interrupted && errors.Is(load.Err, context.Canceled) {
 			load.Error = "interrupted after " + count(load.Read, "row")
 		}

@@ -196,7 +196,7 @@ func (s Subject) loadKey(job string) string {
 	return s.seriesKey("load", job, s.Load.Feed.Pattern(), s.Load.Feed.PartOn(time.Time{}))
 }
 
-// shapeKey goes by the load as it is written, so that this period's file is held to the last one's.
+// shapeKey goes by the load as it is written, with no variable filled in, so that this period's file is compared with the last one's.
 func (l *Ledger) shapeKey(kind string, s Subject) string {
 	f := s.Load.Feed
 	if l.AdHoc {
@@ -210,7 +210,7 @@ func (s Subject) clearedKey() string { return s.key("cleared") }
 func (s Subject) sourceKey() string { return s.key("source", s.Name) }
 
 func (s Subject) contentKey(job, digest string) string {
-	return s.key("content", job, digest, s.Load.Feed.Written.Path(), s.Load.Feed.Values.Item, s.Load.Feed.PartOn(s.Day), strconv.Itoa(s.Load.Repeat))
+	return s.key(contentKind, job, digest, s.Load.Feed.Written.Path(), s.Load.Feed.Values.Item, s.Load.Feed.PartOn(s.Day), strconv.Itoa(s.Load.Repeat))
 }
 
 // originKey goes by the file's name for a reject file that does not say which load wrote it.

@@ -43,6 +43,8 @@ type Ledger struct {
 	replaced map[string]time.Time
 	// forgotten has each load's [Entries.Forgotten].
 	forgotten map[*spec.Load]string
+	// contents goes by table.
+	contents map[string]contents
 }
 
 // New returns the ledger of a job.
@@ -63,6 +65,7 @@ func New(job string, conn etl.Conn) *Ledger {
 		newest:    map[*spec.Load]time.Time{},
 		replaced:  map[string]time.Time{},
 		forgotten: map[*spec.Load]string{},
+		contents:  map[string]contents{},
 	}
 }
 
@@ -106,13 +109,9 @@ func (l *Ledger) ownKeys(s Subject) []string {
 	return []string{s.fileKey(l.job)}
 }
 
-// Done frees the memory of the entries that are about one file alone, whose digest may be "". They can still be read.
-func (l *Ledger) Done(s Subject, digest string) {
-	keys := l.ownKeys(s)
-	if digest != "" {
-		keys = append(keys, s.contentKey(l.job, digest))
-	}
-	for _, key := range keys {
+// Done frees the memory of the entries that are about one file alone. They can still be read.
+func (l *Ledger) Done(s Subject) {
+	for _, key := range l.ownKeys(s) {
 		delete(l.cache, [2]string{s.Table(), key})
 	}
 }
@@ -192,8 +191,8 @@ func (l *Ledger) loadEntries(ctx context.Context, s Subject) Entries {
 	}
 	table := s.Table()
 	l.Read(ctx, table, s.loadKey(l.job), &known.Load)
-	l.readHeader(ctx, s, &known.Header)
-	l.Read(ctx, table, l.shapeKey("ending", s), &known.LineEnd)
+	l.readShape(ctx, "header", s, &known.Header)
+	l.readShape(ctx, "ending", s, &known.LineEnd)
 	l.Read(ctx, table, s.clearedKey(), &known.LastCleared)
 	if s.Load.ClearedBy != nil {
 		l.Read(ctx, table, s.key("clearing", l.job), &known.Clearing)
@@ -209,9 +208,9 @@ func (l *Ledger) loadEntries(ctx context.Context, s Subject) Entries {
 	return known
 }
 
-// readHeader reads the header that a file is held to. With no ledger, the job's state has it.
-func (l *Ledger) readHeader(ctx context.Context, s Subject, value *HeaderEntry) {
-	key := l.shapeKey("header", s)
+// readShape reads the header or the ending of the last file. With no ledger, the job's state has it.
+func (l *Ledger) readShape(ctx context.Context, kind string, s Subject, value any) {
+	key := l.shapeKey(kind, s)
 	if l.Kept() {
 		l.Read(ctx, s.Table(), key, value)
 	} else {
@@ -222,19 +221,6 @@ func (l *Ledger) readHeader(ctx context.Context, s Subject, value *HeaderEntry) 
 func (l *Ledger) file(ctx context.Context, s Subject) (entry *FileEntry) {
 	l.Read(ctx, s.Table(), s.fileKey(l.job), &entry)
 	return entry
-}
-
-// NameOf returns the name under which a keyless append has had a content, or "".
-func (l *Ledger) NameOf(ctx context.Context, s Subject, digest string) (name string) {
-	if !l.Kept() {
-		return ""
-	}
-	// This key could not be foreseen, and is no reason to read ahead.
-	key := s.contentKey(l.job, digest)
-	values, err := l.stored.ReadLedger(ctx, s.Table(), []string{key})
-	l.fail("the ledger", err)
-	l.decode(key, values[key], &name)
-	return name
 }
 
 // Origin returns what is known of the rejects in a reject file.
@@ -248,6 +234,7 @@ func (l *Ledger) Origin(ctx context.Context, s Subject, origin string) *OriginEn
 func (l *Ledger) Reset() {
 	clear(l.cache)
 	clear(l.decoded)
+	clear(l.contents)
 }
 
 // Had reports whether each of a feed's loads has had a file of this name.

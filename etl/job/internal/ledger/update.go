@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -71,13 +72,17 @@ func (l *Ledger) Update(loaded Loaded) Update {
 	return slices.Concat(update, l.shapeEntries(loaded), l.rowEntries(loaded))
 }
 
-// shapeEntries keep what the next file is held to, where it has changed.
+// shapeEntries keep the header and the ending with which the next file is compared, where they have changed.
 func (l *Ledger) shapeEntries(loaded Loaded) (update Update) {
 	if header, has := HeaderOf(loaded.Load, loaded.Result); has && !reflect.DeepEqual(header, loaded.Known.Header) {
 		update = append(update, NewEntry(l.shapeKey("header", loaded.Subject), header))
 	}
 	lineEnd := !loaded.Result.Unterminated && loaded.Load.Header.Sheet == ""
-	if l.Kept() && !loaded.Input && !loaded.File.Added && lineEnd != loaded.Known.LineEnd {
+	// RFC 4180 lets the last line end or not. Without a ledger, a file that must follow it is taken at its word.
+	if !l.Kept() && loaded.Subject.Load.Feed.Settings.Dialect.Strict {
+		lineEnd = false
+	}
+	if !loaded.Input && !loaded.File.Added && lineEnd != loaded.Known.LineEnd {
 		update = append(update, NewEntry(l.shapeKey("ending", loaded.Subject), lineEnd))
 	}
 	return update
@@ -114,7 +119,7 @@ func (l *Ledger) rowEntries(loaded Loaded) (update Update) {
 
 func (l Loaded) replaces() bool { return l.Load.Clear == etl.ClearTable || l.Load.Sync }
 
-// HeaderOf returns a file's header, and whether the file names its columns in a way that another can be held to.
+// HeaderOf returns a file's header, and whether the file names its columns in a way that another can be compared with.
 // Objects have no header, so the columns that they fill are known only with the result.
 func HeaderOf(load *etl.Load, result *etl.Result) (HeaderEntry, bool) {
 	if load.RejectFile || load.Header.Positional || load.Mode == etl.Delete || (load.Header.JSON && (result == nil || result.Read == 0)) {
@@ -140,8 +145,13 @@ func HeaderOf(load *etl.Load, result *etl.Result) (HeaderEntry, bool) {
 // Committed takes note of entries that now last.
 func (l *Ledger) Committed(s Subject, update Update) {
 	clear(l.decoded)
+	table := s.Table()
 	for _, e := range update {
-		l.cache[[2]string{s.Table(), e.Key}] = e.Value
+		if !strings.HasPrefix(e.Key, contentKind) {
+			l.cache[[2]string{table, e.Key}] = e.Value
+		} else if all := l.contents[table].all; all != nil {
+			all[e.Key] = e.Value
+		}
 	}
 }
 
@@ -149,12 +159,13 @@ func (l *Ledger) Committed(s Subject, update Update) {
 func (l *Ledger) Forget(s Subject, update Update) {
 	clear(l.decoded)
 	for _, e := range update {
+		delete(l.contents, s.Table())
 		delete(l.cache, [2]string{s.Table(), e.Key})
 	}
 }
 
-// Note follows a commit to a destination that keeps no ledger. The job's state then keeps the header that the
-// next file is held to, and remembers a catch-up or reject file, which would otherwise pile up
+// Note follows a commit to a destination that keeps no ledger. The job's state then keeps the file's header
+// and ending, and remembers a catch-up or reject file, which would otherwise pile up
 // its rows. A crash between the commit and the note adds those rows once more.
 func (l *Ledger) Note(ctx context.Context, loaded Loaded, dryRun bool) error {
 	s := loaded.Subject

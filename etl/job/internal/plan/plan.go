@@ -183,17 +183,28 @@ func (p *Planner) gap(ctx context.Context, f *spec.Feed, day time.Time) *Task {
 }
 
 // Waiting says, for each of the first few files that are new and lack a marker, what it waits for.
-func (p *Planner) Waiting(ctx context.Context) (reasons []string) {
+// It leaves out those that the plan reports as missing for that reason.
+func (p *Planner) Waiting(ctx context.Context, dates []Date) (reasons []string, err error) {
 	const most = 20
-	p.Ledger.Want(p.Unmarked)
-	for _, f := range p.Feeds {
-		for _, file := range p.Unmarked[f] {
-			if len(reasons) < most && !slices.Contains(reasons, file.Unmarked.Error()) && p.isNew(ctx, file) {
-				reasons = append(reasons, file.Unmarked.Error())
+	said := make(map[string]bool)
+	for _, date := range dates {
+		for _, task := range date.Tasks {
+			if task.Lacking() && task.Why != nil {
+				said[task.Why.Error()] = true
 			}
 		}
 	}
-	return reasons
+	p.Ledger.Want(p.Unmarked)
+	for _, f := range p.Feeds {
+		for _, file := range p.Unmarked[f] {
+			reason := file.Unmarked.Error()
+			if len(reasons) < most && !said[reason] && p.isNew(ctx, file) {
+				said[reason] = true
+				reasons = append(reasons, reason)
+			}
+		}
+	}
+	return reasons, p.Ledger.Err()
 }
 
 // Unloaded returns the tasks of the feeds, among those given, that have loaded no file for a date.
