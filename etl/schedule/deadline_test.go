@@ -106,6 +106,51 @@ func TestADeadlineIsKeptThroughAnOutage(t *testing.T) {
 	})
 }
 
+// deadlineErrors returns the errors of the deadlines that the runners have told of.
+func (w *world) deadlineErrors() (texts []string) {
+	for _, record := range w.told() {
+		if !record.Deadline.IsZero() {
+			texts = append(texts, record.Error)
+		}
+	}
+	return texts
+}
+
+func TestADeadlineIsToldWhileTheDestinationIsDown(t *testing.T) {
+	simulate(t, func(w *world) {
+		w.start(schedule.Plan{Trigger: &schedule.Trigger{}, Deadline: bySix.Deadline})
+		w.pass(time.Hour)
+		w.db.down.Store(true)
+		w.pass(5*time.Hour + 5*time.Minute)
+		assert.Empty(w, w.told(), "a short outage is no news")
+		w.pass(time.Hour)
+		require.Len(w, w.deadlineErrors(), 1)
+		assert.Regexp(w, "deadline of 2000-01-01 06:00 .*not reachable", w.deadlineErrors()[0])
+
+		w.db.down.Store(false)
+		w.pass(2 * time.Minute)
+		assert.Equal(w, []string{"01-01 FAILED"}, w.history())
+	})
+}
+
+func TestADeadlineIsToldWhileAnExecutionHangs(t *testing.T) {
+	for hang, want := range map[time.Duration]int{6 * time.Hour: 0, 9 * time.Hour: 1} {
+		simulate(t, func(w *world) {
+			w.put("t_20000101.csv", "1")
+			w.job = slow(w.job, hang)
+			w.start(bySix)
+			w.pass(8 * time.Hour)
+			require.Len(w, w.deadlineErrors(), want)
+			for _, text := range w.deadlineErrors() {
+				assert.Contains(w, text, "still running")
+			}
+			w.pass(2 * time.Hour)
+			assert.Len(w, w.deadlineErrors(), want)
+			assert.Equal(w, []string{"01-01 SUCCESS"}, w.history())
+		})
+	}
+}
+
 func TestAnInactiveJobHasNoDeadline(t *testing.T) {
 	simulate(t, func(w *world) {
 		runner, stop := w.start(bySix)

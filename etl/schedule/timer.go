@@ -61,6 +61,7 @@ func (t *timer) fire(ctx context.Context, stopped func() bool) error {
 	if err != nil {
 		return err
 	}
+	t.last = last
 	due, next, err := t.times.Due(t.job.Zone, last, time.Now())
 	if err != nil {
 		return err
@@ -124,7 +125,6 @@ func (t *timer) doneUntil(ctx context.Context) (time.Time, error) {
 		if err := t.countFrom(ctx, stored.Since); err != nil {
 			return last, err
 		}
-		t.last = stored.Since
 	}
 	t.started = true
 	return latest(last, stored.Since, t.last), nil

@@ -41,6 +41,7 @@ type worker struct {
 	stepping   sync.Mutex // guards the rest
 	schedule   *timer     // nil with no schedule
 	deadline   *timer     // nil with no deadline
+	watchdog   *watchdog  // nil with no deadline
 	watcher    *watcher   // nil with no trigger and no catch-up files
 	outage     outage
 	nextResend time.Time
@@ -77,6 +78,7 @@ func newWorker(task Task, r *Runner) *worker {
 	}
 	if task.Plan.Deadline != nil {
 		w.deadline = newDeadlineTimer(w.job, task.Plan.Deadline)
+		w.watchdog = newWatchdog(j, task.Plan)
 	}
 	if task.Plan.Trigger != nil || task.catchesUp() {
 		w.watcher = newWatcher(w.job, task.Plan, task.catchesUp(), w.stopped)
@@ -111,6 +113,10 @@ func (w *worker) step(ctx context.Context) (time.Time, error) {
 	nextResend, resendErr := w.resend(ctx)
 	// A deadline that passed while the service was down is reported before a late load can meet it.
 	nextDeadline, deadlineErr := w.checkDeadline(ctx)
+	if w.watchdog != nil {
+		stop := w.watchdog.watch(ctx)
+		defer stop()
+	}
 	if errors.Is(deadlineErr, job.ErrBusy) {
 		return nextDeadline, resendErr
 	}
@@ -135,6 +141,7 @@ func (w *worker) checkDeadline(ctx context.Context) (next time.Time, err error) 
 		return next, nil
 	}
 	err = recovering(func() error { return w.deadline.fire(ctx, w.stopped) })
+	w.watchdog.checked(w.deadline.last)
 	switch {
 	case errors.Is(err, job.ErrBusy):
 		return time.Now().Add(busyPause), err
