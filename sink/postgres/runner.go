@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/flatfeed/flatfeed/sink/internal/cell"
 	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
@@ -45,13 +47,25 @@ func (s *session) Query(ctx context.Context, query string, args ...string) (rows
 }
 
 func (s *session) Run(ctx context.Context, statement sqlsink.Statement) (int64, error) {
-	c := call{sql: statement.SQL, args: payloads(statement.Args)}
+	c := call{sql: statement.SQL, args: payloads(statement.Args), results: resultFormats(statement.Results)}
 	var row []byte
 	c.row = func(values [][]byte) {
 		row = appendCells(row[:0], values)
 		statement.Row(row)
 	}
 	return s.count(ctx, c)
+}
+
+// resultFormats asks for text in the text format. The bytes are the same, and the server takes less time over them.
+func resultFormats(columns []*sqlsink.Column) (formats []int16) {
+	for _, c := range columns {
+		format := int16(pgx.BinaryFormatCode)
+		if codecOf(c).wire == "text" {
+			format = pgx.TextFormatCode
+		}
+		formats = append(formats, format)
+	}
+	return formats
 }
 
 func (s *session) Count(ctx context.Context, query sqlsink.Statement) (n int64, err error) {

@@ -149,6 +149,8 @@ type call struct {
 	sql  string
 	args [][]byte
 	text bool
+	// results, if set, has the format of each result.
+	results []int16
 	// reused says that the statement is worth preparing, and that one plan suits all its arguments.
 	reused bool
 	// row is given each row, which expires when it returns, and done the number of rows that were found or written.
@@ -191,13 +193,17 @@ func (s *session) queue(ctx context.Context, batch *pgconn.Batch, c *call) error
 	if c.text {
 		formats = nil
 	}
+	results := c.results
+	if results == nil {
+		results = formats
+	}
 	if !c.reused || !s.prepares {
-		batch.ExecParams(c.sql, c.args, nil, formats, formats)
+		batch.ExecParams(c.sql, c.args, nil, formats, results)
 		return nil
 	}
 	statement, err := s.conn.Prepare(ctx, c.sql, c.sql)
 	if err == nil {
-		batch.ExecPrepared(statement.Name, c.args, formats, formats)
+		batch.ExecPrepared(statement.Name, c.args, formats, results)
 	} else if classify(err) != sqlsink.Fatal {
 		// No row has been sent, nor any savepoint set, so the error must not be taken for a row's.
 		return errors.New(classified(err).Error())

@@ -152,6 +152,10 @@ func (s *statements) spell(form shape, positions, kept []int, rows int) string {
 		}
 		return "INSERT INTO " + table + s.inserted(set.columns, values) + source("FROM")
 	case etl.Deleted:
+		if key := codecOf(load.Columns[0]); !form.single && load.Keys == 1 && load.Key.IsPlain() && key.fromWire("") == "" {
+			// The server sorts the keys, and walks the index once.
+			return "DELETE FROM " + table + " WHERE " + load.WhereKey([]string{"ANY ($1::" + key.wire + "[])"})
+		}
 		return "DELETE FROM " + table + " AS t" + source("USING") + where
 	case etl.Updated:
 		return "UPDATE " + table + " AS t SET " + s.assignments(positions, kept, values) + source("FROM") + where

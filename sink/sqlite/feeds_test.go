@@ -137,6 +137,31 @@ func TestRandomKeysKeepFileOrder(t *testing.T) {
 	}
 }
 
+// Here it is the snapshot that says which rows are new. A key comes again while its row is held back.
+func TestNewRowsOfALaterExportKeepFileOrder(t *testing.T) {
+	const n = 5000
+	padding := strings.Repeat("x", 1000)
+	later := dbtest.Lines("id,n,padding", n, func(i int) string {
+		id := i*7919%n + 1
+		switch {
+		case i%100 == 5 && i > 1000:
+			return fmt.Sprint(3*n-i+5, ",7,", padding)
+		case i%10 == 0:
+			return fmt.Sprint(3*n-i, ",3,", padding)
+		case i%10 <= 3:
+			return fmt.Sprint(id, ",2,", padding)
+		}
+		return fmt.Sprint(id, ",1,", padding)
+	})
+	db := open(t)
+	db.Exec(t, "create table t (id integer primary key, n integer, padding text)")
+	db.Load(t, etl.Append, dbtest.Lines("id,n,padding", n, func(i int) string { return fmt.Sprint(i, ",1,", padding) }))
+	p := db.Pipeline(etl.Sync, later)
+	p.ChunkSize = 600 << 10
+	require.Equal(t, "created 500; updated 1540; unchanged 2960; removed 540", dbtest.Summary(t, p))
+	require.Equal(t, []string{"1|2960", "2|1500", "3|460", "7|40"}, db.Rows(t, "select n, count(*) from t group by n order by n"))
+}
+
 func TestKeysAreCheckedAgainOnceAnotherProgramHasWritten(t *testing.T) {
 	db := open(t)
 	db.Exec(t, "create table t (at datetime primary key)")

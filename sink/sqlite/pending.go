@@ -21,6 +21,8 @@ const (
 	// pendingBytes and pendingRows bound the rows that are held back.
 	pendingBytes = 40 << 20
 	pendingRows  = 400_000
+	// hintedBytes is in place of pendingBytes beside a snapshot, which takes memory too.
+	hintedBytes = 16 << 20
 	// filterBytes is the size of a filter that errs about once in a thousand at five million keys.
 	filterBytes = 16 << 20
 	// scansPerInsert is how many times the rows that a load has created the table may have, for a pass over its keys to be worth it.
@@ -36,7 +38,7 @@ type pending struct {
 	// memory is outside Go's heap, so that statements can be bound to rows.
 	memory memory.Allocator
 	seed   maphash.Seed
-	// filter is a Bloom filter of the keys of the table and of rows.
+	// filter is a Bloom filter of the keys of the table and of rows. Without one, the snapshot says which rows are new.
 	filter []byte
 	// rows has the cells of the rows, and byKey their position in entries by their key's hash.
 	rows    []byte
@@ -51,14 +53,30 @@ type pendingRow struct {
 	start, end uint32
 }
 
-// note puts a key in the filter. It reports whether that may have been there before.
-func (p *pending) note(key []byte) (hash uint64, seen bool) {
-	hash = maphash.Bytes(p.seed, key)
+func newPending() *pending { return &pending{seed: maphash.MakeSeed(), byKey: make(map[uint64]int32)} }
+
+// allocate makes room for so many bytes of rows.
+func (p *pending) allocate(size int) error {
+	block, err := p.memory.Malloc(size)
+	p.rows = slices.Clip(block)[:0]
+	return err
+}
+
+func (p *pending) close() {
+	if p != nil {
+		_ = p.memory.Close() // it fails only for memory that is not mapped
+	}
+}
+
+func (p *pending) hash(key []byte) uint64 { return maphash.Bytes(p.seed, key) }
+
+// note puts a key's hash in the filter. It reports whether that may have been there before.
+func (p *pending) note(hash uint64) (seen bool) {
 	word := p.filter[(hash>>24)%(filterBytes/8)*8:]
 	old := binary.LittleEndian.Uint64(word)
 	bits := uint64(1)<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63)
 	binary.LittleEndian.PutUint64(word, old|bits)
-	return hash, old&bits == bits
+	return old&bits == bits
 }
 
 // rank orders cells about as SQLite does. Where it does not, rows are only inserted a little more slowly.
@@ -72,11 +90,23 @@ func rank(key cell.Cell) uint64 {
 	return binary.BigEndian.Uint64(start[:])
 }
 
-// considerHolding starts to hold rows back. It is called after a batch of new rows for which many pages had to be read.
-func (w *writer) considerHolding(ctx context.Context) error {
-	if !w.mayHold || w.load.LooksUpOwn || w.streak < 2*w.tooFew {
-		return nil
+// considerHolding starts to hold rows back. It is called after a batch for which many pages had to be read.
+func (w *writer) considerHolding(ctx context.Context, hints []sqlsink.Hint) error {
+	switch {
+	case !w.mayHold || w.load.LooksUpOwn:
+	case slices.Contains(hints, sqlsink.New):
+		if w.pending == nil {
+			w.pending = newPending()
+			return w.pending.allocate(hintedBytes)
+		}
+	case w.streak >= max(w.batch.Len(), 2*w.tooFew):
+		return w.considerFilter(ctx)
 	}
+	return nil
+}
+
+// considerFilter reads the table's keys into a filter, unless they are too many.
+func (w *writer) considerFilter(ctx context.Context) error {
 	w.tooFew = w.streak
 	load := w.load
 	most := w.streak * scansPerInsert
@@ -85,27 +115,36 @@ func (w *writer) considerHolding(ctx context.Context) error {
 	if err != nil || stored == int64(most) {
 		return err
 	}
-	w.mayHold = false
-	p := &pending{seed: maphash.MakeSeed(), byKey: make(map[uint64]int32)}
-	block, err := p.memory.Calloc(filterBytes + pendingBytes)
-	if err != nil {
+	if err := w.Flush(ctx); err != nil {
 		return err
 	}
-	p.filter = block[:filterBytes]
-	p.rows = block[filterBytes:filterBytes]
+	w.mayHold = false
+	w.pending.close()
+	p := newPending()
 	w.pending = p
-	keys := sqlsink.Statement{SQL: "SELECT " + sqlsink.Selected(load.Columns[:load.Keys]) + from, Row: func(key []byte) { p.note(key) }}
+	if p.filter, err = p.memory.Calloc(filterBytes); err != nil {
+		return err
+	}
+	if err := p.allocate(pendingBytes); err != nil {
+		return err
+	}
+	keys := sqlsink.Statement{SQL: "SELECT " + sqlsink.Selected(load.Columns[:load.Keys]) + from, Row: func(key []byte) { p.note(p.hash(key)) }}
 	_, err = w.session.Run(ctx, keys)
 	return err
 }
 
 // hold holds a row back if it is certainly new, and reports whether it did.
 // Otherwise the row is to be written now, and any row of its key is in the table by then.
-func (w *writer) hold(i int) (bool, error) {
+func (w *writer) hold(i int, hint sqlsink.Hint) (bool, error) {
 	p := w.pending
 	cells := w.cells(i)
-	hash, seen := p.note(cells[:cell.Length(cells, w.load.Keys)])
-	if seen {
+	hash := p.hash(cells[:cell.Length(cells, w.load.Keys)])
+	// The hint is certain, since there is no other writer.
+	isNew := hint == sqlsink.New
+	if p.filter != nil {
+		isNew = !p.note(hash)
+	}
+	if !isNew {
 		n, held := p.byKey[hash]
 		if !held {
 			return false, nil
@@ -115,13 +154,13 @@ func (w *writer) hold(i int) (bool, error) {
 		p.entries[n].end = 0
 		return false, err
 	}
-	if w.load.HasKeep() || !w.load.HasRoom(1) || len(cells) > pendingBytes {
+	if w.load.HasKeep() || !w.load.HasRoom(1) || len(cells) > cap(p.rows) {
 		return false, nil
 	}
 	if w.batch.Decide(i, etl.Absent) != etl.Created {
 		return true, nil
 	}
-	if len(p.entries) == pendingRows || len(p.rows)+len(cells) > pendingBytes {
+	if len(p.entries) == pendingRows || len(p.rows)+len(cells) > cap(p.rows) {
 		if err := w.flushPending(); err != nil {
 			return false, err
 		}
@@ -162,6 +201,17 @@ func compareKeys(a, b []byte, keys int) (order int) {
 }
 
 func (w *writer) insertPending(entries []pendingRow) error {
+	for size := w.bulkRows(); len(entries) >= size; entries = entries[size:] {
+		if err := w.prepareBulk(); err != nil {
+			return err
+		}
+		for n, e := range entries[:size] {
+			w.bulk.Bind(1+n*len(w.load.Columns), w.pending.rows[e.start:e.end])
+		}
+		if err := w.bulk.Run(); err != nil {
+			return err
+		}
+	}
 	for _, e := range entries {
 		w.insert.Bind(1, w.pending.rows[e.start:e.end])
 		if err := w.insert.Run(); err != nil {

@@ -39,7 +39,7 @@ type writer struct {
 	// streak counts the latest rows that were all created.
 	streak int
 	// mayHold says that new rows could be held back, and pending is set once they are.
-	// Until then, tooFew is the streak at which the table last proved too large for it.
+	// tooFew is the streak at which the table last proved too large for a filter of its keys.
 	mayHold bool
 	tooFew  int
 	pending *pending
@@ -81,9 +81,7 @@ func (t *schema) refusesOnlyKeys(load *sqlsink.Load) bool {
 func (*writer) BatchSize() int { return 0 }
 
 func (w *writer) Close(ctx context.Context, committing bool) error {
-	if w.pending != nil {
-		_ = w.pending.memory.Close() // it fails only for memory that is not mapped
-	}
+	w.pending.close()
 	if w.cache > 0 {
 		_ = w.setCache(smallCache) // the memory is otherwise freed on closing
 	}
@@ -110,10 +108,8 @@ func (w *writer) Write(ctx context.Context, b *etl.Batch, rows []int, hints []sq
 	if w.misses() < manyMisses {
 		return nil
 	}
-	if w.streak >= b.Len() {
-		if err := w.considerHolding(ctx); err != nil {
-			return err
-		}
+	if err := w.considerHolding(ctx, hints); err != nil {
+		return err
 	}
 	return w.growCache()
 }
@@ -199,7 +195,7 @@ func (w *writer) isScattered() bool {
 // writeRow gives a row its outcome, and carries that out.
 func (w *writer) writeRow(i int, hint sqlsink.Hint, likelyNew bool) error {
 	if w.pending != nil {
-		if held, err := w.hold(i); held || err != nil {
+		if held, err := w.hold(i, hint); held || err != nil {
 			return err
 		}
 	}
@@ -325,7 +321,7 @@ func (w *writer) run(statement sqliteconn.Stmt, i int) error {
 func (w *writer) growCache() error {
 	// A snapshot takes some of the cache's memory.
 	size := max(largeCache-w.load.SnapshotSize>>11, leastLargeCache)
-	if w.pending != nil {
+	if w.pending != nil && w.pending.filter != nil {
 		size = leastLargeCache
 	}
 	if w.cache == size {

@@ -3,7 +3,6 @@ package sqlsink
 import (
 	"bytes"
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -54,7 +53,7 @@ func (x *tx) mostlyRepeats(ctx context.Context, b *etl.Batch) (bool, error) {
 	}
 	same := 0
 	err := x.session.Find(ctx, x.load.search(x.load.Compared, keys, func(n int, stored []byte) {
-		if bytes.Equal(stored, Cells(b, n*stride)) {
+		if bytes.HasPrefix(Cells(b, n*stride), stored) {
 			same++
 		}
 	}))
@@ -123,7 +122,7 @@ func (x *tx) makeWay(ctx context.Context, b *etl.Batch) error {
 	}
 	if len(unknown) > 0 {
 		err := x.session.Find(ctx, load.search(load.Compared, unknown, func(n int, stored []byte) {
-			if !x.snapshot.wasMatched(load.prefix(stored, load.Keys), x.snapshot.hash(stored)) {
+			if !x.snapshot.wasMatched(x.snapshot.probe(load.prefix(stored, load.Keys), x.snapshot.hash(stored))) {
 				old = append(old, unknown[n])
 			}
 		}))
@@ -150,6 +149,6 @@ func (x *tx) endComparison(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = absent.inChunks(x.load.Keys, func(keys [][]cell.Cell) error { return x.writer.(KeyDeleter).DeleteKeys(ctx, keys) })
-	return errors.Join(err, absent.spool.Close())
+	defer absent.close()
+	return x.deleteKeys(ctx, x.writer.(KeyDeleter), absent)
 }

@@ -100,6 +100,9 @@ func (c *conn) Atomically(ctx context.Context, loads func() error) error {
 	return transaction.Commit(ctx)
 }
 
+// WritesWithinLoad says that what is stored in the history and the state while a load is open commits with that load.
+func (*conn) WritesWithinLoad() {}
+
 func (c *conn) Table(name string) etl.Sink {
 	return &sink{name: name, syntax: c.syntax, connect: c.lend, release: func(Session) error { return nil }, job: c}
 }

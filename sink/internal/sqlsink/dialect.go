@@ -125,6 +125,8 @@ type Statement struct {
 	Args []cell.Cell
 	// Row, if set, is given the cells of each row, one after the other. They expire when it returns.
 	Row func(row []byte)
+	// Results, if set, are the columns that a query selects, for a dialect that has a quicker way to read some.
+	Results []*Column
 }
 
 // A Search finds at most one stored row for each of many sets of values.

@@ -1,7 +1,6 @@
 package sqlsink
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -76,6 +75,8 @@ type planner struct {
 	round   int
 	runs    []Run
 	rows    [][]cell.Cell
+	order   []uint64
+	sorted  []write
 }
 
 // plan gives a window's rows their outcomes, and returns how many. It stops early at a row that cannot be judged until the others are written.
@@ -195,7 +196,7 @@ func (p *planner) merge(last, next *write) bool {
 func (p *planner) gather() []Run {
 	isTrial := func(w write) bool { return w.trial }
 	if !p.load.HasSideEffects && !p.traits.SelfReferring && !slices.ContainsFunc(p.writes, isTrial) {
-		slices.SortStableFunc(p.writes, func(a, b write) int { return cmp.Or(a.round-b.round, int(a.outcome)-int(b.outcome)) })
+		p.sortWrites()
 	}
 	p.runs = p.runs[:0]
 	p.rows = slices.Grow(p.rows[:0], len(p.writes))
@@ -211,6 +212,20 @@ func (p *planner) gather() []Run {
 		run.Index = AnyRow
 	}
 	return p.runs
+}
+
+// sortWrites orders the writes by round, and then by outcome. It sorts their positions, since they are slow to move.
+func (p *planner) sortWrites() {
+	p.order = p.order[:0]
+	for i := range p.writes {
+		p.order = append(p.order, uint64(p.writes[i].round)<<36|uint64(p.writes[i].outcome)<<32|uint64(i))
+	}
+	slices.Sort(p.order)
+	p.sorted = p.sorted[:0]
+	for _, place := range p.order {
+		p.sorted = append(p.sorted, p.writes[uint32(place)])
+	}
+	p.writes, p.sorted = p.sorted, p.writes
 }
 
 // together reports whether one statement can do two writes.

@@ -84,14 +84,22 @@ func (l *Load) canSnapshot() bool {
 	return l.ExactKey && knowsAll && !l.HasSideEffects && !l.Spec.Operations.Deletes() && !slices.ContainsFunc(l.Columns, isOpaque)
 }
 
-// considerSnapshot takes the snapshot once most of a batch was unchanged, if enough rows are still to come.
-func (x *tx) considerSnapshot(ctx context.Context, b *etl.Batch) error {
+// considerSnapshot takes the snapshot before a batch, if the file seems mostly to repeat the table and enough rows are still to come.
+func (x *tx) considerSnapshot(ctx context.Context, b *etl.Batch) (err error) {
 	s := &x.snapshot
-	if s.slots != nil || !x.load.Spec.Operations.Updates() || !x.load.canSnapshot() {
+	if s.slots != nil || x.load.Spec.Sync || !x.load.Spec.Operations.Updates() || !x.load.canSnapshot() {
 		return nil
 	}
 	expected := x.load.rowsToCome
-	if expected < max(fewRows, 2*s.tooFew) || 2*outcomes(b, etl.Unchanged) < b.Len() {
+	if expected < max(fewRows, 2*s.tooFew) {
+		return nil
+	}
+	if isFirst := x.load.written == int64(b.Len()); isFirst {
+		if x.repeats, err = x.mostlyRepeats(ctx, b); err != nil {
+			return err
+		}
+	}
+	if !x.repeats {
 		return nil
 	}
 	stored, err := x.estimate(ctx, expected*scansPerLookup)
@@ -130,7 +138,7 @@ func (x *tx) estimate(ctx context.Context, most int64) (int64, error) {
 func (x *tx) scan(ctx context.Context, columns int, row func([]byte)) error {
 	rows := x.load.scope.and(x.load.Key.Predicate)
 	query := "SELECT " + Selected(x.load.Columns[:columns]) + " FROM " + x.load.Schema.ID.SQL() + rows.where()
-	_, err := x.session.Run(ctx, Statement{SQL: query, Args: rows.args, Row: row})
+	_, err := x.session.Run(ctx, Statement{SQL: query, Args: rows.args, Row: row, Results: x.load.Columns[:columns]})
 	return err
 }
 
@@ -141,11 +149,14 @@ func (x *tx) allocateSnapshot(rows int64) error {
 	s.room = min(rows+rows/5, maxSnapshotRows)
 	n := int(s.room + s.room/5 + 1)
 	x.load.SnapshotSize = n * int(unsafe.Sizeof(slot{}))
-	block, err := s.memory.UnsafeCalloc(x.load.SnapshotSize)
-	if err == nil {
-		s.slots = unsafe.Slice((*slot)(block), n)
+	block, err := s.memory.Malloc(x.load.SnapshotSize)
+	if err != nil {
+		return err
 	}
-	return err
+	adviseHugePages(block)
+	clear(block)
+	s.slots = unsafe.Slice((*slot)(unsafe.Pointer(&block[0])), n)
+	return nil
 }
 
 func (s *snapshot) close() {
@@ -254,12 +265,30 @@ func (s *snapshot) take(p probe) Hint {
 	return New
 }
 
-// wasMatched reports whether a row of the file was the same as the stored row that has this key and hash.
-func (s *snapshot) wasMatched(key []byte, rowHash uint64) bool {
+// listUnmatched adds to a list the stored keys for which no row of the file was the same.
+func (s *snapshot) listUnmatched(stored []listedKey, unmatched *keyList) {
 	if s.slots == nil {
-		return false
+		for _, key := range stored {
+			unmatched.add(key.cells, 0)
+		}
+		return
 	}
-	for p := s.probe(key, rowHash); s.slots[p.at].tag != 0; p.at = s.next(p.at) {
+	s.store()
+	for keys := range slices.Chunk(stored, probesAtOnce) {
+		for _, key := range keys {
+			s.probes = append(s.probes, s.probe(key.cells, key.rowHash))
+		}
+		for i, p := range s.fetch() {
+			if !s.wasMatched(p) {
+				unmatched.add(keys[i].cells, 0)
+			}
+		}
+	}
+}
+
+// wasMatched reports whether a row of the file was the same as a stored row.
+func (s *snapshot) wasMatched(p probe) bool {
+	for ; s.slots[p.at].tag != 0; p.at = s.next(p.at) {
 		if found := &s.slots[p.at]; found.row == p.want.row && found.tag&matched != 0 {
 			return true
 		}

@@ -1,27 +1,16 @@
 package sqlsink
 
 import (
-	"bufio"
-	"cmp"
 	"context"
-	"encoding/binary"
-	"errors"
-	"io"
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
-	"github.com/flatfeed/flatfeed/internal/fsutil"
 	"github.com/flatfeed/flatfeed/internal/keyset"
 	"github.com/flatfeed/flatfeed/sink/internal/cell"
 )
 
-const (
-	// absentTable holds, for the time of one removal, the keys of the rows that go.
-	absentTable = "flatfeed_absent"
-	// keysAtOnce and keyBytesAtOnce bound the keys of one statement.
-	keysAtOnce     = 20_000
-	keyBytesAtOnce = 4 << 20
-)
+// absentTable holds, for the time of one removal, the keys of the rows that go.
+const absentTable = "flatfeed_absent"
 
 // absentRows works out which stored rows a file lacks, in bounded memory.
 //
@@ -32,6 +21,8 @@ type absentRows struct {
 	stored keyList
 	// found has the stored rows that the file has, but for those that the snapshot has matched.
 	found keyList
+	// rejected has the keys of the rejected rows, as the file spells them.
+	rejected keyList
 	// kept gets their keys at the end, once the snapshot's memory is free. A [comparison] adds the keys that it writes.
 	kept keyset.Set
 	// unsure says that it is not known which stored row some row of the file means.
@@ -39,77 +30,10 @@ type absentRows struct {
 }
 
 func (a *absentRows) close() {
-	// These fail only to remove a temporary file.
-	_ = a.stored.spool.Close()
-	_ = a.found.spool.Close()
-	_ = a.kept.Close()
-}
-
-// A keyList holds keys, each with the hash of its row. A long one is in a temporary file.
-type keyList struct {
-	spool  fsutil.Spool
-	length int64
-	record []byte
-	err    error
-}
-
-const recordHeader = 4 + 8
-
-func (l *keyList) add(key []byte, rowHash uint64) {
-	l.record = binary.LittleEndian.AppendUint32(l.record[:0], uint32(len(key)))
-	l.record = binary.LittleEndian.AppendUint64(l.record, rowHash)
-	l.record = append(l.record, key...)
-	_, err := l.spool.Write(l.record)
-	l.err = cmp.Or(l.err, err)
-	l.length++
-}
-
-// each calls visit with every key, which expires when it returns.
-func (l *keyList) each(visit func(key []byte, rowHash uint64) error) error {
-	content, err := l.spool.Reader()
-	if err = cmp.Or(l.err, err); err != nil {
-		return Temporary(err)
-	}
-	reader := bufio.NewReaderSize(content, 64<<10)
-	header := make([]byte, recordHeader)
-	for range l.length {
-		if _, err := io.ReadFull(reader, header); err != nil {
-			return err
-		}
-		size := int(binary.LittleEndian.Uint32(header))
-		l.record = slices.Grow(l.record[:0], size)[:size]
-		if _, err := io.ReadFull(reader, l.record); err != nil {
-			return err
-		}
-		if err := visit(l.record, binary.LittleEndian.Uint64(header[4:])); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// inChunks calls visit with the keys, of so many cells each, many at a time.
-func (l *keyList) inChunks(cells int, visit func(keys [][]cell.Cell) error) error {
-	var chunk []byte
-	held := 0
-	flush := func() error {
-		keys := slices.Collect(slices.Chunk(cell.Split(nil, chunk, held*cells), cells))
-		chunk = chunk[:0]
-		held = 0
-		return visit(keys)
-	}
-	err := l.each(func(key []byte, _ uint64) error {
-		chunk = append(chunk, key...)
-		held++
-		if held < keysAtOnce && len(chunk) < keyBytesAtOnce {
-			return nil
-		}
-		return flush()
-	})
-	if err != nil || held == 0 {
-		return err
-	}
-	return flush()
+	a.stored.close()
+	a.found.close()
+	a.rejected.close()
+	_ = a.kept.Close() // it fails only to remove a temporary file
 }
 
 // listStored lists the rows that the file may turn out to lack. The same pass takes the snapshot.
@@ -146,51 +70,52 @@ func (x *tx) listStored(ctx context.Context) error {
 	})
 }
 
-// keepRejected finds the stored rows of a batch's rejected rows, since the file does not lack those.
-func (x *tx) keepRejected(ctx context.Context, b *etl.Batch) error {
+// listRejected notes the keys of a batch's rejected rows, since the file does not lack those.
+func (x *tx) listRejected(b *etl.Batch) {
 	load := x.load
-	var keys [][]cell.Cell
 	for _, i := range x.rows {
 		if b.Outcome(i) == etl.Rejected {
-			keys = append(keys, cell.Split(nil, Cells(b, i), load.Keys))
+			load.absent.rejected.add(load.prefix(Cells(b, i), load.Keys), 0)
 		}
 	}
+	var key []byte
 	for _, values := range b.RejectedKeys() {
-		key := make([]cell.Cell, len(values))
+		key = key[:0]
 		for k, v := range values {
-			key[k] = load.Columns[k].appendCell(nil, v)
+			key = load.Columns[k].appendCell(key, v)
 		}
-		keys = append(keys, key)
+		load.absent.rejected.add(key, 0)
 	}
-	if len(keys) == 0 {
-		return nil
-	}
-	search := load.search(load.Keys, keys, func(_ int, row []byte) { load.Found(row) })
-	search.Unreadable = func() { load.absent.unsure = true }
-	return x.session.Find(ctx, search)
 }
 
-// findAbsent lists the stored rows that the file lacks. The caller closes the list's spool.
+// findRejected finds the stored rows of the rejected ones.
+func (x *tx) findRejected(ctx context.Context) error {
+	load := x.load
+	return load.absent.rejected.inRows(load.Keys, func(keys [][]cell.Cell) error {
+		search := load.search(load.Keys, keys, func(_ int, row []byte) { load.Found(row) })
+		search.Unreadable = func() { load.absent.unsure = true }
+		return x.session.Find(ctx, search)
+	})
+}
+
+// findAbsent lists the stored rows that the file lacks. The caller closes the list.
 func (x *tx) findAbsent() (*keyList, error) {
 	rows := x.load.absent
 	var unmatched keyList
-	defer unmatched.spool.Close()
-	x.snapshot.store()
-	err := rows.stored.each(func(key []byte, rowHash uint64) error {
-		if !x.snapshot.wasMatched(key, rowHash) {
-			unmatched.add(key, 0)
-		}
+	defer unmatched.close()
+	err := rows.stored.inBlocks(func(keys []listedKey) error {
+		x.snapshot.listUnmatched(keys, &unmatched)
 		return nil
 	})
 	x.snapshot.close()
 	if err == nil {
-		err = rows.found.each(func(key []byte, _ uint64) error { return rows.kept.Add(string(key)) })
+		err = rows.found.each(func(key []byte) error { return rows.kept.Add(string(key)) })
 	}
 	if err != nil {
 		return nil, err
 	}
 	absent := new(keyList)
-	err = unmatched.each(func(key []byte, _ uint64) error {
+	err = unmatched.each(func(key []byte) error {
 		kept, err := rows.kept.Has(string(key))
 		if !kept {
 			absent.add(key, 0)
@@ -198,22 +123,42 @@ func (x *tx) findAbsent() (*keyList, error) {
 		return err
 	})
 	if err != nil {
-		return nil, errors.Join(err, absent.spool.Close())
+		absent.close()
+		return nil, err
 	}
 	return absent, nil
 }
 
 // FindAbsent implements [etl.Syncer].
-func (x *tx) FindAbsent(context.Context) (etl.Removal, error) {
+func (x *tx) FindAbsent(ctx context.Context) (etl.Removal, error) {
+	if err := x.findRejected(ctx); err != nil {
+		return etl.Removal{}, err
+	}
 	rows := x.load.absent
 	absent, err := x.findAbsent()
 	if err != nil {
 		return etl.Removal{}, err
 	}
+	remove := x.removeAbsent
+	if deleter, ok := x.writer.(KeyDeleter); ok && x.removesFreely() {
+		remove = func(ctx context.Context, absent *keyList) error { return x.deleteKeys(ctx, deleter, absent) }
+	}
 	// A list that is never applied is closed with its file, when that is collected.
 	return etl.Removal{Rows: absent.length, InScope: rows.stored.length, Unsure: rows.unsure, Apply: func(ctx context.Context) error {
-		return errors.Join(x.removeAbsent(ctx, absent), absent.spool.Close())
+		defer absent.close()
+		return remove(ctx, absent)
 	}}, nil
+}
+
+// removesFreely reports whether a key is all that says which row to delete, and deleting it can do nothing else.
+func (x *tx) removesFreely() bool {
+	spec := x.load.Spec
+	schema := x.load.Schema
+	return spec.Mark == nil && len(spec.Scope) == 0 && len(schema.Referrers) == 0 && !schema.HasTriggers && schema.Unclearable == ""
+}
+
+func (x *tx) deleteKeys(ctx context.Context, deleter KeyDeleter, list *keyList) error {
+	return list.inRows(x.load.Keys, func(keys [][]cell.Cell) error { return deleter.DeleteKeys(ctx, keys) })
 }
 
 // removeAbsent deletes or marks rows. Their keys go into a temporary table, so that one statement takes them all.
@@ -227,7 +172,7 @@ func (x *tx) removeAbsent(ctx context.Context, absent *keyList) error {
 	if err != nil {
 		return err
 	}
-	err = absent.inChunks(load.Keys, func(keys [][]cell.Cell) error { return x.session.Insert(ctx, absentTable, key, keys) })
+	err = absent.inRows(load.Keys, func(keys [][]cell.Cell) error { return x.session.Insert(ctx, absentTable, key, keys) })
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,8 @@ type tx struct {
 
 	remover  remover
 	snapshot snapshot
+	// repeats says that most of the last batch was as the table has it.
+	repeats bool
 	// comparison is nil unless the table is, or may yet be, replaced by comparing it with the file.
 	comparison *comparison
 	cleared    int64
@@ -171,14 +173,18 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
 	if x.comparison != nil {
 		return x.writeComparing(ctx, b)
 	}
+	if err := x.considerSnapshot(ctx, b); err != nil {
+		return err
+	}
 	x.sortOut(b)
 	if err := x.writer.Write(ctx, b, x.rows, x.hints); err != nil {
 		return err
 	}
 	if x.load.Spec.Sync {
-		return x.keepRejected(ctx, b)
+		x.listRejected(b)
 	}
-	return x.considerSnapshot(ctx, b)
+	x.repeats = 2*outcomes(b, etl.Unchanged) >= b.Len()
+	return nil
 }
 
 // sortOut gives their outcome to the rows that the snapshot shows to be unchanged, and lists the others.
