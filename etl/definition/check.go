@@ -47,7 +47,7 @@ const maxLoads = 10_000
 // checkJob reports what the job itself finds wrong. It finds one mistake at a
 // time, so each part at fault is taken out of a copy, and the rest checked again.
 func (r *reader) checkJob() {
-	j := r.Job
+	j := r.definition.Job
 	files := r.files
 	j.Tables = maps.Clone(j.Tables)
 	j.Files = slices.Clone(j.Files)
@@ -62,7 +62,7 @@ func (r *reader) checkJob() {
 			return
 		}
 	}
-	for round := 0; round < 2*maxMistakes && len(j.Files) > 0 && !r.full(); round++ {
+	for round := 0; round < 2*maxMistakes && len(j.Files) > 0 && !r.mistakes.full(); round++ {
 		err := j.Check()
 		wrong, ok := errors.AsType[*job.CheckError](err)
 		switch {
@@ -124,7 +124,7 @@ func (r *reader) report(wrong *job.CheckError, at *part) {
 	if wrong.Column != "" && !strings.Contains(message, strconv.Quote(wrong.Column)) {
 		message = fmt.Sprintf("column %q: %s", wrong.Column, message)
 	}
-	r.add(at.lineOf(wrong), message)
+	r.mistakes.add(at.lineOf(wrong), message)
 }
 
 // plainly leaves out that a mistake is an [etl.ErrInvalid], as all of them are.
@@ -134,7 +134,7 @@ func plainly(err error) string { return strings.TrimPrefix(err.Error(), etl.ErrI
 // in either name loads the wrong file, or into the wrong table, with no error.
 func (r *reader) findUnused() {
 	var used []string
-	for _, file := range r.Job.Files {
+	for _, file := range r.definition.Job.Files {
 		for _, load := range file.Loads {
 			used = append(used, load.Table)
 			for _, column := range load.Columns {
@@ -142,7 +142,7 @@ func (r *reader) findUnused() {
 			}
 		}
 	}
-	for _, table := range r.Job.Tables {
+	for _, table := range r.definition.Job.Tables {
 		for _, column := range table.Columns {
 			if parent, _ := column.Parent(); parent != "" {
 				used = append(used, parent)
@@ -152,20 +152,20 @@ func (r *reader) findUnused() {
 	if !slices.ContainsFunc(used, func(name string) bool { return strings.Contains(name, "{") }) {
 		for name, table := range r.tables {
 			if !slices.Contains(used, name) {
-				r.Warnings = append(r.Warnings, Mistake{table.line, fmt.Sprintf("no load names the table %q, so its declaration has no effect", name)})
+				r.definition.Warnings = append(r.definition.Warnings, Mistake{table.line, fmt.Sprintf("no load names the table %q, so its declaration has no effect", name)})
 			}
 		}
 	}
-	unused := maps.Clone(r.Vars)
+	unused := maps.Clone(r.options.Vars)
 	eachScalar(r.root.node, func(n *yamltree.Node) {
 		maps.DeleteFunc(unused, func(name, _ string) bool {
 			return strings.Contains(n.Text, "{"+name+"}") || strings.Contains(n.Text, "var:"+name)
 		})
 	})
 	for name := range unused {
-		r.Warnings = append(r.Warnings, Mistake{0, fmt.Sprintf("the variable %q is given, and the definition does not use it", name)})
+		r.definition.Warnings = append(r.definition.Warnings, Mistake{0, fmt.Sprintf("the variable %q is given, and the definition does not use it", name)})
 	}
-	slices.SortFunc(r.Warnings, func(a, b Mistake) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Message, b.Message)) })
+	slices.SortFunc(r.definition.Warnings, func(a, b Mistake) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Message, b.Message)) })
 }
 
 func eachScalar(n *yamltree.Node, visit func(*yamltree.Node)) {

@@ -103,23 +103,23 @@ func Load(path string, options Options) (*Definition, error) {
 
 // Parse reads a definition of up to 8 MiB. Its error is an [*Error].
 func Parse(text []byte, options Options) (*Definition, error) {
-	r := &reader{Options: options}
+	r := &reader{options: options}
 	if len(text) > maxSize {
-		r.add(0, fmt.Sprintf("this is past the limit of %s for a definition: is it the file to load?", limits.Size(maxSize)))
-	} else if root := yamltree.Parse(text, r.add); root != nil {
+		r.mistakes.add(0, fmt.Sprintf("this is past the limit of %s for a definition: is it the file to load?", limits.Size(maxSize)))
+	} else if root := yamltree.Parse(text, r.mistakes.add); root != nil {
 		r.read(value{&r.mistakes, root, "the definition", root.Line})
 	}
-	if err := r.err(); err != nil {
+	if err := r.mistakes.err(); err != nil {
 		return nil, err
 	}
-	return &r.Definition, nil
+	return &r.definition, nil
 }
 
 // A reader fills in a definition.
 type reader struct {
-	Options
-	Definition
-	mistakes
+	options    Options
+	definition Definition
+	mistakes   mistakes
 	// root, tables and files lead from a mistake that the job finds back to its line.
 	root   part
 	tables map[string]*part
@@ -134,23 +134,23 @@ func (r *reader) read(root value) {
 		root.fail("this is no definition, which has the keys name, location, destination and files; flatfeed init FILE writes one")
 		return
 	}
-	if r.Restricted {
+	if r.options.Restricted {
 		refuseEnvironment(root)
 	}
-	if r.HistoryOnly {
+	if r.options.HistoryOnly {
 		kept := []string{"name", "destination", "timezone", "schedule", "trigger", "deadline"}
 		root.node.Entries = slices.DeleteFunc(root.node.Entries, func(e yamltree.Entry) bool { return !slices.Contains(kept, e.Key) })
 	}
 	root.object("a definition", func(o *object) {
-		j := &r.Job
+		j := &r.definition.Job
 		j.Name = o.need("name").word()
 		j.Destination = r.destination(o.need("destination"))
 		j.Zone = zone(o.get("timezone"))
-		r.Plan = plan(o)
-		if r.HistoryOnly {
+		r.definition.Plan = plan(o)
+		if r.options.HistoryOnly {
 			return
 		}
-		j.Location, r.addresses.location = r.location(o.need("location"), r.Registry.Locations)
+		j.Location, r.definition.addresses.location = r.location(o.need("location"), r.options.Registry.Locations)
 		j.After = after(o.get("after"))
 		j.Rejects = r.rejects(o.get("rejects"))
 		j.Vars = r.vars(o.get("vars"))
@@ -158,10 +158,10 @@ func (r *reader) read(root value) {
 		j.Files = each(o.need("files").some(), r.file)
 		j.Atomic = o.get("atomic").flag()
 		o.get("history").object("history", func(o *object) { j.KeepHistory = o.get("keep").duration(time.Nanosecond) })
-		r.Notify = r.notify(o.get("notify"))
+		r.definition.Notify = r.notify(o.get("notify"))
 		o.get("$schema") // by which editors find the schema of a JSON file
 	})
-	if !r.HistoryOnly {
+	if !r.options.HistoryOnly {
 		r.checkJob()
 		r.findUnused()
 	}
@@ -200,6 +200,6 @@ func (r *reader) vars(v value) map[string]string {
 	for _, entry := range v.entries() {
 		vars[entry.key] = entry.text()
 	}
-	maps.Copy(vars, r.Vars)
+	maps.Copy(vars, r.options.Vars)
 	return vars
 }

@@ -11,13 +11,13 @@ import (
 // expanded returns text that may hold a secret, with each ${NAME} filled in, or ""
 // after a mistake. $${ stands for ${, and a variable's value is not looked into.
 func (r *reader) expanded(v value) string {
-	lookup := r.LookupEnv
+	lookup := r.options.LookupEnv
 	if lookup == nil {
 		lookup = os.LookupEnv
 	}
 	var b strings.Builder
 	rest := v.word()
-	before := r.count
+	before := r.mistakes.count
 	for {
 		plain, after, found := strings.Cut(rest, "${")
 		b.WriteString(plain)
@@ -35,7 +35,7 @@ func (r *reader) expanded(v value) string {
 			break
 		}
 		// Under Restricted, it has been reported already.
-		if r.Restricted {
+		if r.options.Restricted {
 			return ""
 		}
 		switch text, set := lookup(name); {
@@ -49,7 +49,7 @@ func (r *reader) expanded(v value) string {
 			b.WriteString(text)
 		}
 	}
-	if r.count > before {
+	if r.mistakes.count > before {
 		return ""
 	}
 	return b.String()

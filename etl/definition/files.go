@@ -13,7 +13,7 @@ import (
 
 func (r *reader) file(v value) (f job.File) {
 	at := &part{value: v}
-	before := r.count
+	before := r.mistakes.count
 	v.object("a file", func(o *object) {
 		switch name := o.oneOf("a file", "name", "regex", "glob"); name.key {
 		case "regex":
@@ -39,38 +39,38 @@ func (r *reader) file(v value) (f job.File) {
 		f.NullValues = each(o.get("null_values").items(), value.text)
 		r.readOptions(o, &f)
 	})
-	at.reported = r.count > before
+	at.reported = r.mistakes.count > before
 	r.files = append(r.files, at)
 	return f
 }
 
 // readOptions reads the keys that say how a file is written.
 func (r *reader) readOptions(o *object, f *job.File) {
-	f.Options = []source.Option{source.Formats(r.Formats...)}
+	f.Options = []source.Option{source.Formats(r.options.Formats...)}
 	// Each option is checked with those before it, so that a clash is reported at the later key.
 	add := func(key string, read func(value) source.Option) {
 		v := o.get(key)
 		if !v.given() {
 			return
 		}
-		before := r.count
+		before := r.mistakes.count
 		option := read(v)
-		if option == nil || r.count > before {
+		if option == nil || r.mistakes.count > before {
 			return
 		}
 		options := append(f.Options, option)
 		v.check(source.Check(options...))
-		if r.count == before {
+		if r.mistakes.count == before {
 			f.Options = options
 		}
 	}
 	// The job fills in the placeholders of sheet, so it is read here, with or without a driver for the other keys.
 	drivers := map[string]func(*Settings) (source.Option, error){"xlsx": nil}
-	maps.Copy(drivers, r.FileSettings)
+	maps.Copy(drivers, r.options.FileSettings)
 	for _, key := range sortedKeys(drivers) {
 		add(key, func(v value) (option source.Option) {
 			var err error
-			before := r.count
+			before := r.mistakes.count
 			v.object(key, func(o *object) {
 				if key == "xlsx" {
 					f.Options = append(f.Options, source.Sheet(o.get("sheet").word()))
@@ -79,7 +79,7 @@ func (r *reader) readOptions(o *object, f *job.File) {
 					option, err = read(&Settings{reader: r, object: o})
 				}
 			})
-			if r.count == before {
+			if r.mistakes.count == before {
 				v.check(err)
 			}
 			return option
@@ -115,7 +115,7 @@ func (r *reader) fileFormat(v value, options []source.Option) source.Option {
 		return named
 	}
 	choices := []string{"csv", "tsv", "json", "jsonl", "ndjson"}
-	for _, format := range r.Formats {
+	for _, format := range r.options.Formats {
 		choices = append(choices, format.Name)
 	}
 	return source.As(choice(v, choices...))
@@ -179,7 +179,7 @@ func character(v value) byte {
 func (r *reader) limits(size, others value) (l source.Limits) {
 	// What a restricted job may use of the process is for the host to say.
 	held := func(v value, n, usual int64) int64 {
-		if r.Restricted && n > usual {
+		if r.options.Restricted && n > usual {
 			v.fail("%s cannot be raised above its default here, which is %d", v.key, usual)
 		}
 		return n

@@ -13,10 +13,10 @@ import (
 )
 
 func (r *reader) load(at *part) (l job.Load) {
-	before := r.count
+	before := r.mistakes.count
 	at.object("a load", func(o *object) { l = r.loadFrom(o, at.columns) })
 	table := r.tables[l.Table]
-	at.reported = r.count > before || (table != nil && table.reported)
+	at.reported = r.mistakes.count > before || (table != nil && table.reported)
 	return l
 }
 
@@ -102,7 +102,7 @@ func (r *reader) loadColumn(v value, table string) (c etl.Column) {
 
 // declared returns a load's column as its table declares it, or else as it is.
 func (r *reader) declared(table string, c etl.Column) etl.Column {
-	columns := r.Job.Tables[table].Columns
+	columns := r.definition.Job.Tables[table].Columns
 	if i := slices.IndexFunc(columns, func(other etl.Column) bool { return other.Name == c.Name }); i >= 0 {
 		return columns[i]
 	}
@@ -130,7 +130,7 @@ func (r *reader) formula(v value) etl.Formula {
 	}
 	wasWithin := r.formulaBytes <= maxRestrictedFormulas
 	r.formulaBytes += len(text)
-	if r.Restricted && wasWithin && r.formulaBytes > maxRestrictedFormulas {
+	if r.options.Restricted && wasWithin && r.formulaBytes > maxRestrictedFormulas {
 		v.fail("%s takes the expressions past the limit of %d bytes in all", v.key, maxRestrictedFormulas)
 	}
 	return expr.New(text)

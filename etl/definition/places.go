@@ -58,28 +58,28 @@ func (r *reader) location(v value, registered map[string]source.Location) (sourc
 	text := r.expanded(url)
 	name, rest := scheme(text)
 	isURL := name != "" && strings.HasPrefix(rest, "//")
-	open := r.Locations[name]
+	open := r.options.Locations[name]
 	switch {
 	case !url.given():
 		keys.reportOthers("a location")
 	case text == "": // the mistake has been reported
 	case isURL && open != nil:
-		before := r.count
+		before := r.mistakes.count
 		settings := &Settings{reader: r, object: keys}
 		location, err := open(Remote{URL: text, Settings: settings})
 		keys.reportOthers("a location at " + name + "://")
-		if r.count == before {
+		if r.mistakes.count == before {
 			v.check(err)
 		}
 		return location, address{written: url.text(), id: fmt.Sprintf("%q %q", text, settings.given)}
 	case isURL:
-		url.fail("%s is a folder or a URL, and no driver reads %s://: %s", v.key, name, r.advice(name, sortedKeys(r.Locations)))
+		url.fail("%s is a folder or a URL, and no driver reads %s://: %s", v.key, name, r.mistakes.advice(name, sortedKeys(r.options.Locations)))
 	// Taken for a folder, a URL with a slip in it would show its password in every record.
 	case open != nil || strings.Contains(text, "://") || strings.Contains(text, "AccountKey="):
 		url.fail("%s is neither a folder nor a URL, which starts as in sftp://host/folder", v.key)
 	default:
 		keys.reportOthers("a local folder")
-		folder := r.path(text)
+		folder := r.options.path(text)
 		return source.Dir(folder), address{written: url.text(), id: folder, folder: folder}
 	}
 	return nil, address{}
@@ -92,12 +92,12 @@ func (r *reader) rejects(v value) (rejects job.Rejects) {
 			location.key = "the location of rejects"
 			location.node = &yamltree.Node{Kind: yamltree.Scalar, Text: "rejects"}
 		}
-		rejects.Location, r.addresses.rejects = r.location(location, r.Registry.Rejects)
+		rejects.Location, r.definition.addresses.rejects = r.location(location, r.options.Registry.Rejects)
 		if choice(o.get("layout"), "single", "per_stage") == "per_stage" {
 			rejects.Layout = reject.PerStage
 		}
-		formats := append([]string{"csv"}, sortedKeys(r.RejectFormats)...)
-		rejects.Format = r.RejectFormats[choice(o.get("format"), formats...)]
+		formats := append([]string{"csv"}, sortedKeys(r.options.RejectFormats)...)
+		rejects.Format = r.options.RejectFormats[choice(o.get("format"), formats...)]
 		rejects.Keep = o.get("keep").duration(time.Nanosecond)
 	})
 	return rejects
@@ -107,33 +107,33 @@ func (r *reader) rejects(v value) (rejects job.Rejects) {
 func (d *Definition) RejectFolder() string { return d.addresses.rejects.folder }
 
 func (r *reader) destination(v value) etl.Destination {
-	if destination, settled := lookUp(r, v, r.Registry.Destinations); settled {
-		r.addresses.destination = address{written: v.text(), id: "registered:" + v.text()}
+	if destination, settled := lookUp(r, v, r.options.Registry.Destinations); settled {
+		r.definition.addresses.destination = address{written: v.text(), id: "registered:" + v.text()}
 		return destination
 	}
 	drivers := map[string]func(string) (etl.Destination, error){
 		"csv":   folderDriver(sink.CSVFolder),
 		"jsonl": folderDriver(sink.JSONLFolder),
 	}
-	maps.Copy(drivers, r.Destinations)
+	maps.Copy(drivers, r.options.Destinations)
 	text := r.expanded(v)
 	name, rest := scheme(text)
 	switch {
 	case text == "": // the mistake has been reported
 	case name == "":
-		v.fail("%s must start with its kind, as in sqlite:data.db, postgres://host/database or csv:folder: %s", v.key, r.advice("", sortedKeys(drivers)))
+		v.fail("%s must start with its kind, as in sqlite:data.db, postgres://host/database or csv:folder: %s", v.key, r.mistakes.advice("", sortedKeys(drivers)))
 	case drivers[name] == nil:
-		v.fail("%s starts with %q, which no driver writes to: %s", v.key, name+":", r.advice(name, sortedKeys(drivers)))
+		v.fail("%s starts with %q, which no driver writes to: %s", v.key, name+":", r.mistakes.advice(name, sortedKeys(drivers)))
 	case rest == "":
 		v.fail("%s has nothing after its colon: write a path, as in sqlite:data.db, or a URL, as in postgres://host/database", v.key)
 	default:
 		target := name + ":" + rest
 		if !strings.HasPrefix(rest, "//") {
-			target = r.path(rest)
+			target = r.options.path(rest)
 		}
 		destination, err := drivers[name](target)
 		v.check(err)
-		r.addresses.destination = address{written: v.text(), id: name + ":" + target}
+		r.definition.addresses.destination = address{written: v.text(), id: name + ":" + target}
 		return destination
 	}
 	return nil

@@ -107,13 +107,13 @@ func (all uses[T]) byName() map[string]T {
 // under Restricted, the value is not to be read as a path or a URL.
 func lookUp[T any](r *reader, v value, registered map[string]T) (place T, settled bool) {
 	place, found := registered[v.text()]
-	if r.Restricted && !found && v.given() {
+	if r.options.Restricted && !found && v.given() {
 		// A URL is no name to show, since any part of it may be a secret.
 		choices := slices.DeleteFunc(sortedKeys(registered), func(name string) bool {
 			u, err := url.Parse(name)
 			return err != nil || u.Host != ""
 		})
-		v.fail("%s must be one that the service has registered: %s", v.key, r.advice("", choices))
+		v.fail("%s must be one that the service has registered: %s", v.key, r.mistakes.advice("", choices))
 	}
-	return place, found || r.Restricted
+	return place, found || r.options.Restricted
 }

@@ -20,7 +20,7 @@ func (s *Settings) Text(key string) string { return s.text(s.object.get(key)) }
 // A restricted definition cannot name one.
 func (s *Settings) Path(key string) string {
 	v := s.object.get(key)
-	if v.given() && s.reader.Restricted {
+	if v.given() && s.reader.options.Restricted {
 		v.fail("%s names a file of the service's machine, which cannot be done here", key)
 		return ""
 	}
@@ -28,7 +28,7 @@ func (s *Settings) Path(key string) string {
 	if local == "" {
 		return ""
 	}
-	return s.reader.path(local)
+	return s.reader.options.path(local)
 }
 
 // Flag returns whether a key is true, or the fallback if it is absent.

@@ -61,25 +61,25 @@ func (r *reader) step(item value, column etl.Column) etl.Transformer {
 	name := argument.key
 	standard := r.standardSteps()
 	step := standardStep{}
-	if own := r.Steps[name]; own != nil {
+	if own := r.options.Steps[name]; own != nil {
 		step.make = func(value) etl.Transformer { return own }
 	} else if i := slices.IndexFunc(standard, func(s standardStep) bool { return s.name == name }); i >= 0 {
 		step = standard[i]
 	}
 	bare := argument.none() || (argument.is(yamltree.Map) && len(argument.node.Entries) == 0)
-	switch before := r.count; {
+	switch before := r.mistakes.count; {
 	case step.make == nil:
 		var choices []string
 		for _, step := range standard {
 			choices = append(choices, step.name)
 		}
-		item.fail("there is no step %.40q: %s", name, r.advice(name, append(choices, sortedKeys(r.Steps)...)))
+		item.fail("there is no step %.40q: %s", name, r.mistakes.advice(name, append(choices, sortedKeys(r.options.Steps)...)))
 	case step.example == "" && !bare:
 		item.fail("the step %s takes no argument: write its name alone", name)
 	case step.example != "" && !argument.given():
 		item.fail("the step %s needs an argument, as in {%[1]s: %s}", name, step.example)
 	default:
-		if made := step.make(argument); r.count == before && prepares(argument, made, column) {
+		if made := step.make(argument); r.mistakes.count == before && prepares(argument, made, column) {
 			return made
 		}
 	}
@@ -135,11 +135,11 @@ func (r *reader) phoneStep(v value) etl.Transformer {
 	} else {
 		country = v.word()
 	}
-	if r.Phone == nil {
+	if r.options.Phone == nil {
 		v.fail("the program that runs the job was built without the phone step (Options.Phone)")
 		return nil
 	}
-	return r.Phone(column, country)
+	return r.options.Phone(column, country)
 }
 
 func normalizeStep(v value) etl.Transformer {

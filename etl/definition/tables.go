@@ -12,14 +12,14 @@ import (
 )
 
 func (r *reader) readTables(v value) {
-	r.Job.Tables = make(map[string]job.Table)
+	r.definition.Job.Tables = make(map[string]job.Table)
 	r.tables = make(map[string]*part)
 	for _, entry := range v.entries() {
 		at := &part{value: entry, columns: make(map[string]value)}
-		before := r.count
-		r.Job.Tables[entry.key] = r.table(at)
+		before := r.mistakes.count
+		r.definition.Job.Tables[entry.key] = r.table(at)
 		r.tables[entry.key] = at
-		at.reported = r.count > before
+		at.reported = r.mistakes.count > before
 	}
 }
 
@@ -59,9 +59,9 @@ func (p *part) checkColumn(v value, name string) {
 func (r *reader) tableColumn(v value) (c etl.Column) {
 	v.object("a column", func(o *object) {
 		c.Name = o.need("name").word()
-		before := r.count
+		before := r.mistakes.count
 		c.Type = choice(o.get("type"), etl.Types()...)
-		typeIsSound := r.count == before
+		typeIsSound := r.mistakes.count == before
 		c.Required = o.get("required").flag()
 		c.Unique = o.get("unique").flag()
 		c.References = o.get("references").word()
@@ -85,10 +85,10 @@ func (r *reader) tableColumn(v value) (c etl.Column) {
 			if !v.given() {
 				return
 			}
-			before := r.count
+			before := r.mistakes.count
 			rule := read(v)
 			// With the rules before it, so that max is reported if it is below min.
-			if r.count == before && prepares(v, validate.All(append(rules, rule)...), c) {
+			if r.mistakes.count == before && prepares(v, validate.All(append(rules, rule)...), c) {
 				rules = append(rules, rule)
 			}
 		}
@@ -145,10 +145,10 @@ func format(v value) etl.Validator {
 func (r *reader) hostRules(v value) (rules []etl.Validator) {
 	for _, item := range v.items() {
 		name := item.word()
-		if rule := r.Rules[name]; rule != nil {
+		if rule := r.options.Rules[name]; rule != nil {
 			rules = append(rules, rule)
 		} else if name != "" {
-			item.fail("validate names rules of the program that runs the job, which has no %.40q: %s", name, r.advice(name, sortedKeys(r.Rules)))
+			item.fail("validate names rules of the program that runs the job, which has no %.40q: %s", name, r.mistakes.advice(name, sortedKeys(r.options.Rules)))
 		}
 	}
 	return rules

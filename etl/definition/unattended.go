@@ -64,11 +64,11 @@ func (r *reader) notify(v value) (s notify.Settings) {
 
 func (r *reader) email(v value) *notify.Email {
 	var email notify.Email
-	before := r.count
+	before := r.mistakes.count
 	v.object("email", func(o *object) {
 		smtp := o.need("smtp")
 		var settled bool
-		if email, settled = lookUp(r, smtp, r.Registry.Mail); !settled {
+		if email, settled = lookUp(r, smtp, r.options.Registry.Mail); !settled {
 			email.SMTP = r.expanded(smtp)
 		}
 		if from := o.get("from"); from.given() {
@@ -85,16 +85,16 @@ func (r *reader) email(v value) *notify.Email {
 		if oauth := o.get("oauth2"); !oauth.none() {
 			email.OAuth2 = r.oauth2(oauth)
 		}
-		r.addresses.mail = address{written: smtp.text(), id: fmt.Sprintf("%q %q %q", email.SMTP, email.CAFile, email.OAuth2)}
+		r.definition.addresses.mail = address{written: smtp.text(), id: fmt.Sprintf("%q %q %q", email.SMTP, email.CAFile, email.OAuth2)}
 	})
-	if r.count == before {
+	if r.mistakes.count == before {
 		v.check(email.Check())
 	}
 	return &email
 }
 
 func (r *reader) oauth2(v value) *notify.OAuth2 {
-	if r.Restricted {
+	if r.options.Restricted {
 		v.fail("oauth2 names a server of its own, which cannot be done here: the registered smtp brings its login")
 		return nil
 	}
@@ -116,24 +116,24 @@ func (r *reader) mailbox(v value, serverKnown bool, registered ...string) string
 	if _, err := mail.ParseAddress(text); err != nil && text != "" && text != v.text() {
 		v.fail("%s must be one mail address, which the environment does not make it", v.key)
 	}
-	if r.Restricted && serverKnown && text != "" && !slices.Contains(registered, text) {
+	if r.options.Restricted && serverKnown && text != "" && !slices.Contains(registered, text) {
 		v.fail("%s has an address that the service has not registered: leave %[1]s out to use those that it has", v.key)
 	}
 	return text
 }
 
 func (r *reader) webhook(v value) (hook notify.Webhook) {
-	before := r.count
+	before := r.mistakes.count
 	v.object("a webhook", func(o *object) {
 		url := o.need("url")
 		var settled bool
-		if hook, settled = lookUp(r, url, r.Registry.Webhooks); !settled {
+		if hook, settled = lookUp(r, url, r.options.Registry.Webhooks); !settled {
 			hook.URL = r.expanded(url)
 		}
 		hook.Secret = cmp.Or(r.expanded(o.get("secret")), hook.Secret)
-		r.addresses.webhooks = append(r.addresses.webhooks, address{written: url.text(), id: hook.URL + " " + hook.Secret})
+		r.definition.addresses.webhooks = append(r.definition.addresses.webhooks, address{written: url.text(), id: hook.URL + " " + hook.Secret})
 	})
-	if r.count == before {
+	if r.mistakes.count == before {
 		v.check(hook.Check())
 	}
 	return hook
