@@ -5,11 +5,15 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
+	_ "github.com/jackc/pgx/v5/stdlib"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/flatfeed/flatfeed/internal/test/pgtest"
 )
 
 func page(t *testing.T, name string) string {
@@ -22,6 +26,11 @@ func TestRecipes(t *testing.T) {
 	for _, recipe := range strings.Split(page(t, "recipes.md"), "\n## ")[1:] {
 		title, _, _ := strings.Cut(recipe, "\n")
 		t.Run(title, func(t *testing.T) { newShell(t).follow(recipe) })
+		t.Run(title+" on PostgreSQL", func(t *testing.T) {
+			url := pgtest.SchemaURL(t)
+			onServer := strings.NewReplacer("sqlite:shop.db", strconv.Quote(url), "sqlite3 shop.db", "psql "+url)
+			newShell(t).follow(onServer.Replace(recipe))
+		})
 	}
 }
 
@@ -69,7 +78,9 @@ func (s *shell) typed(line string) string {
 		parts := strings.Split(words[1], "/")
 		stdout.WriteString(strings.ReplaceAll(s.content(words[2]), parts[1], parts[2]))
 	case "sqlite3":
-		stdout.WriteString(s.query(words[1], strings.Split(command, "'")[1]))
+		stdout.WriteString(s.query("sqlite", words[1], strings.Split(command, "'")[1]))
+	case "psql":
+		stdout.WriteString(asSQLitePrints(s.query("pgx", words[1], strings.Split(command, "'")[1])))
 	default:
 		s.t.Fatalf("the test cannot run %s", line)
 	}
@@ -90,12 +101,21 @@ func (s *shell) content(pattern string) string {
 	return string(content)
 }
 
-// query returns the rows as the sqlite3 command prints them.
-func (s *shell) query(path, query string) string {
-	db, err := sql.Open("sqlite", path)
+// lastZeros matches the zeros that end a decimal, with its point if no other digit follows that.
+var lastZeros = regexp.MustCompile(`(?:\.0+|(\.\d*[1-9])0+)\b`)
+
+// asSQLitePrints respells PostgreSQL's booleans and decimals.
+func asSQLitePrints(rows string) string {
+	rows = strings.NewReplacer("|t\n", "|1\n", "|f\n", "|0\n").Replace(rows)
+	return lastZeros.ReplaceAllString(rows, "$1")
+}
+
+// query returns a line for each row, with | between its cells.
+func (s *shell) query(driver, address, query string) string {
+	db, err := sql.Open(driver, address)
 	require.NoError(s.t, err)
 	defer db.Close()
-	// SQLite joins the cells, so that the driver reads none of them as a time.
+	// The database joins the cells, so that the driver reads none of them as a time.
 	columns, rest, _ := strings.Cut(strings.TrimPrefix(query, "select "), " from ")
 	rows, err := db.QueryContext(s.t.Context(), "select concat_ws('|', "+columns+") from "+rest)
 	require.NoError(s.t, err)
