@@ -1,6 +1,10 @@
 package job_test
 
 import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,6 +12,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/etl/telemetry"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/transform"
 )
@@ -46,6 +51,32 @@ func TestPush(t *testing.T) {
 	assert.Equal(t, etl.Validation, failed.Stage)
 	_, err = push(`[{"id":3}]`, "k2")
 	assert.NoError(t, err, "a push that failed has not used its key")
+}
+
+// diesOnceLoaded is a tracer that ends the goroutine as soon as a load has committed.
+type diesOnceLoaded struct{ job.Tracer }
+
+func (diesOnceLoaded) EndLoad(context.Context, etl.Result, error) { runtime.Goexit() }
+
+func TestAPushThatIsKilledAfterItsCommitHasItsRecord(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d *database) {
+		r := d.rig(t, upsert("t.csv"))
+		r.Recipients = func(job.Record) []string { return []string{"ops"} }
+		r.Tracer = diesOnceLoaded{telemetry.New()}
+		for n, key := range []string{"", "k"} {
+			var dying sync.WaitGroup
+			dying.Go(func() {
+				_, err := r.Push(t.Context(), "people", fmt.Appendf(nil, `[{"id": %d}]`, n), key)
+				t.Errorf("the push ended by itself: %v", err)
+			})
+			dying.Wait()
+			require.Len(t, r.history(), n+1)
+			assert.Equal(t, etl.Counters{Read: 1, Created: 1}, r.history()[0].Total())
+			owed, err := r.Owed(t.Context())
+			require.NoError(t, err)
+			assert.Len(t, owed, n+1)
+		}
+	})
 }
 
 func TestAPushedRowWithNoKeyIsRejectedEvenAlone(t *testing.T) {
