@@ -188,6 +188,7 @@ func TestFootersAreNotData(t *testing.T) {
 		"a total above another table": {ledger + ledgerBody + "Balance,71.00,\n\nOther accounts,,\nmonth,kind,sum\n2024-03-01,x,5\n", "day payee amount: 6, 8 footer, 10 footer, 11 footer, 12 footer", nil},
 		"a total in Chinese":          {ledger + "合计金额,,35.50\n", ledgerTable + ", 5 footer", nil},
 		"a footnote under lone names": {"land,seat,n\nPeru,Lima,5\nNauru,,\nChile,Santiago,7\nNiue,,\nCuba,Havana,3\n* Estimated,,\n", "land seat n: 5, 7 footer", nil},
+		"a note of several lines":     {ledger + ledgerBody + "Some,,\nmore about these rows,,\n", "day payee amount: 6, 8 footer, 9 footer", nil},
 		"a Markdown fence":            {"```csv\nname\nAnn\nBo\n```\n", "name: 2, 5 footer", nil},
 		"skip_footer":                 {ledger + "\n,Total,35.50\n\nEnd of report\n", ledgerTable, with(source.SkipFooter(2))},
 		"skip_footer of 0":            {ledger + ",Total,35.50\n", "day payee amount: 4", with(source.SkipFooter(0))},

@@ -45,7 +45,7 @@ func Infer(ctx context.Context, sample Sample, options Options) (Proposal, error
 	}
 	keys.file = best.keys
 	p := proposer{sample: sample, keys: keys, found: best.Profile}
-	p.write(best.reasons)
+	p.write(append(best.reasons, best.adviceOnTitles()...))
 	proposal := Proposal{p.End(), p.Doubts}
 	return proposal, checkProposal(proposal, sample.Destination, options)
 }
@@ -115,6 +115,10 @@ func (p *proposer) doubtLosses() {
 	if rejected := found.Result.Rejected; rejected > 0 {
 		first := found.Result.Samples[0]
 		p.Doubt("", "Rows that cannot be read, and will be rejected: %d. The first is on line %d: %s.", rejected, first.Line, first.Detail)
+	}
+	// Many such rows are only sparse.
+	if found.LoneRows > 0 && len(found.Columns) > 2 && 10*found.LoneRows <= found.Result.Created {
+		p.Doubt("", "Rows that have only one cell: %d. The first is on line %d. They are loaded; if they are titles or notes, pass over them with skip_lines.", found.LoneRows, found.FirstLoneLine)
 	}
 	if sheets := found.Result.IgnoredSheets; len(sheets) > 0 {
 		p.Doubt("", "These sheets have data too, and are not loaded: %s. Each needs an entry of its own under files, with xlsx.sheet.", strings.Join(sheets, ", "))

@@ -54,7 +54,14 @@ func TestInferTypes(t *testing.T) {
 		{values: "4111111111111111", note: "long"},
 		{values: "-0"}, {values: "1E5|2E3"}, {values: "4.82101E+14", note: "no one way of writing numbers"}, {values: "01.5"}, {values: "1.|.5"}, {values: "-|N/A"},
 		{header: "Zip code", values: "75001", note: "no quantity"},
-		{values: "$1,200.50|-$5|7", note: `{remove_chars: "$"}, {normalize: trim}, {number: {decimal: ".", group: ","}}`},
+		{values: "$1,200.50|-$5|7", kind: etl.Decimal, stored: "1200.5|-5|7", note: "in $"},
+		{values: "+ $73|- $1.50|($2)", kind: etl.Decimal, stored: "73|-1.5|-2"},
+		{values: "1.200,50\u00a0€|-5\u00a0€", kind: etl.Decimal, stored: "1200.5|-5"},
+		{values: "12 kg|7kg", kind: etl.Integer, stored: "12|7"},
+		{values: "12 kg|7 g", note: "different units"}, {values: "12 kg|7", note: "lacks the kg"}, {values: "$5|€5", note: "different units"},
+		{values: "1.200 kg", note: "would take off its kg"}, {values: "5m|7m"}, {values: "007 kg"},
+		{values: "+1.50|-2", kind: etl.Decimal, stored: "1.5|-2"},
+		{header: "zip", values: "2134|75001", note: `{pad: {width: 5, with: "0"}}`},
 		{values: "1|N/A", note: "null_values"},
 		{values: "1.5|2|-0.125", kind: etl.Decimal},
 		{values: "12345678901234567890.123", kind: etl.Decimal},
@@ -80,7 +87,7 @@ func TestInferTypes(t *testing.T) {
 		{values: "25.03.90", note: "two digits"},
 		{values: "25/03/1990|03/25/1990", note: "fits its values up to line 3"},
 		{values: "1|2|unknown", note: "on line 4 is no number"},
-		{values: "12.5%|7%", note: "{shift: -2}"},
+		{values: "12.5%|7%", kind: etl.Decimal, stored: "0.125|0.07", note: "stored as 0.5"},
 		{values: "7,00-|(1.012,50)|3,10", kind: etl.Decimal, stored: "-7|-1012.5|3.1"},
 		{values: "(7.00)|3.10", kind: etl.Decimal, stored: "-7|3.1"},
 		{values: "(1)|1990-", note: "may not mean a negative"},
@@ -204,6 +211,10 @@ func TestInferFindsTheTable(t *testing.T) {
 		{"Account,1\n\n" + head + body + ",,35.50\n\nSource: the accounts office\n", "skip_lines", first},
 		{strings.ReplaceAll(head+body+"\nClosing balance,,35.50\n", "\n", ",\n"), "skip_lines", first},
 		{"H,20240331\n" + body + "T,3\n", "skip_rows: 1", first},
+		{"H,20240331\nD,Ann,1\nD,Bo,2\nD,Cy,3\nT,3\n", "only_lines", "D|Ann|1"},
+		{"HDR;20240331;x\nD;Ann;1\nD;Bo;2\nD;Cy;3\nTRL;3;\n", "only_lines", "D|Ann|1"},
+		{"01|20240331\n10|7\n20|7|A|2\n20|7|B|3\n10|8\n20|8|A|1\n99|5\n", "only_lines", "20|7|A|2"},
+		{head + body + "\nOther accounts\nmonth,kind,sum\n" + strings.Repeat(body, 20), "stop_at", first},
 		{strings.ReplaceAll(head+body, ",", "~"), `separator: "~"`, first},
 		{head + strings.Replace(body, "Garage", `Tyres\, oil`, 1), "escape", first},
 		{"n\ttitle\tyear\n7\t\"Untitled\t1990\n8\tPlain\t1991\n9\tThe 12\"\t1992\n", "quote: none", `7|"Untitled|1990`},
@@ -223,8 +234,12 @@ func TestInferFindsTheTable(t *testing.T) {
 func TestInferHidesNoBrokenRow(t *testing.T) {
 	const rows = "2024-03-01,Bakery,10.00\n2024-03-02,Garage,20.00\n2024-03-03,Books,5.50\n"
 	for setting, content := range map[string]string{
-		"short_rows:": "day,payee,amount\n" + rows + "12.00,3\n14.00,5\n" + rows,
-		"skip_rows:":  "2024-02-28,Tyres, oil,99.00\n" + rows + rows,
+		"only_lines:":       "BE,Ann,1\nBE,Bo,2\nFR,3\n",
+		"short_rows: true":  "day,payee,amount\n" + rows + ",see the bill\n" + rows + ",and the next\n" + rows,
+		"{short_rows":       "day,payee,amount\n" + rows + strings.Repeat("2024-03-04,Savings\n", 5),
+		"short_rows:":       "day,payee,amount\n" + rows + "12.00,3\n14.00,5\n" + rows,
+		"\n    skip_lines:": "day,payee,amount\n" + rows + "\nSavings,,\n" + rows,
+		"skip_rows:":        "2024-02-28,Tyres, oil,99.00\n" + rows + rows,
 	} {
 		h := newHost(t)
 		h.put("t.csv", content)
@@ -233,6 +248,22 @@ func TestInferHidesNoBrokenRow(t *testing.T) {
 		assert.NotContains(t, proposal.Text, setting)
 		assert.Contains(t, fmt.Sprint(proposal.Doubts), "will be rejected")
 	}
+}
+
+func TestInferPassesOverSubtotalsOfAnyGroup(t *testing.T) {
+	content := "day,payee,amount\n"
+	for _, group := range strings.Fields("North South East West Centre Coast Hills Lakes Islands Plains Forest Valley") {
+		content += "2024-03-01,Bakery,10.00\n2024-03-02,Garage,20.00\n,Total for the " + group + " region,30.00\n"
+	}
+	_, _, rows := newHost(t).infer("t.csv", content)
+	assert.Len(t, rows, 24)
+}
+
+func TestInferEndsTheTableAboveAWiderOne(t *testing.T) {
+	content := "day,payee,amount\n" + strings.Repeat("2024-03-01,Bakery,10.00\n", 160) + "\nmonth,kind,sum,n\n" + strings.Repeat("March,x,1,2\n", 60)
+	proposal, _, rows := newHost(t).infer("t.csv", content)
+	assert.Contains(t, proposal.Text, "stop_at")
+	assert.Len(t, rows, 160)
 }
 
 func TestWhatIsInferredIsSafeForTheNextFile(t *testing.T) {
@@ -244,6 +275,7 @@ func TestWhatIsInferredIsSafeForTheNextFile(t *testing.T) {
 		{"a row counter", "No,text\n1,Rent\n2,Power\n", "No,text\n1,Pay\n", []string{"1|Pay"}, 0},
 		{"a key that repeats", "order_id,sku\n1001,A\n1002,B\n", "order_id,sku\n1004,A\n1004,B\n1001,C\n", []string{"1004|A"}, 2},
 		{"a leading zero", "town,centre\nGhent,4100\nLyon,4200\n", "town,centre\nPorto,0410\nLeeds,0\n", []string{"Leeds|0"}, 1},
+		{"another unit", "town,load\nGhent,5 m\nLyon,7 m\n", "town,load\nPorto,5 m2\nBern,5 km\nLeeds,5\nOslo,1 m\n", []string{"Oslo|1"}, 3},
 		{"a repeated header", "Report\n\ntown,n,n\nGhent,5,6\nLyon,7,8\n", "town,n,n\nPorto,1,2\n", []string{"Porto|1|2"}, 0},
 		{"no footer", "town,n\nGhent,5\nLyon,7\nLeeds,1\nTotal,13\n", "town,n\nPorto,1\nBern,2\n", []string{"Porto|1", "Bern|2"}, 0},
 		{"another total", "town,n\nGhent,5\nLyon,7\nLeeds,1\nTotal,13\n", "town,n\nPorto,-1\nTotal,-1\n", []string{"Porto|-1"}, 0},

@@ -1,9 +1,7 @@
 package definition
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +22,23 @@ type remedy struct {
 	helped func(next *trial) bool
 }
 
-func remediesForRefusal(setting string) (remedies []remedy) {
+func remediesForRefusal(err error) (remedies []remedy) {
+	setting, value := refusedFor(err)
+	switch {
+	case setting == "stop_at" && value != "":
+		return []remedy{{
+			path:  []string{"stop_at"},
+			value: draft.Quote(value),
+			reason: "Another table stands under the first, and is not loaded: it needs an entry of its own under files, with skip_rows. " +
+				"Make sure that the last row above it is no total.",
+		}}
+	case setting == "range" && value != "":
+		return []remedy{{
+			path:   []string{"xlsx", "range"},
+			value:  draft.Quote(value),
+			reason: "Another table stands beside this one, and is not loaded: it needs an entry of its own under files, with its range.",
+		}}
+	}
 	switch setting {
 	case "header":
 		return []remedy{{
@@ -102,106 +116,6 @@ func (t *trial) remediesForHeader() []remedy {
 	}}
 }
 
-// lineShapes returns ways to make a regular expression for lines like a reject's, the strictest first.
-// The cells do not show how their line spelled them: with quotes, spaces, or separators at its end.
-func (t *trial) lineShapes() []func(reject.Reject) string {
-	separator := regexp.QuoteMeta(cmp.Or(t.Header.Separator, ","))
-	exactly := func(r reject.Reject) string {
-		if strings.HasPrefix(r.Cells[0], "# ") {
-			return "^# "
-		}
-		return "^" + strings.Join(cellShapes(r.Cells), separator) + "$"
-	}
-	loosely := func(r reject.Reject) string {
-		gap := `["\s` + separator + "]*"
-		filled := slices.DeleteFunc(cellShapes(r.Cells), func(shape string) bool { return shape == "" })
-		return "^" + gap + strings.Join(filled, gap) + gap + "$"
-	}
-	return []func(reject.Reject) string{exactly, loosely}
-}
-
-// remediesForNotes passes over totals and notes by their shape. That is the safest way: a later
-// file that has none loses no row, and one of another shape is still noticed in it.
-func (t *trial) remediesForNotes() (remedies []remedy) {
-	const longest = 200
-	notes := slices.Concat(t.Notes, t.footer())
-	if len(notes) == 0 {
-		return nil
-	}
-	for _, shape := range t.lineShapes() {
-		pattern := strings.Join(slices.Compact(slices.Sorted(slices.Values(each(notes, shape)))), "|")
-		if len(pattern) > longest {
-			continue
-		}
-		remedies = append(remedies, remedy{
-			path:  []string{"skip_lines"},
-			value: draft.Quote(pattern),
-			reason: fmt.Sprintf("Line %d is taken for a total or a note, and is not loaded. skip_lines passes over every line of the shapes that it lists. "+
-				"If every file must end with one such line, use trailer instead.", notes[0].Line),
-			helped: t.keepsRows(len(notes)),
-		})
-	}
-	return remedies
-}
-
-// remediesForFooter is for a footer that is too long or too odd for skip_lines.
-func (t *trial) remediesForFooter() (remedies []remedy) {
-	footer := t.footer()
-	if len(footer) == 0 {
-		return nil
-	}
-	add := func(key, value, reason string) {
-		remedies = append(remedies, remedy{
-			path:   []string{key},
-			value:  value,
-			reason: fmt.Sprintf("What follows the last row, from line %d, is taken for totals or notes, and not loaded. %s %s", footer[0].Line, key, reason),
-			helped: t.keepsRows(len(footer)),
-		})
-	}
-	for _, shape := range t.lineShapes() {
-		add("stop_at", draft.Quote(shape(footer[0])), "ends the table at the first line of that shape.")
-	}
-	lines := len(footer)
-	for _, r := range footer {
-		lines += strings.Count(strings.Join(r.Cells, ""), "\n")
-	}
-	add("skip_footer", strconv.Itoa(lines), "drops as many last lines of every file, whatever they are.")
-	return remedies
-}
-
-// footer returns the rejects at the end that are not data. A row that was only cut or broken is none of them.
-func (t *trial) footer() []reject.Reject {
-	if t.Header.JSON || t.LastLine == 0 {
-		return nil
-	}
-	trailer := regexp.MustCompile(`(?i)^\W*(total|count|end|eof|trailer)\b|^(T|TRL|Z|9+)\W\d+$`)
-	start := slices.IndexFunc(t.Tail, func(r reject.Reject) bool {
-		return profile.Breaks(r, "footer", "note", "subtotal") || (r.Code == reject.MalformedRow && trailer.MatchString(r.Cells[0]))
-	})
-	if start < 0 {
-		return nil
-	}
-	return t.Tail[start:]
-}
-
-// cellShapes returns a regular expression for each cell, with any number in place of its own. A long cell's has only its start.
-func cellShapes(cells []string) []string {
-	number := regexp.MustCompile(`-?\d([-\d.,:/]*\d)?`)
-	start := regexp.MustCompile(`^.{0,40}`)
-	return each(cells, func(cell string) string {
-		kept := start.FindString(cell)
-		anyNumber := `[-\d.:/]+`
-		if strings.Contains(kept, ",") { // which may be the separator, and would then let the shape span cells
-			anyNumber = `[-\d.,:/]+`
-		}
-		shape := strings.Join(each(number.Split(kept, -1), regexp.QuoteMeta), anyNumber)
-		if kept != cell {
-			shape += ".*"
-		}
-		return shape
-	})
-}
-
 func (t *trial) remediesForMalformed() (remedies []remedy) {
 	var texts strings.Builder
 	for _, r := range t.Result.Samples {
@@ -231,7 +145,9 @@ func (t *trial) remediesForMalformed() (remedies []remedy) {
 			helped: mends,
 		})
 	}
-	if t.ShortRows < 2 { // one such row is more likely broken
+	// One such row is more likely broken, and many under the last whole one are more likely another table.
+	const many = 5
+	if t.ShortRows < 2 || (t.ShortRows >= many && t.FirstShortLine > t.LastLine) {
 		return remedies
 	}
 	return append(remedies, remedy{

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,11 +61,14 @@ func (s *sampler) best(ctx context.Context, keys draft.Keys) *trial {
 }
 
 func (s *sampler) improve(ctx context.Context, t *trial) *trial {
-	refused := refusedFor(t.err)
+	refused, _ := refusedFor(t.err)
 	if refused == "fixed" && !t.keys.Has("fixed") {
 		return s.asFixedWidth(ctx, t)
 	}
-	remedies := remediesForRefusal(refused)
+	if next := s.asRecords(ctx, t); next != nil {
+		return next
+	}
+	remedies := remediesForRefusal(t.err)
 	if t.err == nil {
 		remedies = slices.Concat(t.remediesForHeader(), t.remediesForNotes(), t.remediesForFooter(), t.remediesForTitle(), t.remediesForMalformed())
 	}
@@ -75,7 +79,7 @@ func (s *sampler) improve(ctx context.Context, t *trial) *trial {
 		next := s.read(ctx, t.keys.With(r.value, r.path...))
 		next.reasons = append(slices.Clone(t.reasons), r.reason)
 		// A file may be refused for one thing after another.
-		if next.err != nil && refusedFor(next.err) != refused {
+		if again, _ := refusedFor(next.err); next.err != nil && again != refused {
 			next = cmp.Or(s.improve(ctx, next), next)
 		}
 		if next.err == nil && (r.helped == nil || r.helped(next)) {
@@ -85,13 +89,49 @@ func (s *sampler) improve(ctx context.Context, t *trial) *trial {
 	return nil
 }
 
-// refusedFor returns the last part of the key that would mend an error, if any would.
-func refusedFor(err error) string {
+// refusedFor returns the last part of the key that would mend an error, if any would, and its value if that is known.
+func refusedFor(err error) (setting, value string) {
 	refusal, ok := errors.AsType[*etl.SettingError](err)
 	if !ok {
-		return ""
+		return "", ""
 	}
-	return refusal.Setting[strings.LastIndex(refusal.Setting, ".")+1:]
+	return refusal.Setting[strings.LastIndex(refusal.Setting, ".")+1:], refusal.Value
+}
+
+// asRecords returns the trial that takes one kind of record, if the first field of each line names its kind.
+func (s *sampler) asRecords(ctx context.Context, t *trial) *trial {
+	if t.keys.Has("only_lines") || !t.mayBeRecords() {
+		return nil
+	}
+	lines := t
+	if !t.keys.Has("header") {
+		lines = s.read(ctx, t.keys.With("false", "header"))
+	}
+	if lines.err != nil || !lines.Header.Positional {
+		return nil
+	}
+	main, others := lines.Records.Main()
+	if main == "" {
+		return nil
+	}
+	separator := regexp.QuoteMeta(cmp.Or(lines.Header.Separator, ","))
+	next := s.read(ctx, lines.keys.With(draft.Quote(`^"?`+main+`"?`+separator), "only_lines"))
+	if next.err != nil || next.Result.Created == 0 {
+		return nil
+	}
+	next.reasons = append(slices.Clone(t.reasons), fmt.Sprintf("The first field of a line names its kind of record. Only kind %s is loaded, and not %s: "+
+		"another kind needs an entry of its own under files. Give the columns their names, and keep their order.", main, strings.Join(others, ", ")))
+	return next
+}
+
+// mayBeRecords reports whether a trial has no header, or one that may be a header record.
+func (t *trial) mayBeRecords() bool {
+	if t.err != nil {
+		refused, _ := refusedFor(t.err)
+		return refused == "skip_rows"
+	}
+	hasDigit := func(name string) bool { return strings.ContainsAny(name, "0123456789") }
+	return t.Records.Coded() && (t.Header.Positional || slices.ContainsFunc(t.Header.Names, hasDigit))
 }
 
 func (s *sampler) asFixedWidth(ctx context.Context, t *trial) *trial {

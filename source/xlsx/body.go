@@ -47,7 +47,7 @@ func openBody(b *book, chosen sheet, l *layout, start place, merged Merged) (*bo
 		merged:    merged,
 		firstLine: max(start.number+1, l.table.DataLine()),
 		footer:    frame.NoFooter,
-		seen:      gaps{last: start.number, blank: -frame.Apart},
+		seen:      gaps{last: start.number, blank: frame.NoBlank},
 	}
 	y.held.Keep = footerBytes
 	if l.frame.StopAt == "" && l.frame.SkipFooter == 0 && l.area.bottom == wholeSheet.bottom && merged != MergedFill {
@@ -161,9 +161,9 @@ func (y *body) lastFilled(rows run) (end int, ok bool) {
 		if err != nil {
 			return 0, false
 		}
-		if !y.layout.area.clip(r).isBlank() {
+		if r = y.layout.area.clip(r); !r.isBlank() {
 			end = y.parser.pos
-			y.seen.see(r.number)
+			y.seen.see(r)
 		}
 	}
 	return end, true
@@ -181,7 +181,7 @@ func (y *body) holdParsed(rows run) error {
 		if !ok {
 			continue
 		}
-		y.seen.see(r.number)
+		y.seen.see(r)
 		start := len(cells)
 		cells = append(cells, r.cells...)
 		c.rows = append(c.rows, row{r.number, slices.Clip(cells[start:])})

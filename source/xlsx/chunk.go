@@ -38,7 +38,7 @@ func (c *chunk) Split(rows *etl.Rows) error {
 	rows.SkipLines(c.skipped)
 	seen := c.above
 	for _, r := range c.rows {
-		seen.see(r.number)
+		seen.see(r)
 		if err := c.layout.add(rows, r, seen.blank, c.footer); err != nil {
 			return err
 		}
@@ -61,7 +61,7 @@ func (c *chunk) Split(rows *etl.Rows) error {
 		if r = c.layout.area.clip(r); r.isBlank() {
 			continue
 		}
-		seen.see(r.number)
+		seen.see(r)
 		if err := c.layout.add(rows, r, seen.blank, c.footer); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/colname"
 	"github.com/flatfeed/flatfeed/internal/encode"
 	"github.com/flatfeed/flatfeed/source/internal/frame"
 )
@@ -33,7 +34,7 @@ func (l *layout) byPosition(t *top, want etl.Want) {
 	if (!want.Others && narrow) || len(body) == 0 {
 		l.width = max(known, 1)
 	}
-	l.table = l.frame.NewTable(nil, body, l.width, want)
+	l.table = l.frame.NewTable(frame.Start{Body: body, Width: l.width}, want)
 }
 
 // byHeader lays out a sheet that has a header. The names that it returns are those of the table's columns.
@@ -47,11 +48,16 @@ func (l *layout) byHeader(t *top, want etl.Want) (frame.Head, error) {
 	used := t.rows[head.First : head.Body+len(frame.Body(rows[head.Body:]))]
 	l.first = leftmost(used)
 	end := origin + len(head.Names)
-	// A new table takes columns that have no header too. In a known one, a cell out there means that the row has slipped.
+	// A new table takes columns that have no header too. In a known one that takes none by position, a cell out there means that the row has slipped.
 	if want.Others && !t.rejects {
 		for _, r := range used {
 			_, rowEnd := r.extent()
 			end = max(end, rowEnd)
+		}
+	}
+	for field := end - l.first; field < len(want.Headers) && !t.rejects; field++ {
+		if slices.Contains(want.Headers, colname.Position(field)) {
+			end = l.first + field + 1
 		}
 	}
 	l.width = end - l.first
@@ -59,10 +65,27 @@ func (l *layout) byHeader(t *top, want etl.Want) (frame.Head, error) {
 	copy(names, head.Names[l.first-origin:])
 	head.Names = names
 
+	start := frame.Start{Preamble: rows[:head.First], Width: l.width}
 	rows = l.framed(used, l.first)
-	headers := head.Body - head.First
-	l.table = l.frame.NewTable(rows[:headers], rows[headers:], l.width, want)
+	start.Headers = rows[:head.Body-head.First]
+	start.Body = rows[head.Body-head.First:]
+	l.table = l.frame.NewTable(start, want)
+	if want.Others && len(want.Headers) == 0 && l.area == wholeSheet && !t.rejects {
+		return head, l.refuseSideTable(start)
+	}
 	return head, nil
+}
+
+// refuseSideTable returns an error if the rows of two tables would be joined only because they stand side by side.
+func (l *layout) refuseSideTable(start frame.Start) error {
+	first, end, found := start.Beside()
+	if !found {
+		return nil
+	}
+	columns := columnName(l.first+first) + ":" + columnName(l.first+end-1)
+	return &etl.SettingError{Setting: "xlsx.range", Value: columns, Err: fmt.Errorf(
+		"line %d: two tables seem to stand side by side; set range to %s for the larger one, or to %s:%s if they are one",
+		start.Headers[0].Line, columns, columnName(l.first), columnName(l.first+l.width-1))}
 }
 
 func leftmost(rows []row) int {
@@ -87,17 +110,23 @@ func (l *layout) stops(r row) bool { return l.frame.StopAt != "" && l.frame.Stop
 func (l *layout) skips(r row) bool { return l.frame.Filters() && l.frame.Skips(r.line(l.area.left)) }
 
 // gaps follows the numbers of the rows that are not blank.
-type gaps struct{ last, blank int64 }
+type gaps struct {
+	last  int64
+	blank frame.Blank
+}
 
-func (g *gaps) see(number int64) {
-	if number > g.last+1 {
-		g.blank = number - 1
+func (g *gaps) see(r row) {
+	if r.number > g.last+1 {
+		g.blank = frame.Blank{Line: r.number - 1}
+		if len(r.cells) == 1 {
+			g.blank.Title = r.cells[0].text
+		}
 	}
-	g.last = number
+	g.last = r.number
 }
 
 // add gives a load a row that is not blank, given the last blank one above it.
-func (l *layout) add(rows *etl.Rows, r row, blank, footer int64) error {
+func (l *layout) add(rows *etl.Rows, r row, above frame.Blank, footer int64) error {
 	if l.skips(r) {
 		rows.SkipLines(1)
 		return nil
@@ -111,7 +140,7 @@ func (l *layout) add(rows *etl.Rows, r row, blank, footer int64) error {
 				continue
 			}
 			rows.Undo()
-			l.malformed(rows, r, c.column, footer)
+			l.malformed(rows, r, c.column, above, footer)
 			return nil
 		}
 		cells[field] = c.text
@@ -124,17 +153,17 @@ func (l *layout) add(rows *etl.Rows, r row, blank, footer int64) error {
 	if l.table.IsPlain(cells, r.number, footer) {
 		return nil
 	}
-	if l.table.Judge(rows, cells, r.number, footer) && r.number-blank <= frame.Apart {
-		return frame.AnotherTable(r.number)
-	}
-	return nil
+	return l.table.Judge(rows, frame.Row{Cells: cells, Line: r.number}, above, footer)
 }
 
-func (l *layout) malformed(rows *etl.Rows, r row, column int, footer int64) {
+func (l *layout) malformed(rows *etl.Rows, r row, column int, above frame.Blank, footer int64) {
 	reason := frame.MalformedFooter
 	if r.number < footer {
 		reason.Rule = "long_row"
 		reason.Detail = fmt.Sprintf("the row has a value in column %s, which has no header; range can leave that column out", columnName(column))
+		if better, ok := l.table.Explain(frame.Row{Cells: r.spread(l.first, l.first+l.width), Line: r.number}, above, false); ok {
+			reason = better
+		}
 	}
 	rows.Malformed(r.number, l.text(r), reason.Detail)
 	rows.Rule(reason.Rule)

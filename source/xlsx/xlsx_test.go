@@ -138,7 +138,7 @@ func TestHeaderAndRows(t *testing.T) {
 }
 
 func TestSheetSpellings(t *testing.T) {
-	whole := "<worksheet><sheetData>" + padding + `<row r="200"><c t="inlineStr"><is><t>é</t></is></c></row></sheetData></worksheet>`
+	whole := "<worksheet><sheetData>" + padding + `<row r="200"><c t="inlineStr"><is><t>é</t></is></c><c><v>2</v></c></row></sheetData></worksheet>`
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(whole)
 	require.NoError(t, err)
 	for _, sheet := range []string{"\ufeff" + whole, wide, strings.NewReplacer("</", "</x:", "<", "<x:").Replace(whole)} {

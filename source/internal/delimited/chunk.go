@@ -53,8 +53,8 @@ func (c *chunk) Split(rows *etl.Rows) error {
 			if c.table.IsPlain(cells, line, c.footer) {
 				continue
 			}
-			if c.table.Judge(rows, cells, line, c.footer) && line-c.run.BlankAbove(s.start, line, c.dialect) <= frame.Apart {
-				return frame.AnotherTable(line)
+			if err := c.table.Judge(rows, frame.Row{Cells: cells, Line: line}, c.blankAbove(s, line), c.footer); err != nil {
+				return err
 			}
 			continue
 		}
@@ -71,6 +71,18 @@ func (c *chunk) Split(rows *etl.Rows) error {
 		}
 	}
 	return nil
+}
+
+// blankAbove returns the last blank line above the row that a scanner has just read.
+func (c *chunk) blankAbove(s *scanner, line int64) frame.Blank {
+	blank := c.run.BlankAbove(s.start, line, c.dialect)
+	if blank.Title != "" {
+		under := sampler{scanner: new(scanner)}
+		under.start(c.dialect, blank.Title, blank.Line+1, true)
+		row, _ := under.next()
+		blank.Title = row.Alone()
+	}
+	return blank
 }
 
 // measure reads the next row without its cells. If it has fields enough to be a row, it is left unread.
@@ -90,11 +102,11 @@ func (c *chunk) malformed(rows *etl.Rows, s *scanner, found kind, line int64) er
 		return frame.Refusal("csv.strict", "line %d: %s, which strict does not allow", line, c.breach(found, s.fields))
 	}
 	reason := c.reason(found, s.fields, text, line)
-	if reason.Rule == shortRow {
-		cells := make([]string, s.fields)
+	if reason.Rule == shortRow || reason.Rule == longRow {
+		cells := make([]string, min(s.fields, c.MaxColumns))
 		s.pos = s.start
 		s.next(cells)
-		if better, ok := c.table.Explain(cells); ok {
+		if better, ok := c.table.Explain(frame.Row{Cells: cells, Line: line}, c.blankAbove(s, line), reason.Rule == shortRow); ok {
 			reason = better
 		}
 	}
@@ -123,7 +135,7 @@ var (
 	backslashQuote = frame.Reason{Rule: "escape", Detail: `a quote inside quotes has a backslash before it; set escape to \ to read that`}
 )
 
-const shortRow = "short_row"
+const shortRow, longRow = "short_row", "long_row"
 
 // reason says what is wrong with a row, and which setting would mend it.
 func (c *chunk) reason(found kind, fields int, text string, line int64) frame.Reason {
@@ -144,16 +156,16 @@ func (c *chunk) reason(found kind, fields int, text string, line int64) frame.Re
 		rule = "preamble"
 		advice = "if it stands above the table, skip_rows passes over it"
 	case c.width == 1:
-		rule = "long_row"
+		rule = longRow
 		advice = "if the file has one column, set separator to a character that it lacks"
 	case fields > c.width && fields == c.width+c.extra:
-		rule = "long_row"
+		rule = longRow
 		advice = "it has a value past the last column that the first rows fill"
 	case fields > c.width && strings.HasSuffix(text, c.Separator):
-		rule = "long_row"
+		rule = longRow
 		advice = "it ends in a separator too many, or a cell with the separator in it needs quotes"
 	case fields > c.width:
-		rule = "long_row"
+		rule = longRow
 		advice = "a cell with the separator in it needs quotes"
 	}
 	return frame.Reason{Rule: rule, Detail: c.breach(found, fields) + "; " + advice}

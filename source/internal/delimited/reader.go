@@ -47,7 +47,7 @@ func (r *Reader) Header(want etl.Want) (etl.Header, error) {
 		return etl.Header{}, err
 	}
 	r.layout = l
-	r.table = r.Frame.NewTable(l.headers, l.body, l.width, want)
+	r.table = r.Frame.NewTable(frame.Start{Preamble: l.rows[:l.head.First], Headers: l.headers, Body: l.body, Width: l.width}, want)
 	r.cutter.dialect = l.dialect
 	r.input.Syntax = &r.cutter
 	r.input.Take(l.bodyStart)

@@ -3,8 +3,10 @@ package frame
 import (
 	"math"
 	"slices"
-	"strings"
 )
+
+// NoFooter is the line of the footer where there is none.
+const NoFooter = math.MaxInt64
 
 // FindFooter returns the line on which the footer starts, or [NoFooter], given the last rows of the file.
 //
@@ -32,8 +34,10 @@ func (t *Table) footerAmong(last []Row, from int) int64 {
 		case e.above.rows == 0 || i < from || row.Cells == nil:
 		case e.startsTable(last[i:]) && i > 0:
 			return min(row.Line, t.footerAmong(last[:i], from)) // the first table may have a total of its own
-		case e.startsTable(last[i:]) || e.startsFooter(row, last[i+1:]):
+		case e.startsTable(last[i:]):
 			return row.Line
+		case e.startsFooter(row, last[i+1:]):
+			return last[e.noteStart(last[:i+1])].Line
 		}
 		e.above.add(row)
 	}
@@ -57,7 +61,7 @@ func (t *Table) endsAsItStarts(last []Row) bool {
 	if kindOf(row.cell(column)).family() != kindOf(lead).family() || 4*row.Filled() <= 3*first.Filled() || isNoteStart(row.cell(column)) {
 		return false
 	}
-	return !slices.ContainsFunc(row.Cells, func(cell string) bool { return labelOf(strings.TrimSpace(cell)) != noLabel })
+	return !slices.ContainsFunc(row.Cells, isTotalLabel)
 }
 
 // An ending is the rows above one that may start a footer.
@@ -84,6 +88,20 @@ func (e *ending) startsFooter(row Row, below []Row) bool {
 	return (e.isNote(row) || e.isTotal(row)) && !slices.ContainsFunc(below, e.isRow)
 }
 
+// noteStart returns the index of the last of some rows, or if that is a note, of the lone cells right above it.
+// It leaves those to the table if any other row is as sparse.
+func (e *ending) noteStart(rows []Row) int {
+	last := len(rows) - 1
+	start := last
+	for start > 0 && !rows[start].Gap && rows[start-1].Filled() == 1 && !rows[start-1].hasValue() {
+		start--
+	}
+	if start < fewRows || !e.isNote(rows[last]) || e.above.compare(rows[start]).lacks < 2 || slices.ContainsFunc(rows[:start], isLone) {
+		return last
+	}
+	return start
+}
+
 // isRow reports whether a row is like those of the table.
 func (e *ending) isRow(row Row) bool {
 	like := e.above.compare(row)
@@ -91,90 +109,4 @@ func (e *ending) isRow(row Row) bool {
 		return false
 	}
 	return (like.lacks == 0 && !e.above.isSparse(row)) || like.alike > 1 || (like.alike == 1 && like.lacks <= row.Filled()/2)
-}
-
-// isTotal reports whether a row has numbers, and a label or nothing where the others say what they are about.
-func (e *ending) isTotal(row Row) bool {
-	p := partsOf(row)
-	label := p.label
-	others := p.others
-	if p.numbers == 0 || (label == noLabel && others > 0) {
-		return false
-	}
-	like := e.above.compare(row)
-	_, first := row.first()
-	leads := labelOf(first) != noLabel
-	switch {
-	case label == noLabel:
-		return like.lacksLead && (e.couldSum(row) || (!e.whole && like.lacks > 1) || (like.lacks > 2 && like.alike == 0))
-	case like.lacksLead:
-		return others <= 2 || label == plainLabel
-	case label == plainLabel && (like.lacks > 0 || (leads && others == 0 && strings.Contains(strings.ToLower(first), "total"))):
-		return true
-	case others > 2:
-		return false
-	case leads && len(wordsOf(first)) == 1:
-		return e.couldSum(row) || (like.lacks > 0 && others == 0)
-	case leads && others == 0 && strings.Contains(strings.ToLower(first), "total"):
-		return e.couldSum(row)
-	}
-	return e.whole && e.sums(row)
-}
-
-// sums reports whether a number of a row is the sum of those above it, but for rounding.
-func (e *ending) sums(row Row) bool {
-	const rounding = 0.002
-	return e.above.rows > 1 && e.anyNumber(row, func(value float64, c *column) bool {
-		// Small whole numbers add up by chance, as the third of 1, 2 and 3 does.
-		return math.Abs(value-c.sum) <= rounding*math.Abs(c.sum) && math.Abs(value) > 9 && c.filled > 1
-	})
-}
-
-// couldSum is sums for a row that may also stand under subtotals, or under rows that were not seen.
-func (e *ending) couldSum(row Row) bool {
-	const fewRows = 5
-	return (e.whole && e.sums(row)) || e.anyNumber(row, func(value float64, c *column) bool {
-		if !e.whole && c.negative {
-			return true
-		}
-		return e.above.rows > fewRows && c.largest > 0 && math.Abs(value) >= max(2*c.largest, math.Abs(c.sum)/4)
-	})
-}
-
-func (e *ending) anyNumber(row Row, holds func(value float64, c *column) bool) bool {
-	for i := range e.above.columns {
-		if cell := row.cell(i); e.above.kind(i) == amount && kindOf(cell).isNumber() && holds(valueOf(cell), &e.above.columns[i]) {
-			return true
-		}
-	}
-	return false
-}
-
-// isNote reports whether a row is a remark, or a label with its value, in place of the cells that the others have.
-func (e *ending) isNote(row Row) bool {
-	const phrase, sentence = 3, 8 // in words
-	column, first := row.first()
-	alone := row.Filled() == 1
-	marked := isNoteStart(first)
-	if kindOf(first).isValue() || (!alone && !row.Gap && !marked) {
-		return false
-	}
-	like := e.above.compare(row)
-	standsApart := (row.Gap || hasNoteMark(first)) && e.above.isSparse(row)
-	if !like.lacksLead && like.lacks == 0 && !standsApart {
-		return false
-	}
-	words := len(strings.Fields(first))
-	switch {
-	case e.above.kind(column).isValue(): // text has no place there
-		return like.alike == 0 && (marked || words >= phrase || (row.Gap && words > 1) || labelOf(first) != noLabel)
-	case row.Gap:
-		return marked || (alone && words >= phrase)
-	case marked && isSureNote(first):
-		return row.Filled() <= 2
-	case !alone || !e.above.usual(column):
-		return false
-	}
-	longer := len(first) > e.above.columns[column].longest*3/2
-	return (words >= sentence && longer) || (words >= phrase && like.lacksLead && like.lacks > 2)
 }

@@ -2,6 +2,9 @@ package frame
 
 import "math"
 
+// fewRows are too few to say by themselves what a row cannot be.
+const fewRows = 5
+
 // A profile is what some rows have in each column.
 type profile struct {
 	rows    int
@@ -86,6 +89,9 @@ func (p *profile) hasValues() bool {
 	return false
 }
 
+// isOutOfPlace reports whether a text would be the only one in its column.
+func (p *profile) isOutOfPlace(column int) bool { return p.rows > 0 && p.kind(column) != text }
+
 // usual reports whether four in five of the rows fill a column.
 func (p *profile) usual(i int) bool {
 	return i < len(p.columns) && 5*p.columns[i].filled >= 4*p.rows
@@ -115,7 +121,7 @@ type likeness struct {
 func (p *profile) compare(row Row) likeness {
 	var l likeness
 	lead := true
-	for i := range p.columns {
+	for i := range max(len(p.columns), len(row.Cells)) {
 		cell := row.cell(i)
 		expected := p.kind(i)
 		found := kindOf(cell)

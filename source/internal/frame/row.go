@@ -36,6 +36,15 @@ func (r Row) Extent() int {
 	return n
 }
 
+// Alone returns the one cell that is filled, or "" if several are.
+func (r Row) Alone() string {
+	if r.Filled() != 1 {
+		return ""
+	}
+	_, cell := r.first()
+	return cell
+}
+
 // cell returns a cell without the spaces around it, or "" past the row's end.
 func (r Row) cell(column int) string {
 	if column >= len(r.Cells) {

@@ -1,122 +1,179 @@
 package frame
 
 import (
-	"math"
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/flatfeed/flatfeed/etl"
 )
 
-// A Reason is why a row is rejected, and the id by which a program knows it.
-type Reason struct{ Rule, Detail string }
+// A Start is the first rows of a file, by what they are. The first cell of each is in the table's first column.
+type Start struct {
+	Preamble, Headers []Row
+	// Body is the sample of the rows under the header.
+	Body  []Row
+	Width int
+}
 
-// The reasons for which a row is no data.
-var (
-	// MalformedFooter is for a row of a footer that cannot be split into the table's cells.
-	MalformedFooter   = Reason{"footer", "the line does not have the table's fields, and looks like a total or a note under it; skip_footer or stop_at passes over it"}
-	inFooter          = Reason{"footer", "the line looks like a total or a note under the table; skip_footer or stop_at passes over it, and skip_footer: 0 loads it"}
-	secondHeader      = Reason{"second_header", "the line looks like units or a second header; header_rows joins it to the header"}
-	subtotal          = Reason{"subtotal", "the line looks like a total among the rows; skip_lines passes over it, and skip_footer: 0 loads it"}
-	malformedSubtotal = Reason{"subtotal", "the line does not have the table's fields, and looks like a total among the rows; skip_lines passes over it"}
-	note              = Reason{"note", "the line looks like a title or a note among the rows; skip_lines or stop_at passes over it, and skip_footer: 0 loads it"}
-	malformedNote     = Reason{"note", "the line has one field, and looks like a title or a note; skip_lines or stop_at passes over it, and if it is a row, short_rows lets it end early"}
-	sameAsHeader      = Reason{"header_again", "the line is the same as the header; skip_lines passes over it"}
-)
-
-// A Table is what the top of a file has shown of its table. Goroutines may share one.
+// A Table is what the start of a file has shown of its table. Goroutines may share one.
 type Table struct {
 	// headers are the header's rows, and probes the last filled column of each.
 	headers []Row
 	probes  []int
 	// dataLine is the line before which rows are further headers.
-	dataLine int64
-	sample   []Row
+	dataLine         int64
+	preamble, sample []Row
 
 	watch watch
-	// seeksTables says that the header of another table among the rows fails the load.
-	seeksTables bool
-	profiled    sync.Once
-	profile     profile
+	// models are the rows of the sample that the others are compared with, and profile is theirs.
+	models   []Row
+	profiled sync.Once
+	profile  profile
+	// subtotals says that the sample has a row that adds up those above it, and loneRows that rows of one cell are common in it.
+	subtotals, loneRows bool
+	// evenGaps says that blank lines set nothing apart, since each row has one.
+	evenGaps bool
+	// seeksTables says that another table fails the load, and seeksSections that the same header under a title does.
+	seeksTables, seeksSections bool
+	// untyped says that no column's type would reject a row that is wrong.
+	untyped bool
 }
 
-// NewTable takes the rows of a header, if there is one, and the sample of those under it.
-// The first cell of each is the first of the table's width columns.
-func (f *Frame) NewTable(headers, body []Row, width int, want etl.Want) *Table {
-	t := &Table{}
-	for _, header := range headers {
+// NewTable learns from the start of a file what its rows are like.
+func (f *Frame) NewTable(start Start, want etl.Want) *Table {
+	t := &Table{preamble: start.Preamble, sample: start.Body, untyped: want.Others}
+	for _, header := range start.Headers {
 		if header.Extent() > 0 {
 			t.headers = append(t.headers, header)
 			t.probes = append(t.probes, header.Extent()-1)
 		}
 	}
-	t.sample = body
-	if slices.ContainsFunc(body, t.repeats) {
-		t.sample = slices.DeleteFunc(slices.Clone(body), t.repeats)
+	if slices.ContainsFunc(t.sample, t.repeats) {
+		t.sample = slices.DeleteFunc(slices.Clone(t.sample), t.repeats)
 	}
-	if len(headers) > 0 && !f.ofRejects {
-		if n := countSecondHeaders(headers[len(headers)-1], t.sample, want.Others); n > 0 {
+	if len(start.Headers) > 0 && !f.ofRejects {
+		if n := countSecondHeaders(start.Headers[len(start.Headers)-1], t.sample, want.Others); n > 0 {
 			t.dataLine = t.sample[n].Line
 			t.sample = t.sample[n:]
 		}
 	}
-	if !f.HasSkipFooter || f.SkipFooter > 0 {
-		t.watch = newWatch(t.sample, width)
-		t.seeksTables = f.SeeksFooter() && !hasEvenGaps(t.sample)
+	if f.HasSkipFooter && f.SkipFooter == 0 {
+		return t
 	}
+	t.models = ordinaryRows(t.sample, start.Width)
+	t.subtotals = hasSubtotals(t.sample)
+	if t.subtotals {
+		t.models = slices.DeleteFunc(slices.Clone(t.models), isBare)
+	}
+	t.loneRows = !t.subtotals && len(t.models) < len(t.sample) && slices.ContainsFunc(t.sample, isLone)
+	t.watch = newWatch(t.models, start.Width)
+	t.watch.all = t.subtotals
+	t.evenGaps = hasEvenGaps(t.sample)
+	t.seeksTables = f.SeeksFooter()
+	t.seeksSections = t.seeksTables && !f.Filters()
 	return t
 }
 
+// ordinary returns what the table's rows are like. A clean file never asks.
+func (t *Table) ordinary() *profile {
+	t.profiled.Do(func() { t.profile = *profileOf(t.models) })
+	return &t.profile
+}
+
 // TakeAllRows ends the looking for totals, notes and other tables among the rows.
-func (t *Table) TakeAllRows() { t.watch.on = false }
+func (t *Table) TakeAllRows() {
+	t.watch.on = false
+	t.seeksSections = false
+}
 
 // DataLine returns the line above which there are only headers, or 0 if no row was taken for a second one.
 func (t *Table) DataLine() int64 { return t.dataLine }
 
-// Judge looks at the row that was last added. It takes it back if it is the header again, and rejects it if it
-// is a second header, a total or a note, or stands at or below the line of the footer.
-//
-// It reports whether the row starts [AnotherTable], provided that a line at most [Apart] above it is blank.
-func (t *Table) Judge(rows *etl.Rows, cells []string, line, footer int64) (mayStartTable bool) {
-	row := Row{Cells: cells}
-	repeats := t.repeats(row)
-	switch {
-	case repeats && len(cells) > 1:
-		rows.Undo()
-		rows.SkipLines(1)
-	case repeats: // in one column, it may as well be a value
-		notData(rows, sameAsHeader)
-	case line < t.dataLine:
-		notData(rows, secondHeader)
-	case line >= footer:
-		notData(rows, inFooter)
-	case t.watch.passes(cells):
-	case t.isSubtotal(row):
-		notData(rows, subtotal)
-	case t.isTitle(row):
-		notData(rows, note)
-	default:
-		return t.seeksTables && t.isOtherHeader(row)
-	}
-	return false
-}
-
 // IsPlain is the quick test, for each row, that [Table.Judge] has nothing to do.
 func (t *Table) IsPlain(cells []string, line, footer int64) bool {
 	for i, probe := range t.probes {
-		if probe < len(cells) && (probe == 0 || cells[probe] == t.headers[i].Cells[probe]) {
+		if probe < len(cells) && cells[probe] == t.headers[i].Cells[probe] {
+			return false
+		}
+		if probe == 0 && strings.HasPrefix(cells[0], byteOrderMark) {
 			return false
 		}
 	}
 	return t.dataLine <= line && line < footer && t.watch.passes(cells)
 }
 
+// Judge looks at the row that was last added. It takes it back if it is the header again, and rejects it if it is a
+// second header, a total or a note, or stands at or below the line of the footer. It fails where another table starts.
+func (t *Table) Judge(rows *etl.Rows, row Row, above Blank, footer int64) error {
+	row, above = t.place(row, above)
+	repeats := t.repeats(row)
+	switch {
+	case repeats && len(row.Cells) > 1:
+		rows.Undo()
+		rows.SkipLines(1)
+		if t.seeksSections && row.Line < footer {
+			return t.refuseSection(row, above)
+		}
+	case repeats: // in one column, it may as well be a value
+		notData(rows, sameAsHeader)
+	case row.Line < t.dataLine:
+		notData(rows, secondHeader)
+	case row.Line >= footer:
+		notData(rows, inFooter)
+	case t.watch.passes(row.Cells):
+	case t.isSubtotal(row):
+		notData(rows, subtotal)
+	case t.isRemark(row):
+		notData(rows, remark)
+	case t.isTitle(row):
+		notData(rows, title)
+	case t.seeksTables && t.startsTable(row, above):
+		return anotherTable(row, above)
+	case t.untyped && t.mayStartTable(row, above):
+		notData(rows, otherHeader)
+	}
+	return nil
+}
+
+// place says whether a blank line sets a row apart.
+func (t *Table) place(row Row, above Blank) (Row, Blank) {
+	if t.evenGaps {
+		above = NoBlank
+	}
+	row.Gap = above.Line == row.Line-1
+	return row, above
+}
+
 func notData(rows *etl.Rows, reason Reason) {
 	rows.NotData(reason.Detail)
 	rows.Rule(reason.Rule)
 }
+
+// Explain returns why a line with too few or too many fields is there, if it looks like no row of the table.
+func (t *Table) Explain(row Row, above Blank, short bool) (reason Reason, ok bool) {
+	row, above = t.place(row, above)
+	column, cell := row.first()
+	isText := kindOf(row.Alone()) == text
+	like := t.ordinary().compare(row)
+	switch {
+	case t.startsTable(row, above):
+		return malformedHeader, true
+	case t.repeatsPreamble(row) || isSureRemark(row):
+		return malformedRemark, true
+	case !short:
+		return Reason{}, false
+	case t.isSubtotal(row):
+		return malformedSubtotal, true
+	case isText && column > 0 && like.lacksLead:
+		return malformedSequel, true
+	case isText && (row.Gap || t.ordinary().isOutOfPlace(column) || isNoteStart(cell) || len(strings.Fields(cell)) >= phrase || t.isTitle(row)):
+		return malformedTitle, true
+	}
+	return malformedStranger, like.astray > 0 && like.alike == 0
+}
+
+const byteOrderMark = "\ufeff"
 
 // repeats reports whether a row is one of the header. Where files were joined, the first has a byte-order mark before any quote.
 func (t *Table) repeats(row Row) bool {
@@ -126,67 +183,7 @@ func (t *Table) repeats(row Row) bool {
 		if row.Extent() != n || !slices.Equal(cells[1:n], header.Cells[1:n]) {
 			return false
 		}
-		first, marked := strings.CutPrefix(cells[0], "\ufeff")
+		first, marked := strings.CutPrefix(cells[0], byteOrderMark)
 		return first == header.Cells[0] || (marked && strings.Trim(first, `"`) == header.Cells[0])
 	})
 }
-
-// countSecondHeaders returns how many rows under a header have names or units over columns of values.
-func countSecondHeaders(header Row, body []Row, newTable bool) int {
-	const mostHeaders = 3
-	n := 0
-	for n < min(mostHeaders, len(body)) && isNames(body[n]) {
-		n++
-	}
-	if n == 0 || n == len(body) {
-		return 0
-	}
-	p := profileOf(body[n:])
-	for i, row := range body[:n] {
-		if !isSecondHeader(header, row, p, newTable) {
-			return i
-		}
-	}
-	return n
-}
-
-// isSecondHeader asks for more proof in a known table, whose types reject a row that is merely wrong.
-func isSecondHeader(header, row Row, below *profile, newTable bool) bool {
-	like := below.compare(row)
-	lead, _ := header.first()
-	unnamed := header.Filled() < row.Extent()-lead
-	if row.hasValue() {
-		return unnamed && like.lacksLead && row.cell(lead) == ""
-	}
-	units := 0
-	for i := range row.Cells {
-		if below.kind(i).isValue() && isUnit(row.cell(i)) {
-			units++
-		}
-	}
-	switch {
-	case like.unlike == 0:
-		return like.lacksLead && below.hasValues() && isDashes(row)
-	case 2*units >= like.unlike || (unnamed && like.unlike > 1):
-		return true
-	case newTable:
-		return (like.unlike > 1 && below.rows > 1) || row.cell(lead) == ""
-	}
-	return like.unlike > 2 && below.rows > 2
-}
-
-// isDashes reports whether a row has only the dashes that stand for no unit.
-func isDashes(row Row) bool {
-	return row.Filled() > 0 && !slices.ContainsFunc(row.Cells, func(cell string) bool { return strings.Trim(cell, "- ") != "" })
-}
-
-var units = []string{"kg", "g", "t", "m", "km", "cm", "mm", "s", "ms", "h", "l", "kwh", "mwh", "kw", "mw", "hpa", "m/s", "km/h", "ppm", "degc", "percent", "utc"}
-
-func isUnit(cell string) bool {
-	bracketed := len(cell) > 2 && strings.Contains("[(", cell[:1]) && strings.Contains("])", cell[len(cell)-1:])
-	hasSymbol := strings.ContainsFunc(cell, func(c rune) bool { return c == '%' || c == '°' || unicode.Is(unicode.Sc, c) })
-	return bracketed || hasSymbol || isCurrency(cell) || slices.Contains(units, strings.ToLower(cell))
-}
-
-// NoFooter is the line of the footer where there is none.
-const NoFooter = math.MaxInt64

@@ -99,6 +99,11 @@ func labelOf(cell string) label {
 	return maybeLabel
 }
 
+func isTotalLabel(cell string) bool {
+	isValue := startsAsValue(cell) && cell[len(cell)-1] <= '9' && cell[0] != ' '
+	return cell != "" && !isValue && labelOf(strings.TrimSpace(cell)) != noLabel
+}
+
 // startsAsSubtotal is the quick test for Subtotal, Sous-total and Zwischensumme.
 func startsAsSubtotal(cell string) bool {
 	const lower = 'a' - 'A'

@@ -21,18 +21,23 @@ type Run struct {
 	Skipped      int
 	Unterminated bool
 	// blank is what BlankAbove gives for the first line.
-	blank int64
+	blank frame.Blank
 }
 
 // BlankAbove returns the last blank line above the one that starts at a position and has a number. It looks
-// back only [frame.Apart] lines: a line further up than that stands for none.
-func (r Run) BlankAbove(pos int, line int64, syntax interface{ TrimBlank(text string) string }) int64 {
+// back only [frame.Apart] lines: a line further up than that stands for none. The title is the whole line under it.
+func (r Run) BlankAbove(pos int, line int64, syntax interface{ TrimBlank(text string) string }) frame.Blank {
+	under := ""
 	for back := int64(1); pos > 0 && back <= frame.Apart; back++ {
 		above := strings.TrimSuffix(strings.TrimSuffix(r.Text[:pos], "\n"), "\r")
 		pos = LastStart(above)
 		if syntax.TrimBlank(above[pos:]) == "" {
-			return line - back
+			return frame.Blank{Line: line - back, Title: under}
 		}
+		under = above[pos:]
+	}
+	if pos == 0 && r.blank.Title == "" {
+		return frame.Blank{Line: r.blank.Line, Title: under}
 	}
 	return r.blank
 }
@@ -55,8 +60,8 @@ type Reader struct {
 	AtEnd func(last []Ending)
 
 	input *textbuf.Buffer
-	line  int64 // on which the input's text starts
-	blank int64 // of the next run
+	line  int64       // on which the input's text starts
+	blank frame.Blank // of the next run
 	// longRow is the length of the last run, if that was far longer than was asked for.
 	longRow int
 	held    frame.Holdback[Run]
@@ -73,7 +78,7 @@ type Ending struct {
 
 // NewReader reads nothing yet.
 func NewReader(input io.Reader, f *frame.Frame, maxLine int) *Reader {
-	return &Reader{Frame: f, MaxLine: maxLine, Syntax: oneLine{}, input: textbuf.New(input), line: 1, blank: -frame.Apart}
+	return &Reader{Frame: f, MaxLine: maxLine, Syntax: oneLine{}, input: textbuf.New(input), line: 1, blank: frame.NoBlank}
 }
 
 // Line returns the line on which the text of Peek starts.
@@ -181,6 +186,9 @@ func (r *Reader) cut(size int) (run Run, last bool, err error) {
 		if n := r.Syntax.Cut(text, size, last); n > 0 || text == "" {
 			run.Text = r.Take(n)
 			r.blank = run.BlankAbove(n, r.line, r.Syntax)
+			if r.blank.Line < r.line-frame.Apart {
+				r.blank = frame.NoBlank // whose title would keep its run in memory
+			}
 			r.longRow = 0
 			if n > 2*size {
 				r.longRow = n

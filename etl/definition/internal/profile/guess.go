@@ -1,19 +1,19 @@
 package profile
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/flatfeed/flatfeed/etl"
 )
 
 const (
 	digits = "0123456789"
+	// codeWords name columns of digits that mostly have one length.
+	codeWords = "zip zipcode postcode postal plz ean upc gtin ssn"
 	// addressWords name columns of digits that are no quantity, and whose next file may well have a leading zero.
 	addressWords = "zip zipcode postcode postal plz phone telephone tel mobile gsm fax msisdn"
 	labelWords   = addressWords + " iban isbn ean upc gtin barcode ssn vatnumber version"
@@ -30,12 +30,10 @@ type guess struct {
 	words   []string
 	values  int64
 	numbers numbers
-	// money reads the values without their currency or percent signs, which are in signs.
-	money  numbers
-	signs  string
-	dates  dates
-	counts counts
-	truth  truth
+	amounts amounts
+	dates   dates
+	counts  counts
+	truth   truth
 	// rising says that each value is greater than the last, were they whole numbers. first and last are then the least and the greatest.
 	rising bool
 	first  string
@@ -53,7 +51,7 @@ func newGuess(c *catalog, words []string) *guess {
 		words:   words,
 		rising:  true,
 		numbers: numbers{catalog: c},
-		money:   numbers{catalog: c},
+		amounts: amounts{numbers: numbers{catalog: c}},
 		dates:   dates{catalog: c, compact: hasAny(words, dateWords)},
 		counts:  newCounts(hasAny(words, timeWords)),
 	}
@@ -71,7 +69,7 @@ func (g *guess) see(text string, line int64) {
 	}
 	g.values++
 	g.numbers.see(text)
-	g.seeMoney(text)
+	g.amounts.see(text, line)
 	g.dates.see(text)
 	g.truth.see(text)
 	g.counts.see(text)
@@ -109,22 +107,6 @@ func (g *guess) countsRows() bool {
 	return g.rising && ((g.first == "1" && last == g.values) || (g.first == "0" && last == g.values-1))
 }
 
-func (g *guess) seeMoney(text string) {
-	if g.money.started && len(g.money.left) == 0 {
-		return
-	}
-	amount := strings.Map(func(r rune) rune {
-		if !unicode.Is(unicode.Sc, r) && r != '%' {
-			return r
-		}
-		if !strings.ContainsRune(g.signs, r) {
-			g.signs += string(r)
-		}
-		return -1
-	}, text)
-	g.money.see(cmp.Or(strings.TrimSpace(amount), text))
-}
-
 // conclude fills in the proposal. With stored, numbers come from a format that spells them one way.
 func (g *guess) conclude(c *Column, stored bool) {
 	if g.values == 0 {
@@ -135,18 +117,12 @@ func (g *guess) conclude(c *Column, stored bool) {
 	case g.dates.conclude(&typed), g.counts.conclude(&typed):
 	case g.numbers.conclude(&typed, stored):
 		if hasAny(g.words, labelWords) {
-			c.Note = "text, since by its name it is no quantity"
+			c.Note = "text, since by its name it is no quantity" + g.padding()
 			return
 		}
 	case g.truth.holds():
 		typed.Type = etl.Boolean
-	case utf8.RuneCountInString(g.signs) == 1 && g.money.conclude(&typed, false) && typed.Type != "":
-		steps := append([]string{fmt.Sprintf("{remove_chars: %q}", g.signs), "{normalize: trim}"}, typed.Steps...)
-		if g.signs == "%" {
-			steps = append(steps, "{shift: -2}")
-		}
-		c.Note = fmt.Sprintf("text, since a number would lose its %s. To drop that, give it type: decimal, and the steps %s", g.signs, strings.Join(steps, ", "))
-		return
+	case g.amounts.conclude(&typed):
 	default:
 		c.Note = g.whyText()
 		return
@@ -157,6 +133,15 @@ func (g *guess) conclude(c *Column, stored bool) {
 		return
 	}
 	*c = typed
+}
+
+// padding suggests a step for codes of one length that may have lost their zeros. Only their sender knows if they have.
+func (g *guess) padding() string {
+	n := &g.numbers
+	if !hasAny(g.words, codeWords) || n.width > 0 || n.marked || n.longest == 0 {
+		return ""
+	}
+	return fmt.Sprintf(`. If its shorter values have lost leading zeros, give it the step {pad: {width: %d, with: "0"}}`, n.longest)
 }
 
 // whyText explains a column that has no type, if half of its values or more look as if it might.

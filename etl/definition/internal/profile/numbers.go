@@ -43,8 +43,8 @@ type numbers struct {
 	started bool
 	// marked says that some value has a point or a comma, and small that one has a negative exponent.
 	marked, small bool
-	// accounting says that some value is negative as accountants write it.
-	accounting bool
+	// accounting says that some value is negative as accountants write it, and plus that one starts with a +.
+	accounting, plus bool
 	// width is that of all values, or -1. longest is the most digits of a value with neither mark.
 	width, longest int
 	// label is why values that are all digits are not numbers.
@@ -60,6 +60,10 @@ func (n *numbers) see(text string) {
 		text = "-" + amount
 	}
 	unsigned := strings.TrimPrefix(text, "-")
+	if amount, plus := strings.CutPrefix(text, "+"); plus {
+		n.plus = true
+		unsigned = amount
+	}
 	if !n.started && strings.ContainsAny(text[:1], "+-"+digits) {
 		n.left = slices.Clone(n.spellings)
 	}
@@ -73,10 +77,7 @@ func (n *numbers) see(text string) {
 		return
 	}
 	switch {
-	case len(text) > 1 && text[0] == '+' && isDigits(text[1:]):
-		n.left = nil
-		n.label = "text, since a number would lose its +"
-	case len(text) > 1 && isDigits(text):
+	case len(unsigned) > 1 && isDigits(unsigned) && text[0] != '-':
 		n.left = nil
 		n.label = "text, since a number would lose its leading zeros"
 	case unsigned == "" || text == "-0" || !isDigits(unsigned[:1]) || !isDigits(text[len(text)-1:]):
@@ -155,6 +156,8 @@ func (n *numbers) conclude(c *Column, stored bool) bool {
 	whole := max(s.whole, n.longest)
 	const mostDigits = 38
 	switch {
+	case n.plus && s.fraction == 0: // as a phone number has
+		c.Note = "text, since a number would lose its +"
 	case n.marked && rival >= 0 && (!stored || !isPlain):
 		c.Doubtful = true
 		c.Note = fmt.Sprintf("text, since a value like 1%s234 is ambiguous: it may be a fraction or thousands. Give it type: decimal, and the step "+

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -19,12 +18,15 @@ type Profile struct {
 	Header etl.Header
 	// FirstLine and LastLine are where the first and the last sound rows start.
 	FirstLine, LastLine int64
-	// Tail has the rejects that come after the last sound row, or the last 50 of them.
+	// Tail has the rejects that come after the last sound row, or of many, some first and last ones.
 	Tail []reject.Reject
-	// Notes has the first 50 rejects above that row which are titles, notes or subtotals.
-	Notes []reject.Reject
-	// ShortRows counts the rejects that are rows, and end early.
-	ShortRows int64
+	// Asides has the first rejects above that row which are no rows.
+	Asides []reject.Reject
+	// ShortRows counts the rejects that are rows, and end early. The first is on FirstShortLine.
+	ShortRows, FirstShortLine int64
+	// LoneRows counts the sound rows that have one cell. The first is on FirstLoneLine.
+	LoneRows, FirstLoneLine int64
+	Records                 Records
 	// Quoted says that some value starts and ends with a quote, as if quotes had been read as text.
 	Quoted  bool
 	Columns []Column
@@ -57,16 +59,15 @@ func (c *Column) IsNumber() bool {
 func Read(ctx context.Context, source etl.Source, nullValues []string) (*Profile, error) {
 	s := &survey{}
 	defer s.close()
-	rejects := &rejectSurvey{}
+	s.Records = newRecords()
+	rejects := &rejectSurvey{records: newRecords()}
 	pipeline := etl.Pipeline{Source: source, Mode: etl.Append, Sink: s, Rejects: rejects, NullValues: nullValues, CatchUp: true}
 	result, err := pipeline.Run(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s.Result = result
-	s.Tail = slices.DeleteFunc(rejects.last, func(r reject.Reject) bool { return r.Line < s.LastLine })
-	s.Notes = slices.DeleteFunc(rejects.notes, func(r reject.Reject) bool { return r.Line > s.LastLine })
-	s.ShortRows = rejects.shortRows
+	rejects.report(&s.Profile)
 	for i, g := range s.guesses {
 		// Workbooks, JSON and Parquet spell numbers one way only.
 		g.conclude(&s.Columns[i], s.Header.JSON || s.Header.Separator == "")
@@ -109,11 +110,18 @@ func (s *survey) Write(_ context.Context, b *etl.Batch) error {
 		line := b.Line(i)
 		s.FirstLine = cmp.Or(s.FirstLine, line)
 		s.LastLine = line
+		s.Records.see(string(row[0]), line, false)
+		filled := 0
 		for c, v := range row {
 			if v.IsSet() {
+				filled++
 				s.guesses[c].see(string(v), line)
 				s.Quoted = s.Quoted || (len(v) > 1 && v[0] == '"' && v[len(v)-1] == '"')
 			}
+		}
+		if filled == 1 {
+			s.LoneRows++
+			s.FirstLoneLine = cmp.Or(s.FirstLoneLine, line)
 		}
 		for _, c := range s.candidates {
 			if err := c.see(row[c.column]); err != nil {
@@ -131,34 +139,6 @@ func (s *survey) close() {
 	for _, c := range s.candidates {
 		c.drop()
 	}
-}
-
-// Breaks reports whether a row was rejected under one of some rules.
-func Breaks(r reject.Reject, rules ...string) bool {
-	return len(r.Faults) > 0 && slices.Contains(rules, r.Faults[0].Rule)
-}
-
-// A rejectSurvey is the output that keeps what a [Profile] says of rejects.
-type rejectSurvey struct {
-	last, notes []reject.Reject
-	shortRows   int64
-}
-
-func (s *rejectSurvey) Begin(context.Context, reject.Feed) (reject.Writer, error) { return s, nil }
-func (s *rejectSurvey) Commit(context.Context) ([]string, error)                  { return nil, nil }
-func (s *rejectSurvey) Abort()                                                    {}
-
-func (s *rejectSurvey) Write(r *reject.Reject) error {
-	const most = 50
-	kept := r.Clone()
-	s.last = append(s.last[max(len(s.last)+1-most, 0):], kept)
-	if Breaks(kept, "note", "subtotal") && len(s.notes) < most {
-		s.notes = append(s.notes, kept)
-	}
-	if Breaks(kept, "short_row") {
-		s.shortRows++
-	}
-	return nil
 }
 
 // words splits a header such as "customerID" or "Zip code", in lower case.

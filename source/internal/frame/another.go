@@ -1,0 +1,174 @@
+package frame
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/flatfeed/flatfeed/etl"
+)
+
+// Apart is how many lines above a header a blank one may stand, with titles between, to set another table apart.
+const Apart = 3
+
+// A Blank is the last blank line above a row. One that is more than [Apart] above it stands for none.
+type Blank struct {
+	Line int64
+	// Title is the line under it, if that has one cell.
+	Title string
+}
+
+// NoBlank is what stands above a table's first row.
+var NoBlank = Blank{Line: -Apart}
+
+func (b Blank) setsApart(row Row) bool { return row.Line-b.Line <= Apart }
+
+// titles reports whether a row stands under a blank line and a title.
+func (b Blank) titles(row Row) bool {
+	return b.setsApart(row) && row.Line > b.Line+1 && kindOf(b.Title) == text
+}
+
+// refuseSection returns an error if the header stands again under a title of its own. The
+// rows below may be more of the same, or ones that only the title tells from those above.
+func (t *Table) refuseSection(header Row, above Blank) error {
+	if !above.titles(header) || t.repeatsPreamble(Row{Cells: []string{above.Title}}) {
+		return nil
+	}
+	return Refusal("stop_at", "line %d has the header again, under a title of its own, so another table may start there: "+
+		"end the first table with stop_at, or join them by passing over the title with skip_lines; '%s' matches it", header.Line, patternFor(above.Title))
+}
+
+// namesOverValues counts the words of a row that stand in columns of values, if it has nothing but words.
+func (t *Table) namesOverValues(row Row) int {
+	if row.Filled() < 2 || row.hasValue() {
+		return 0
+	}
+	return t.ordinary().compare(row).unlike
+}
+
+// startsTable reports whether a row has names over several columns of values, and is set apart or has a name of the header.
+func (t *Table) startsTable(row Row, above Blank) bool {
+	return t.namesOverValues(row) > 1 && (above.setsApart(row) || t.hasHeaderName(row))
+}
+
+func (t *Table) hasHeaderName(row Row) bool {
+	names := make(map[string]bool)
+	for _, header := range t.headers {
+		for _, name := range header.Cells {
+			names[name] = name != ""
+		}
+	}
+	return slices.ContainsFunc(row.Cells, func(cell string) bool { return names[cell] })
+}
+
+// mayStartTable is startsTable for a row that may as well be a wrong one.
+func (t *Table) mayStartTable(row Row, above Blank) bool {
+	const shortest = 3
+	names := t.namesOverValues(row)
+	if names == 0 || (names == 1 && !row.Gap && !above.titles(row)) {
+		return false
+	}
+	seen := make(map[string]bool)
+	for i := range row.Cells {
+		if !t.ordinary().kind(i).isValue() {
+			continue
+		}
+		// Words that stand for missing values come again, and codes are short or have digits.
+		cell := row.cell(i)
+		if kindOf(cell) != text || len(cell) < shortest || strings.ContainsAny(cell, digits) || seen[cell] {
+			return false
+		}
+		seen[cell] = true
+	}
+	return true
+}
+
+// anotherTable returns the error for the header of a second table, of which the rows would load as those of the first.
+func anotherTable(header Row, above Blank) error {
+	pattern := patternFor(strings.Join(header.Cells, ","))
+	if above.titles(header) {
+		pattern = patternFor(above.Title)
+	}
+	return &etl.SettingError{Setting: "stop_at", Value: pattern, Err: fmt.Errorf(
+		"line %d looks like the header of another table: end the first table with stop_at: '%s', or set skip_footer to 0 if the line is a row", header.Line, pattern)}
+}
+
+// patternFor returns a regular expression for a line that starts with the words of a text, whatever its numbers, quotes and separators.
+func patternFor(text string) string {
+	const mostWords = 6
+	line, _, cut := strings.Cut(text, "\n")
+	words := strings.FieldsFunc(line, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) && c != '_' })
+	pattern := `^\W*` + strings.Join(words[:min(len(words), mostWords)], `\W+`)
+	if len(words) <= mostWords && !cut {
+		pattern += `\W*$`
+	}
+	return anyDigits(pattern)
+}
+
+// anyDigits puts \d+ in place of each run of digits.
+func anyDigits(pattern string) string {
+	var b strings.Builder
+	for {
+		i := strings.IndexAny(pattern, digits)
+		if i < 0 {
+			return b.String() + pattern
+		}
+		b.WriteString(pattern[:i] + `\d+`)
+		pattern = strings.TrimLeft(pattern[i:], digits)
+	}
+}
+
+// Beside finds two tables side by side: an empty column parts them, and one has far fewer rows.
+// It returns the first column of the fuller one, and the one after its last.
+func (s Start) Beside() (first, end int, found bool) {
+	const mostSpacers = 8
+	spacers := 0
+	for spacer := 2; spacer < s.Width-2 && spacers < mostSpacers; spacer++ {
+		isEmpty := func(row Row) bool { return row.cell(spacer) == "" }
+		if !all(s.Headers, isEmpty) || !all(s.Body, isEmpty) {
+			continue
+		}
+		spacers++
+		left := blockOf(s.Body, 0, spacer)
+		right := blockOf(s.Body, spacer+1, s.Width)
+		short := min(left.rows, right.rows)
+		long := max(left.rows, right.rows)
+		switch {
+		case short == 0 || long-short < 2 || 4*short > 3*long || left.broken || right.broken:
+		case left.cells >= right.cells:
+			return 0, spacer, true
+		default:
+			return right.first, s.Width, true
+		}
+	}
+	return 0, 0, false
+}
+
+// A block is the rows that have several cells in some columns.
+type block struct {
+	rows, cells int
+	// first is the first column that they fill.
+	first int
+	// broken says that rows with nothing there stand among them.
+	broken bool
+}
+
+func blockOf(rows []Row, from, to int) block {
+	b := block{first: to}
+	ended := false
+	for _, row := range rows {
+		part := Row{Cells: row.Cells[min(from, len(row.Cells)):min(to, len(row.Cells))]}
+		switch filled := part.Filled(); {
+		case filled > 1:
+			column, _ := part.first()
+			b.first = min(b.first, from+column)
+			b.rows++
+			b.cells += filled
+			b.broken = b.broken || ended
+		case filled == 0:
+			ended = b.rows > 0
+		}
+	}
+	return b
+}

@@ -1,0 +1,160 @@
+package frame
+
+import (
+	"math"
+	"slices"
+	"strings"
+)
+
+// The parts of a row are what tells a total.
+type parts struct {
+	// label is the surest of the row's labels, and labelled the cell that has it.
+	label    label
+	labelled string
+	// leads says that the row's first cell is that one.
+	leads bool
+	// others counts the cells that are no number, label or currency.
+	numbers, others int
+}
+
+func partsOf(row Row) parts {
+	var p parts
+	for i := range row.Cells {
+		cell := row.cell(i)
+		k := kindOf(cell)
+		found := noLabel
+		if k == text {
+			found = labelOf(cell)
+		}
+		switch {
+		case k.isNumber():
+			p.numbers++
+		case found > p.label:
+			p.label = found
+			p.labelled = cell
+		case found == noLabel && k != empty && !isCurrency(cell):
+			p.others++
+		}
+	}
+	_, first := row.first()
+	p.leads = p.label != noLabel && first == p.labelled
+	return p
+}
+
+// isBare reports whether a row has only numbers, after a label or where its first cell is empty.
+func isBare(row Row) bool {
+	if first := row.cell(0); first != "" && !isTotalLabel(first) {
+		return false
+	}
+	p := partsOf(row)
+	return p.numbers > 0 && p.others == 0
+}
+
+// hasSubtotals reports whether a sample has, above its last row, a bare row that adds up the rows since the bare one before.
+func hasSubtotals(sample []Row) bool {
+	start := 0
+	for i, row := range sample[:max(len(sample)-1, 0)] {
+		if !isBare(row) {
+			continue
+		}
+		if profileOf(sample[start:i]).addsUpTo(row) {
+			return true
+		}
+		start = i + 1
+	}
+	return false
+}
+
+// isBalance reports whether a row has values only where the others have nothing, and lacks what they have.
+func (l likeness) isBalance() bool { return l.lacksLead && l.lacks > 2 && l.alike == 0 && l.alone > 0 }
+
+// isSubtotal is stricter than [ending.isTotal], since rows of data follow.
+func (t *Table) isSubtotal(row Row) bool {
+	p := partsOf(row)
+	if p.numbers == 0 || p.others > 1 {
+		return false
+	}
+	like := t.ordinary().compare(row)
+	switch {
+	case like.isBalance() || (t.subtotals && isBare(row)):
+		return true
+	case p.label == noLabel: // past the sample, only its size tells it from a row
+		return p.others == 0 && like.lacksLead && like.lacks > 1 && row.Line > t.sample[len(t.sample)-1].Line && t.ordinary().isDwarfedBy(row)
+	case p.label == plainLabel && p.leads && startsAsSubtotal(p.labelled):
+		return true
+	case p.others > 0:
+		return like.lacksLead && p.label == plainLabel
+	}
+	name := strings.ToLower(p.labelled)
+	alone := slices.Contains(totalWords, name) && !slices.Contains(alsoNames, name)
+	sure := p.label == plainLabel || alone || strings.HasSuffix(name, " total")
+	if like.lacksLead {
+		return sure || strings.Contains(name, "total")
+	}
+	return sure && like.lacks > 0 && p.leads
+}
+
+// isTotal reports whether a last row has numbers, and a label or nothing where the others say what they are about.
+func (e *ending) isTotal(row Row) bool {
+	p := partsOf(row)
+	if p.numbers == 0 {
+		return false
+	}
+	like := e.above.compare(row)
+	saysTotal := p.leads && p.others == 0 && strings.Contains(strings.ToLower(p.labelled), "total")
+	switch {
+	case like.isBalance() && p.others < 2:
+		return true
+	case p.label == noLabel:
+		return p.others == 0 && like.lacksLead && (e.couldSum(row) || (!e.whole && like.lacks > 1) || (like.lacks > 2 && like.alike == 0))
+	case like.lacksLead:
+		return p.others <= 2 || p.label == plainLabel
+	case p.label == plainLabel && (like.lacks > 0 || saysTotal):
+		return true
+	case p.others > 2:
+		return false
+	case p.leads && len(wordsOf(p.labelled)) == 1:
+		return e.couldSum(row) || (like.lacks > 0 && p.others == 0)
+	case saysTotal:
+		return e.couldSum(row)
+	}
+	return e.sums(row)
+}
+
+// sums reports whether a number of a row is the sum of all those above it.
+func (e *ending) sums(row Row) bool { return e.whole && e.above.anyNumber(row, (*column).addsUpTo) }
+
+// couldSum is sums for a row that may also stand under subtotals, or under rows that were not seen.
+func (e *ending) couldSum(row Row) bool {
+	isSigned := func(c *column, _ float64) bool { return c.negative }
+	return e.sums(row) || e.above.isDwarfedBy(row) || (!e.whole && e.above.anyNumber(row, isSigned))
+}
+
+// addsUpTo allows for rounding. Small whole numbers add up by chance, as the third of 1, 2 and 3 does.
+func (c *column) addsUpTo(value float64) bool {
+	const rounding = 0.002
+	return c.filled > 1 && math.Abs(value) > 9 && math.Abs(value-c.sum) <= rounding*math.Abs(c.sum)
+}
+
+// addsUpTo reports whether each large number of a row is the sum of its column, and there is one.
+func (p *profile) addsUpTo(row Row) bool {
+	differs := func(c *column, value float64) bool { return math.Abs(value) > 9 && !c.addsUpTo(value) }
+	return p.anyNumber(row, (*column).addsUpTo) && !p.anyNumber(row, differs)
+}
+
+// isDwarfedBy reports whether a row has a number that is far larger than any in its column.
+func (p *profile) isDwarfedBy(row Row) bool {
+	return p.rows > fewRows && p.anyNumber(row, func(c *column, value float64) bool {
+		return c.largest > 0 && math.Abs(value) >= max(2*c.largest, math.Abs(c.sum)/4)
+	})
+}
+
+// anyNumber reports whether something holds for a number of a row that stands in a column of numbers.
+func (p *profile) anyNumber(row Row, holds func(c *column, value float64) bool) bool {
+	for i := range p.columns {
+		if cell := row.cell(i); p.kind(i) == amount && kindOf(cell).isNumber() && holds(&p.columns[i], valueOf(cell)) {
+			return true
+		}
+	}
+	return false
+}
