@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/flatfeed/flatfeed/internal/plain"
+	"github.com/flatfeed/flatfeed/reject"
 )
 
 // A Row gives a stage or a function the cells of one row. It expires when that returns.
@@ -103,10 +106,25 @@ func (w *worker) sentValue(field int) Value {
 		return Null
 	}
 	w.inputs.anySent = true
+	if w.inRowFunc && !w.batch.sent.sound && !plain.IsText(text) {
+		w.rejectUnreadable(field, text)
+		return Null
+	}
 	if !Value(text).IsSet() || slices.Contains(w.plan.nullValues, text) {
 		return Null
 	}
 	return Value(text)
+}
+
+// rejectUnreadable is for a field that no column takes, which a function has read and which is no text.
+func (w *worker) rejectUnreadable(field int, text string) {
+	w.sawFault = true
+	why := *whyNotText(text)
+	why.Message = w.plan.load.Header.Names[field] + ": " + why.Message
+	isKnown := func(f fault) bool { return f.row == w.cell.row && f.why.Message == why.Message }
+	if !slices.ContainsFunc(w.batch.faults[w.firstFault:], isKnown) {
+		w.invalid(w.cell.row, wholeRow, reject.Loading, &why)
+	}
 }
 
 // markedValue returns a cell of the current row that has a mark in place of a value.

@@ -136,6 +136,23 @@ func (appendName) Transform(c *etl.Cell) error {
 	return nil
 }
 
+func TestAHeaderThatAFunctionReadsMustBeText(t *testing.T) {
+	length := func(row etl.Row) (etl.Value, error) {
+		return etl.Value(fmt.Sprint(len(row.Get("note")) + len(row.Get("note")))), nil
+	}
+	result, got := loadInto(t, "id,note\n1,ab\n2,\x00b\n3,\xffb\n", etl.Pipeline{
+		Mode:       etl.Append,
+		OnlyListed: true,
+		Columns:    []etl.Column{{Name: "id"}, {Name: "length", Compute: length}},
+	})
+	assertRows(t, rows{{"1", "4"}}, got)
+	require.Len(t, result.Samples, 2)
+	for _, sample := range result.Samples {
+		assert.Equal(t, reject.Loading, sample.Stage)
+		assert.Equal(t, 1, strings.Count(sample.Detail, "note: "), sample.Detail)
+	}
+}
+
 func TestChecksRejectOrWarn(t *testing.T) {
 	below := func(limit int64) func(etl.Row) error {
 		return func(row etl.Row) error {
