@@ -114,6 +114,21 @@ func (l *Load) Merge(stored, row []Value) []Value {
 	return merged
 }
 
+// Unmarked returns what becomes of a stored row whose row in the file is [Skipped], or nil if it stays as it is.
+// The file has the row, so a sync takes its mark away. It does not change stored.
+func (l *Load) Unmarked(stored []Value) []Value {
+	mark := l.Mark
+	if mark == nil || stored == nil || stored[mark.Column] == mark.Present {
+		return nil
+	}
+	row := slices.Clone(stored)
+	for _, write := range mark.Writes {
+		row[write.Column] = write.Value
+	}
+	row[mark.Column] = mark.Present
+	return row
+}
+
 // keyOf returns the values of a row's key as one text.
 func (l *Load) keyOf(row []Value) string {
 	key := string(row[l.Key[0]])

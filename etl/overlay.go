@@ -15,7 +15,7 @@ func (c *TableColumn) overlay(declared Column, table *Table) error {
 		return err
 	}
 	if declared.Unique && !c.Unique && !table.isUnique([]string{c.Name}) {
-		return errors.New("is declared unique, and has no such constraint in the table")
+		return errors.New("is declared unique, and the table has no such constraint on all of its rows")
 	}
 	if declared.References != "" && !sameParent(declared.References, c.References) {
 		return fmt.Errorf("is declared to reference %s, and has no such foreign key in the table", declared.References)

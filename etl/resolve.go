@@ -27,7 +27,7 @@ func (b *Batch) Decide(i int, match Match) Outcome {
 
 // Resolve is [Batch.Decide] for a sink that has the stored row of the same key, with the
 // load's Columns, or nil if there is none. It applies every rule of the load, and may give
-// [Skipped]. For [Updated], the row to store is what [Load.Merge] returns.
+// [Skipped]. For [Updated], the row to store is what [Load.Merge] returns, and for Skipped what [Load.Unmarked] does.
 func (b *Batch) Resolve(i int, stored []Value) Outcome {
 	load := &b.plan.load
 	row := b.Row(i)

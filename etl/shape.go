@@ -174,7 +174,7 @@ func (s *shape) setKey(p *Pipeline) error {
 		s.Key = key
 	}
 	if s.stored != nil && len(key) > 0 && !sameSet(key, s.stored.Key) {
-		if !s.stored.isUnique(key) {
+		if !s.stored.canBeKey(key) {
 			return fmt.Errorf("%w: the key is declared as %s, which is not unique in the table; its key is %s", ErrContradiction, list(key), list(s.stored.Key))
 		}
 		s.protectPrimaryKey()

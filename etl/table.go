@@ -17,6 +17,8 @@ type Table struct {
 	// Unique lists the other sets of columns whose values no two rows share.
 	// A pipeline may take one as its key.
 	Unique [][]string
+	// Partial lists the sets that are unique only among the rows that meet a condition. A pipeline may take one as its key too.
+	Partial [][]string
 	// FromHeader marks a table whose columns come from headers, and which gains
 	// columns when later files do. No other table is ever altered.
 	FromHeader bool
@@ -87,6 +89,10 @@ func (t *Table) isUnique(columns []string) bool {
 	}
 	isSame := func(set []string) bool { return sameSet(set, columns) }
 	return isSame(t.Key) || slices.ContainsFunc(t.Unique, isSame)
+}
+
+func (t *Table) canBeKey(columns []string) bool {
+	return t.isUnique(columns) || slices.ContainsFunc(t.Partial, func(set []string) bool { return sameSet(set, columns) })
 }
 
 func sameSet(a, b []string) bool {

@@ -22,6 +22,8 @@ type Memory struct {
 	ownLock   lock
 	database  *Database
 	name      string
+	// removing are the syncs that have found rows to delete, and have yet to do so. The write lock guards it.
+	removing []*memoryTx
 }
 
 // A snapshot is a table as a load left it. It never changes.

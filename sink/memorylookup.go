@@ -45,12 +45,16 @@ func (t *memoryTx) LookupTable(_ context.Context, lookup etl.Lookup) (etl.Lookup
 	for _, v := range scope {
 		wanted[v.Column] = v.Value
 	}
+	removing := t.memory.database.Table(lookup.Table).removing
+	isLeaving := func(row []etl.Value) bool {
+		return slices.ContainsFunc(removing, func(sync *memoryTx) bool { return sync.removes(row) })
+	}
 	find := func(_ context.Context, values []etl.Value, found func(int, etl.Value)) error {
 		for i, v := range values {
 			wanted[by] = v
 			key, ok := keyAt(wanted, columns)
 			at, there := index.rows[key]
-			if ok && there && hasValues(parent.rows[at], scope) {
+			if ok && there && hasValues(parent.rows[at], scope) && !isLeaving(parent.rows[at]) {
 				found(i, parent.rows[at][take])
 			}
 		}

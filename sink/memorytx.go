@@ -159,23 +159,38 @@ func (t *memoryTx) asStored(old, row []etl.Value, rowsLeft int) []etl.Value {
 func (t *memoryTx) Cleared() int64 { return t.cleared }
 
 func (t *memoryTx) FindAbsent(context.Context) (etl.Removal, error) {
+	if t.load.Mark == nil && len(t.absent) > 0 {
+		t.memory.removing = append(t.memory.removing, t)
+	}
 	return etl.Removal{Rows: int64(len(t.absent)), InScope: t.removable, Apply: t.removeAbsent}, nil
 }
 
 // removeAbsent takes a transaction of its own if the load has committed, as one among several that commit together has.
 func (t *memoryTx) removeAbsent(ctx context.Context) error {
 	if t.draft != nil {
+		t.endRemoving()
 		return t.remove(t.absent)
 	}
 	later, err := t.memory.begin(ctx, t.load)
 	if err != nil {
 		return err
 	}
+	t.endRemoving()
 	if err := later.remove(t.absent); err != nil {
 		later.end()
 		return err
 	}
 	return later.Commit(ctx)
+}
+
+func (t *memoryTx) endRemoving() {
+	t.memory.removing = slices.DeleteFunc(t.memory.removing, func(sync *memoryTx) bool { return sync == t })
+}
+
+// removes reports whether a stored row is one that the sync is to delete.
+func (t *memoryTx) removes(stored []etl.Value) bool {
+	key, _ := keyAt(t.asLoaded(stored), t.load.Key)
+	return t.absent[key]
 }
 
 func (t *memoryTx) remove(keys map[Key]bool) error {
@@ -215,6 +230,7 @@ func (t *memoryTx) Commit(context.Context) error {
 }
 
 func (t *memoryTx) Rollback(context.Context) error {
+	t.endRemoving()
 	t.end()
 	return nil
 }

@@ -28,6 +28,7 @@ func destinationChecks(without []Feature) []destinationCheck {
 		{"loads commit as one", nil, atomicLoads},
 		{"the ledger commits with all loads", nil, atomicLedger},
 		{"children are removed before their parents", related, atomicRemovals},
+		{"a look-up does not find a row that is to be removed", []Feature{Keys, Sync, Unique, Lookups}, atomicLookups},
 		{"look-ups in another table", related, otherLookups},
 	}
 	isWithout := func(f Feature) bool { return slices.Contains(without, f) }
@@ -311,6 +312,31 @@ func (p *probe) loadOptional(pipeline etl.Pipeline) etl.Counters {
 	}
 	p.must("loading", err)
 	return result.Counters
+}
+
+// atomicLookups has no foreign key, which would otherwise fail the removal.
+func atomicLookups(p *probe) {
+	conn := p.open("job", etl.Exclusive)
+	transactor := optional[etl.Transactor](p, conn)
+	parents, _ := family(conn, etl.Sync, "1,a\n2,b\n", "")
+	p.loadOptional(parents)
+
+	parents, children := family(conn, etl.Sync, "1,a\n3,c\n", "10,a\n20,b\n30,c\n")
+	children.Columns[1] = etl.Column{Name: "parent", Type: etl.Integer, Lookup: etl.Lookup{Table: "parents", By: unique.Name, Take: id.Name}}
+	var removal etl.Removal
+	parents.DeferRemoval = func(r etl.Removal) { removal = r }
+	p.must("syncing as one", transactor.Atomically(p.ctx, func() error {
+		if err := errors.Join(p.try(parents), p.try(children)); err != nil {
+			return err
+		}
+		return removal.Apply(p.ctx)
+	}))
+	p.has("children", "id", "[10 30]")
+
+	// A removal that was called off hides nothing.
+	parents.Source = source.Text("id,tag\n3,c\n")
+	p.fails("syncing as one", transactor.Atomically(p.ctx, func() error { return errors.Join(p.try(parents), errPlanned) }), errPlanned)
+	p.equal("the look-ups after that", p.load(children), "read 3, unchanged 2, rejected 1")
 }
 
 func atomicRemovals(p *probe) {

@@ -37,6 +37,7 @@ func feedChecks() []check {
 		{"sync by a flag", needs(Keys, Sync), columns(id, amount, active), marked(byFlag)},
 		{"sync by a time", needs(Keys, Sync), columns(id, amount, gone), marked(byTime)},
 		{"sync with skipped rows", needs(Keys, Sync, Resolve), columns(id, version, amount), modes(load{newer: true, repeats: etl.RepeatsFirst}, syncs...)},
+		{"marks with skipped rows", needs(Keys, Sync, Resolve), columns(id, version, amount, active), modes(load{newer: true, mark: byFlag}, syncs...)},
 		{"rollback of a sync", needs(Keys, Sync, Rollback), columns(id, amount), aborted(etl.Sync, etl.Sync)},
 
 		{"scope", needs(Keys, Scope), columns(id, tenant, amount), tenants(load{}, updates...)},

@@ -181,6 +181,10 @@ func (m *modelLoad) apply(sent row, line int64) fault {
 		return fault{}
 	case m.isStale(at, sent):
 		m.Skipped++
+		if m.mark != nil && at >= 0 {
+			m.table[at] = maps.Clone(m.table[at])
+			m.table[at][m.mark.Column] = m.mark.Present
+		}
 		return fault{}
 	case at < 0 && mode == etl.Delete:
 		return fault{reject.NotFound, m.key[0]}

@@ -168,7 +168,7 @@ func TestFaultsPlantedInADestinationAreFound(t *testing.T) {
 		"dry runs write":          {"a dry run leaves nothing"},
 		"jobs are one":            {"history", "state", "state is listed"},
 		"rolling back commits":    {"the ledger commits with the rows", "an entry is made once"},
-		"each load commits":       {"loads commit as one", "the ledger commits with all loads"},
+		"each load commits":       {"loads commit as one", "the ledger commits with all loads", "a look-up does not find a row that is to be removed"},
 	} {
 		var failed []string
 		var all error

@@ -248,11 +248,10 @@ func (w *writer) lookUp(i int, hint sqlsink.Hint) ([]etl.Value, error) {
 func (w *writer) apply(i int, stored []etl.Value) error {
 	b := w.batch
 	outcome := b.Resolve(i, stored)
-	statement, err := w.forRow(outcome, b.Row(i))
-	if statement == nil {
+	statement, err := w.bind(i, outcome, stored)
+	if statement == nil || err != nil {
 		return err
 	}
-	statement.Bind(1, w.cells(i))
 	// A row past the limit is tried all the same, since its other faults come first.
 	full := outcome == etl.Created && !w.load.HasRoom(1)
 	refusal, err := w.attempt(statement, i, full)
@@ -269,6 +268,22 @@ func (w *writer) apply(i int, stored []etl.Value) error {
 		w.load.Count--
 	}
 	return nil
+}
+
+// bind returns the statement that gives the ith row its outcome, ready to run, or nil if that changes nothing.
+func (w *writer) bind(i int, outcome etl.Outcome, stored []etl.Value) (sqliteconn.Stmt, error) {
+	if outcome == etl.Skipped {
+		unmarked := w.load.Spec.Unmarked(stored)
+		if unmarked == nil {
+			return nil, nil
+		}
+		return w.updateKeeping, w.session.bind(w.updateKeeping, w.load.Unmarking(w.stored, unmarked))
+	}
+	statement, err := w.forRow(outcome, w.batch.Row(i))
+	if statement != nil {
+		statement.Bind(1, w.cells(i))
+	}
+	return statement, err
 }
 
 // attempt runs the statement of the ith row, and leaves no trace of it if it is refused, or only a trial.

@@ -34,6 +34,21 @@ func Feeds(t *testing.T, open func(testing.TB) DB) {
 		Text:    "mail,live\na,0\na,1\na,1\n",
 		Want:    "created 1; updated 1; unchanged 1", Query: "select * from t order by live", Rows: []string{"a|0", "a|1"},
 	}, {
+		Name:    "a partial index does not make a column unique",
+		Schema:  `create table t (id bigint primary key, mail text, live integer); create unique index i on t (mail) where live = 1`,
+		Columns: []etl.Column{{Name: "mail", Unique: true}},
+		Text:    "id,mail,live\n1,a,0\n2,a,0\n", Fails: "no such constraint on all of its rows",
+	}, {
+		Name: "an older row takes the mark from its stored row, and changes nothing else",
+		Schema: `create table t (id bigint primary key, at integer, tag text, live integer); create unique index i on t (tag) where live = 1;
+			insert into t values (1, 5, 'a', 0), (2, 5, 'a', 0), (3, 5, 'c', 0)`,
+		Mode: etl.Sync, Set: func(p *etl.Pipeline) {
+			p.Newer = "at"
+			p.Mark = &etl.Marking{Column: "live", Absent: "0", Present: "1"}
+		},
+		Text: "id,at,tag\n1,4,x\n2,4,y\n1,5,a\n4,1,a\n",
+		Want: "unchanged 1; skipped 1; 3 DUPLICATE_OBJECT tag; 5 DUPLICATE_OBJECT tag", Rows: []string{"1|5|a|1", "2|5|a|0", "3|5|c|0"},
+	}, {
 		Name:   "a rejected row is present under another spelling of its key",
 		Schema: `create table t (mail text, n integer); create unique index i on t (lower(mail)); insert into t values ('Ada', 1), ('Ben', 1), ('Cy', 1)`,
 		Mode:   etl.Sync, Columns: []etl.Column{{Name: "mail", Key: true}},

@@ -269,7 +269,7 @@ func additions(spec *etl.Load, stored *etl.Table) (added []etl.TableColumn, err 
 		}
 	}
 	isKey := func(names []string) bool { return SameSet(spec.Table.Key, names) }
-	if !isKey(stored.Key) && !slices.ContainsFunc(stored.Unique, isKey) {
+	if !isKey(stored.Key) && !slices.ContainsFunc(slices.Concat(stored.Unique, stored.Partial), isKey) {
 		return nil, differs("its key differs")
 	}
 	return added, nil

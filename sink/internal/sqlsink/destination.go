@@ -73,6 +73,8 @@ type conn struct {
 	session Session
 	syntax  *Syntax
 	access  etl.Access
+	// removals are those that syncs have found, and that wait for the end of an atomic job.
+	removals []*removal
 }
 
 // prepare makes the flatfeed_* tables if need be. A dry run's transaction starts here, and closing the session ends it.
@@ -94,6 +96,11 @@ func (c *conn) Atomically(ctx context.Context, loads func() error) error {
 	if err != nil {
 		return err
 	}
+	defer func() {
+		for len(c.removals) > 0 {
+			c.removals[0].close()
+		}
+	}()
 	if err := loads(); err != nil {
 		return errors.Join(err, transaction.Rollback(context.WithoutCancel(ctx)))
 	}

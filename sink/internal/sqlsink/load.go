@@ -182,6 +182,20 @@ func (l *Load) AppendStored(values []etl.Value, stored, sent []byte, row []etl.V
 	return values
 }
 
+// Unmarking returns the cells of the update that gives a row what [etl.Load.Unmarked] has returned. Stored starts with the row's key.
+func (l *Load) Unmarking(stored []byte, unmarked []etl.Value) []byte {
+	l.hasKeep.Store(true)
+	cells := slices.Clone(l.prefix(stored, l.Keys))
+	for _, at := range l.Order[l.Keys:] {
+		v := etl.Keep
+		if slices.ContainsFunc(l.Spec.Mark.Writes, func(write etl.ColumnValue) bool { return write.Column == at }) {
+			v = unmarked[at]
+		}
+		cells = l.column(at).appendCell(cells, v)
+	}
+	return cells
+}
+
 // Found must be told of each stored row that a writer finds for a row of the file. Its cells start with its key.
 func (l *Load) Found(stored []byte) {
 	if l.absent != nil {

@@ -26,6 +26,9 @@ type lookup struct {
 	values []cell.Cell
 	// rows is the filter for all the rows that can be found.
 	rows filter
+	// removals are those that wait for the end of an atomic job. Their rows are as good as gone, and are not found.
+	removals []*removal
+	err      error
 
 	// mayCopy says that the load cannot change the table, and that it has not been copied yet.
 	mayCopy bool
@@ -68,6 +71,10 @@ func (x *tx) LookupTable(ctx context.Context, want etl.Lookup) (found etl.Lookup
 	}
 	l.rows = l.rows.and(l.key.Predicate)
 	found = etl.LookupTable{By: *by, Take: *take, Own: sameTable(x.sink.syntax, schema.ID, x.load.Schema.ID), Find: l.find}
+	if job := x.sink.job; job != nil {
+		isOfOther := func(r *removal) bool { return !sameTable(x.sink.syntax, r.tx.load.Schema.ID, schema.ID) }
+		l.removals = slices.DeleteFunc(slices.Clone(job.removals), isOfOther)
+	}
 	l.mayCopy = !found.Own && !x.load.Schema.HasTriggers && !x.load.HasSideEffects
 	x.load.LooksUpOwn = x.load.LooksUpOwn || found.Own
 	if found.Own && x.comparison != nil {
@@ -127,8 +134,8 @@ func (l *lookup) find(ctx context.Context, keys []etl.Value, found func(i int, t
 		return nil
 	}
 	columns := append([]*Column{l.by}, l.scope...)
-	return l.session.Find(ctx, Search{
-		Select: l.take.Select(l.take.Quoted), From: l.table, Columns: columns, Rows: slices.Collect(slices.Chunk(cells, len(columns))),
+	err := l.session.Find(ctx, Search{
+		Select: l.selected(l.take), From: l.table, Columns: columns, Rows: slices.Collect(slices.Chunk(cells, len(columns))),
 		ByExpression: l.key.hasExpression(),
 		Where: func(values []string) string {
 			condition := l.key.Match(columns, values)
@@ -137,8 +144,34 @@ func (l *lookup) find(ctx context.Context, keys []etl.Value, found func(i int, t
 			}
 			return condition
 		},
-		Found: func(n int, take []byte) { found(numbers[n], l.take.ValueOf(take, &l.memory)) },
+		Found: func(n int, row []byte) {
+			if take := l.staying(row); take != nil {
+				found(numbers[n], l.take.ValueOf(take, &l.memory))
+			}
+		},
 	})
+	return cmp.Or(err, l.err)
+}
+
+// selected spells the results of a query: the key of each removal, and then some columns.
+func (l *lookup) selected(columns ...*Column) (results string) {
+	for _, r := range l.removals {
+		results += r.selectKey() + ", "
+	}
+	return results + Selected(columns)
+}
+
+// staying returns the cells of the columns of such a query, or nil if the row is to be removed.
+func (l *lookup) staying(row []byte) []byte {
+	for _, r := range l.removals {
+		taken, rest, err := r.takes(row)
+		l.err = cmp.Or(l.err, err)
+		if taken || err != nil {
+			return nil
+		}
+		row = rest
+	}
+	return row
 }
 
 // considerCopy reads the table into memory, once one pass over it is likely to cost less than the look-ups to come.
@@ -158,7 +191,11 @@ func (l *lookup) considerCopy(ctx context.Context, keys int) error {
 	}
 	l.mayCopy = false
 	l.copied.allocate(rows)
-	query := "SELECT " + Selected([]*Column{l.by, l.take}) + " FROM " + l.table + l.rows.where()
-	_, err = l.session.Run(ctx, Statement{SQL: query + fmt.Sprintf(" LIMIT %d", l.copied.room), Args: l.rows.args, Row: l.copied.add})
-	return err
+	query := "SELECT " + l.selected(l.by, l.take) + " FROM " + l.table + l.rows.where() + fmt.Sprintf(" LIMIT %d", l.copied.room)
+	_, err = l.session.Run(ctx, Statement{SQL: query, Args: l.rows.args, Row: func(row []byte) {
+		if pair := l.staying(row); pair != nil {
+			l.copied.add(pair)
+		}
+	}})
+	return cmp.Or(err, l.err)
 }

@@ -131,6 +131,10 @@ func (p *planner) mustVerify(step *window.Step) bool {
 }
 
 func (p *planner) verdict(w *Window, step window.Step) Verdict {
+	if step.Unmarks {
+		// A judge knows only the file's values, and so would not know what the row takes in another unique index.
+		return Verdict{Last: len(p.load.Schema.Keys) > 1}
+	}
 	if p.judge == nil {
 		return Verdict{}
 	}
@@ -141,6 +145,9 @@ func (p *planner) verdict(w *Window, step window.Step) Verdict {
 // add adds a step's write, or else has the last write of its key do for both.
 func (p *planner) add(w *Window, step *window.Step, verdict Verdict) {
 	next := write{outcome: step.Outcome, index: step.Index, cells: w.Rows[step.Index], certain: verdict.Certain, trial: step.Trial}
+	if step.Unmarks {
+		next.cells = cell.Split(nil, p.load.Unmarking(w.StoredKeys[step.Index], step.New), len(p.load.Columns))
+	}
 	if step.Outcome == etl.Created && p.load.HasKeep() {
 		p.fillDefaults(next.cells, step.New)
 	}

@@ -94,6 +94,10 @@ func (s *Schema) AddKey(key *Key) {
 		s.Table.Key = key.Columns
 		return
 	}
+	if key.Predicate != "" {
+		s.Table.Partial = append(s.Table.Partial, key.Columns)
+		return
+	}
 	s.Table.Unique = append(s.Table.Unique, key.Columns)
 	if len(key.Columns) == 1 && key.IsPlain() {
 		s.Table.Columns[s.Table.Index(key.Columns[0])].Unique = true
@@ -175,5 +179,6 @@ func cloneTable(table etl.Table) etl.Table {
 	table.Columns = slices.Clone(table.Columns)
 	table.Key = slices.Clone(table.Key)
 	table.Unique = slices.Clone(table.Unique)
+	table.Partial = slices.Clone(table.Partial)
 	return table
 }

@@ -9,9 +9,6 @@ import (
 	"github.com/flatfeed/flatfeed/sink/internal/cell"
 )
 
-// absentTable holds, for the time of one removal, the keys of the rows that go.
-const absentTable = "flatfeed_absent"
-
 // absentRows works out which stored rows a file lacks, in bounded memory.
 //
 // Keys are known as the table spells them, so the database alone decides which row a file's key
@@ -139,89 +136,11 @@ func (x *tx) FindAbsent(ctx context.Context) (etl.Removal, error) {
 	if err != nil {
 		return etl.Removal{}, err
 	}
-	remove := x.removeAbsent
-	if deleter, ok := x.writer.(KeyDeleter); ok && x.removesFreely() {
-		remove = func(ctx context.Context, absent *keyList) error { return x.deleteKeys(ctx, deleter, absent) }
+	x.removal = &removal{tx: x, keys: absent}
+	x.removal.deleter, _ = x.writer.(KeyDeleter)
+	if job := x.sink.job; job != nil && absent.length > 0 && !rows.unsure && x.load.Spec.Mark == nil {
+		job.removals = append(job.removals, x.removal)
 	}
 	// A list that is never applied is closed with its file, when that is collected.
-	return etl.Removal{Rows: absent.length, InScope: rows.stored.length, Unsure: rows.unsure, Apply: func(ctx context.Context) error {
-		defer absent.close()
-		return remove(ctx, absent)
-	}}, nil
-}
-
-// removesFreely reports whether a key is all that says which row to delete, and deleting it can do nothing else.
-func (x *tx) removesFreely() bool {
-	spec := x.load.Spec
-	schema := x.load.Schema
-	return spec.Mark == nil && len(spec.Scope) == 0 && len(schema.Referrers) == 0 && !schema.HasTriggers && schema.Unclearable == ""
-}
-
-func (x *tx) deleteKeys(ctx context.Context, deleter KeyDeleter, list *keyList) error {
-	return list.inRows(x.load.Keys, func(keys [][]cell.Cell) error { return deleter.DeleteKeys(ctx, keys) })
-}
-
-// removeAbsent deletes or marks rows. Their keys go into a temporary table, so that one statement takes them all.
-func (x *tx) removeAbsent(ctx context.Context, absent *keyList) error {
-	if absent.length == 0 {
-		return nil
-	}
-	load := x.load
-	key := load.Columns[:load.Keys]
-	err := x.createAbsentTable(ctx, key)
-	if err != nil {
-		return err
-	}
-	err = absent.inRows(load.Keys, func(keys [][]cell.Cell) error { return x.session.Insert(ctx, absentTable, key, keys) })
-	if err != nil {
-		return err
-	}
-	collated := Join(key, ", ", func(_ int, c *Column) string { return c.Quoted + load.Key.collation(c.Name) })
-	rows := load.scope.and(load.Key.Predicate).and("(" + collated + ") IN (SELECT " + Names(key) + " FROM " + absentTable + ")")
-	if load.Spec.Mark == nil {
-		_, err = x.remover.remove(ctx, rows, "remove those first, or use mark")
-	} else {
-		err = x.table.Removing(ctx, func() error { return x.mark(ctx, rows) })
-	}
-	if err != nil {
-		return err
-	}
-	_, err = x.session.Exec(ctx, x.sink.syntax.DropTemporary+" "+absentTable)
-	return err
-}
-
-func (x *tx) createAbsentTable(ctx context.Context, key []*Column) error {
-	id := x.load.Schema.ID
-	if tabler, ok := x.session.(KeyTabler); ok {
-		return tabler.CreateKeyTable(ctx, absentTable, key, id)
-	}
-	_, err := x.session.Exec(ctx, "CREATE TEMPORARY TABLE "+absentTable+" AS SELECT "+Names(key)+" FROM "+id.SQL()+" LIMIT 0")
-	return err
-}
-
-// collation returns the COLLATE clause with which the index holds a bare column, if any.
-func (k *Key) collation(column string) string {
-	for _, term := range k.Terms {
-		if term.Column == column {
-			return term.Collate
-		}
-	}
-	return ""
-}
-
-// mark marks rows as absent.
-func (x *tx) mark(ctx context.Context, rows filter) error {
-	load := x.load
-	mark := load.Spec.Mark
-	all := rows
-	assignments := Join(mark.Writes, ", ", func(_ int, write etl.ColumnValue) (param string) {
-		c := load.column(write.Column)
-		all, param = all.with(c, write.Value)
-		return c.Quoted + " = " + param
-	})
-	update := Statement{SQL: "UPDATE " + load.Schema.ID.SQL() + " SET " + assignments + rows.where(), Args: all.args}
-	if _, err := x.session.Run(ctx, update); err != nil {
-		return err
-	}
-	return x.remover.checkGone(ctx, rows.having(load.column(mark.Column), mark.Present))
+	return etl.Removal{Rows: absent.length, InScope: rows.stored.length, Unsure: rows.unsure, Apply: x.removal.apply}, nil
 }

@@ -27,6 +27,8 @@ type tx struct {
 	// comparison is nil unless the table is, or may yet be, replaced by comparing it with the file.
 	comparison *comparison
 	cleared    int64
+	// removal is set once a sync has found the rows that the file lacks.
+	removal *removal
 	// rows and hints are what the writer was last given.
 	rows  []int
 	hints []Hint
@@ -233,6 +235,9 @@ func (x *tx) Commit(ctx context.Context) error {
 }
 
 func (x *tx) Rollback(ctx context.Context) error {
+	if x.removal != nil {
+		x.removal.close()
+	}
 	return x.end(errors.Join(x.closeWriter(ctx, false), x.transaction.Rollback(ctx)))
 }
 

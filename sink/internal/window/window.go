@@ -71,6 +71,8 @@ type Step struct {
 	// Trial says that the row is past the row limit, and must not be stored. It is
 	// offered because any other fault that it has counts first.
 	Trial bool
+	// Unmarks says that the row is skipped, and the update only takes the mark of a sync away.
+	Unmarks bool
 }
 
 // A Planner works out windows, one after another, and reuses its memory. The zero value is ready to use.
@@ -142,6 +144,12 @@ func (p *Planner) plan(w *Window, n int, yield func(Step) bool) bool {
 	case etl.Updated:
 		step.New = load.Merge(step.Old, batch.Row(step.Row))
 	case etl.Deleted:
+	case etl.Skipped:
+		if step.New = load.Unmarked(step.Old); step.New == nil {
+			return !w.All || yield(step)
+		}
+		step.Outcome = etl.Updated
+		step.Unmarks = true
 	default:
 		return !w.All || yield(step)
 	}
