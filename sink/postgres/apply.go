@@ -78,21 +78,21 @@ func (w *writer) copy(ctx context.Context, saving []call, encoded []byte, rows i
 
 // DeleteKeys implements [sqlsink.KeyDeleter].
 func (w *writer) DeleteKeys(ctx context.Context, keys [][]cell.Cell) error {
-	return w.session.run(ctx, w.statements.call(etl.Deleted, keys, unchained))
+	return w.session.run(ctx, w.statements.call(etl.Deleted, keys, chainLink{}))
 }
 
 // Apply implements [sqlsink.WindowRows].
 func (w *writer) Apply(ctx context.Context, window *sqlsink.Window, runs []sqlsink.Run) (int, error) {
 	s := &script{session: w.session}
 	saving := w.unsent
-	place := unchained
+	chains := w.findChains(runs)
 	for i := range runs {
 		run := &runs[i]
-		place = w.chainOf(runs, i, place)
+		link := chains.next(run)
 		w.created = w.created || run.Outcome == etl.Created
 		if run.Outcome != etl.Created || len(run.Rows) < copyRows || !w.copies || slices.ContainsFunc(run.Rows[0], cell.Cell.IsKeep) {
 			s.add(sqlsink.AnyRow, saving...)
-			s.addRun(window, run, w.statements.call(run.Outcome, run.Rows, place))
+			s.addRun(window, run, w.statements.call(run.Outcome, run.Rows, link))
 			saving = nil
 			continue
 		}
@@ -112,24 +112,6 @@ func (w *writer) Apply(ctx context.Context, window *sqlsink.Window, runs []sqlsi
 	// A trigger may have moved a row from where it was noted to be.
 	w.chains = w.chains && !errors.Is(err, sqlsink.ErrUnexpected)
 	return culprit, err
-}
-
-// chainOf returns the place of the ith run in a chain, given that of the run before it.
-func (w *writer) chainOf(runs []sqlsink.Run, i int, previous chain) chain {
-	isLink := func(run *sqlsink.Run) bool {
-		return len(run.Rows) == 1 && (run.Outcome == etl.Updated || run.Outcome == etl.Unchanged)
-	}
-	linked := func(a, b *sqlsink.Run) bool {
-		return isLink(a) && isLink(b) && cell.Equal(a.Rows[0][:w.load.Keys], b.Rows[0][:w.load.Keys])
-	}
-	switch {
-	case !w.chains:
-	case previous != unchained && linked(&runs[i-1], &runs[i]):
-		return continuesChain
-	case runs[i].Outcome == etl.Updated && i+1 < len(runs) && linked(&runs[i], &runs[i+1]):
-		return startsChain
-	}
-	return unchained
 }
 
 // A script gathers calls, to make as many as it can in one round trip.

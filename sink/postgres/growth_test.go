@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/test/pgtest"
 	"github.com/flatfeed/flatfeed/sink/internal/dbtest"
+	"github.com/flatfeed/flatfeed/sink/postgres"
 )
 
 const (
@@ -30,6 +32,28 @@ func TestRefusedRowsLeaveFewSubtransactions(t *testing.T) {
 	subtransactions, err := strconv.Atoi(db.Rows(t, "select count(distinct xmin::text) from t")[0])
 	require.NoError(t, err)
 	require.Less(t, subtransactions, 40)
+}
+
+// An index would lead past every version that the load has left, which takes quadratic time.
+func TestRowsThatRepeatAreFoundWithoutTheIndex(t *testing.T) {
+	db := open(t)
+	db.Exec(t, "create table t (id bigint primary key, v text);"+passing)
+	p := db.Pipeline(etl.CreateOrUpdate, dbtest.Lines("id,v", 900, func(i int) string {
+		if i%3 == 0 {
+			return fmt.Sprint(i, ",new")
+		}
+		return fmt.Sprint(i%3, ",", i)
+	}))
+	p.BeforeCommit = func(ctx context.Context, tx etl.Tx, _ etl.Result) error {
+		in, err := postgres.InLoad(tx)
+		require.NoError(t, err)
+		var scans int
+		require.NoError(t, in.QueryRow(ctx, "select pg_stat_get_xact_numscans('t_pkey'::regclass)").Scan(&scans))
+		require.Less(t, scans, 350, "each of the 302 keys is looked up once")
+		return nil
+	}
+	require.Equal(t, "created 302; updated 598", dbtest.Summary(t, p))
+	require.Equal(t, []string{"1|898", "2|899", "3|new"}, db.Rows(t, "select * from t where id < 4 order by 1"))
 }
 
 func TestReplaceLeavesAloneTheRowsThatRepeat(t *testing.T) {
@@ -66,6 +90,8 @@ func BenchmarkGrowth(b *testing.B) {
 			return fmt.Sprint("key", i, ",x")
 		}},
 		{"one key with a trigger", "create table t (id bigint primary key, v text);" + passing, oneKey},
+		{"three keys in turn with a trigger", "create table t (id bigint primary key, v text);" + passing, func(i int) string { return fmt.Sprint(i%3, ",", i) }},
+		{"one key among others with a trigger", "create table t (id bigint primary key, v text);" + passing, func(i int) string { return fmt.Sprint(i%2*i, ",", i) }},
 		{"one key with partitions", "create table t (id bigint primary key, v text) partition by range (id); create table part partition of t default", oneKey},
 		{"refusals", refusing, func(i int) string { return fmt.Sprint(i, ",x") }},
 	} {

@@ -28,23 +28,8 @@ type statements struct {
 type shape struct {
 	outcome etl.Outcome
 	single  bool
-	chain   chain
+	step    chainStep
 }
-
-// A chain is statements for one row, one after another. An index would lead each past all the
-// versions that the earlier ones have left, so each notes where the row now is, for the next.
-type chain uint8
-
-const (
-	unchained chain = iota
-	startsChain
-	continuesChain
-)
-
-const (
-	notePlace = " RETURNING set_config('flatfeed.place', ctid::text, true)"
-	atPlace   = " AND ctid = current_setting('flatfeed.place')::tid"
-)
 
 func newStatements(load *sqlsink.Load, dryDefaults []dryDefault) statements {
 	s := statements{load: load, dryDefaults: dryDefaults, usual: make(map[shape]string)}
@@ -58,8 +43,8 @@ func newStatements(load *sqlsink.Load, dryDefaults []dryDefault) statements {
 }
 
 // call returns the statement that gives rows an outcome. For [etl.Unchanged] it reads the one row.
-func (s *statements) call(outcome etl.Outcome, rows [][]cell.Cell, chain chain) (c call) {
-	form := shape{outcome, len(rows) == 1, chain}
+func (s *statements) call(outcome etl.Outcome, rows [][]cell.Cell, link chainLink) (c call) {
+	form := shape{outcome, len(rows) == 1, link.step}
 	positions := s.sent[outcome]
 	kept := s.keptColumns(positions, rows)
 	isUsual := len(kept) == 0
@@ -76,6 +61,9 @@ func (s *statements) call(outcome etl.Outcome, rows [][]cell.Cell, chain chain) 
 	}
 	if len(kept) > 0 {
 		c.args = append(c.args, keepMarks(rows))
+	}
+	if link.step != unchained {
+		c.args = append(c.args, link.setting)
 	}
 	if !isUsual {
 		// Rows that leave columns out come in too many shapes to prepare.
@@ -139,11 +127,11 @@ func (s *statements) spell(form shape, positions, kept []int, rows int) string {
 	if form.outcome != etl.Created {
 		where = " WHERE " + load.WhereKey(values)
 	}
-	if form.chain == continuesChain {
-		where += atPlace
+	if form.step == continuesChain {
+		where += fmt.Sprintf(atPlace, len(positions)+1)
 	}
-	if form.chain != unchained && form.outcome == etl.Updated {
-		where += notePlace
+	if form.step != unchained && form.outcome == etl.Updated {
+		where += fmt.Sprintf(notePlace, len(positions)+1)
 	}
 	switch form.outcome {
 	case etl.Created:

@@ -1,6 +1,7 @@
 package sqlsink
 
 import (
+	"hash/maphash"
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -35,6 +36,9 @@ type Window struct {
 	values []etl.Value
 	bytes  []byte
 	sent   []byte
+	// askedAt has the row for which a key is looked up, by the key's hash.
+	askedAt map[uint64]int
+	seed    maphash.Seed
 }
 
 func (w *Window) reset(b *etl.Batch, numbers []int, hints []Hint) {
@@ -85,22 +89,27 @@ func (w *Window) Respell(n, column int, spelled cell.Cell) {
 func (w *Window) Search() Search {
 	var asked []int
 	var keys [][]cell.Cell
-	// A key that comes again at once is looked up once, since a row that is updated often is slow to find.
-	repeats := make([]bool, len(w.Rows)+1)
+	// A key is looked up once, since a row that is updated often is slow to find. Next leads from a row to another of its key.
+	next := make([]int, len(w.Rows))
+	clear(w.askedAt)
 	for n, row := range w.Rows {
-		switch {
-		case w.takeHint(n):
-		case n > 0 && w.hint(n-1) == Unknown && cell.Equal(row[:w.Load.Keys], w.Rows[n-1][:w.Load.Keys]):
-			repeats[n] = true
-		default:
-			asked = append(asked, n)
-			keys = append(keys, row)
+		if w.takeHint(n) {
+			continue
 		}
+		hash := maphash.Bytes(w.seed, w.Load.prefix(Cells(w.Batch, w.Numbers[n]), w.Load.Keys))
+		if first, ok := w.askedAt[hash]; ok && cell.Equal(row[:w.Load.Keys], w.Rows[first][:w.Load.Keys]) {
+			next[n] = next[first]
+			next[first] = n
+			continue
+		}
+		w.askedAt[hash] = n
+		asked = append(asked, n)
+		keys = append(keys, row)
 	}
 	return w.Load.search(w.Load.Fetched, keys, func(i int, stored []byte) {
 		w.found(asked[i], stored)
-		for n := asked[i] + 1; repeats[n]; n++ {
-			w.found(n, stored)
+		for n := next[asked[i]]; n > 0; n = next[n] {
+			w.setStored(n, stored)
 		}
 	})
 }

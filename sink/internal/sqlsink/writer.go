@@ -3,6 +3,7 @@ package sqlsink
 import (
 	"context"
 	"errors"
+	"hash/maphash"
 
 	"github.com/flatfeed/flatfeed/etl"
 )
@@ -72,7 +73,8 @@ type WindowWriter struct {
 
 // NewWindowWriter returns the Write and BatchSize of a [Writer]. Rows may also be a [Judge].
 func NewWindowWriter(session Session, load *Load, rows WindowRows, traits Traits) *WindowWriter {
-	w := &WindowWriter{session: session, load: load, rows: rows, traits: traits, window: Window{Load: load}}
+	w := &WindowWriter{session: session, load: load, rows: rows, traits: traits}
+	w.window = Window{Load: load, askedAt: make(map[uint64]int), seed: maphash.MakeSeed()}
 	w.traits.Copies = traits.Copies && load.CanInsertBlindly() && !traits.SelfReferring && !traits.Singly[etl.Created]
 	w.planner = planner{load: load, traits: &w.traits, defaults: make([]etl.Value, len(load.Columns))}
 	w.planner.judge, _ = rows.(Judge)
