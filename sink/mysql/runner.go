@@ -15,7 +15,7 @@ import (
 const (
 	// sentBytes and insertBytes are about how long a statement of many rows is. The server
 	// makes an object of each value in an INSERT, and is slower once those outgrow its cache.
-	sentBytes   = 1 << 20
+	sentBytes   = 2 << 20
 	insertBytes = 128 << 10
 	// packetHeader is what the protocol adds to a statement.
 	packetHeader = 16

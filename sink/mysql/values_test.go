@@ -2,6 +2,7 @@ package mysql_test
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -125,6 +126,9 @@ func (c typeCase) run(t *testing.T, db dbtest.DB) {
 	check(etl.CreateOrUpdate, "unchanged")
 	db.Exec(t, "update t set v = null")
 	check(etl.CreateOrUpdate, "updated")
+	if len(sent) > 0 {
+		c.runMany(t, db, sent, stored, read)
+	}
 	if c.noKey {
 		return
 	}
@@ -224,6 +228,14 @@ func TestExistingTables(t *testing.T) {
 		}
 		dbtest.Cases(t, s.open, cases)
 	})
+}
+
+// runMany sends so many rows that they go by LOAD DATA, where the server allows it.
+func (c typeCase) runMany(t *testing.T, db dbtest.DB, sent, stored []string, read string) {
+	const times = 20
+	db.Exec(t, "delete from t")
+	require.Equal(t, "created "+strconv.Itoa(times*len(sent)), db.Load(t, etl.Append, file(slices.Repeat(sent, times))))
+	assert.Equal(t, slices.Repeat(stored, times), db.Rows(t, "select "+read+" from t order by id"))
 }
 
 func TestNewTables(t *testing.T) {

@@ -21,13 +21,13 @@ type writer struct {
 	load    *sqlsink.Load
 	// unchecked are the positions of the columns that take less than the pipeline knew, since the load has made them.
 	unchecked []int
-	// loadsData says that new rows may go by LOAD DATA.
-	loadsData bool
+	// dataCharset is "" unless new rows may go by LOAD DATA.
+	dataCharset string
 	// hasSavepoint says that the window has begun to write.
 	hasSavepoint bool
-	// cells and rows are the memory of the last copy.
-	cells []cell.Cell
-	rows  [][]cell.Cell
+	// cells and encoded are memory for new rows.
+	cells   []cell.Cell
+	encoded []byte
 }
 
 func (t *table) NewWriter(ctx context.Context, load *sqlsink.Load) (_ sqlsink.Writer, err error) {
@@ -39,7 +39,7 @@ func (t *table) NewWriter(ctx context.Context, load *sqlsink.Load) (_ sqlsink.Wr
 		}
 	}
 	load.HasSideEffects = t.schema.HasTriggers || t.mayCascadeWithin(load.Spec.Operations)
-	w := &writer{session: s, table: t, load: load}
+	w := &writer{session: s, table: t, load: load, dataCharset: t.dataCharset(load.Columns)}
 	if w.judge, err = newJudge(t, load); err != nil {
 		return nil, err
 	}
@@ -53,8 +53,6 @@ func (t *table) NewWriter(ctx context.Context, load *sqlsink.Load) (_ sqlsink.Wr
 			return nil, err
 		}
 	}
-	// In a trigger, too, LOAD DATA LOCAL would turn errors into warnings.
-	w.loadsData = s.conn.server.loadsData && !t.schema.HasTriggers && !slices.ContainsFunc(load.Columns, needsRead)
 	w.WindowWriter = sqlsink.NewWindowWriter(s, load, w, t.traits(load))
 	return w, nil
 }
@@ -78,8 +76,8 @@ func (t *table) traits(load *sqlsink.Load) sqlsink.Traits {
 	return traits
 }
 
-// BatchSize is small, since the server takes far longer over a batch's rows than to start on them.
-func (*writer) BatchSize() int { return 512 << 10 }
+// BatchSize does not grow for a copy, since the server takes far longer over a batch's rows than to start on them.
+func (*writer) BatchSize() int { return 1 << 20 }
 
 func (w *writer) Close(ctx context.Context, _ bool) error {
 	if !w.table.bypassesKeys {
@@ -251,14 +249,14 @@ func (w *writer) updateColumns(ctx context.Context, assigned []int, rows [][]cel
 		updated = 0
 		err = w.session.search(ctx, w.byKey(1, rows, func(int, []byte) { updated++ }), updateLock)
 	}
-	return expect(updated, rows, err)
+	return expect(updated, len(rows), err)
 }
 
 func (w *writer) delete(ctx context.Context, rows [][]cell.Cell) error {
 	table := sent(w.load.Columns[:w.load.Keys])
 	name := w.load.Schema.ID.SQL()
 	deleted, err := w.change(ctx, "DELETE FROM "+name, "DELETE "+name+" FROM "+w.join(table), table, rows)
-	return expect(deleted, rows, err)
+	return expect(deleted, len(rows), err)
 }
 
 // deleteOwnParent deletes the one row that InnoDB has refused to, if only that row itself refers to it.
@@ -287,8 +285,8 @@ func (w *writer) deleteOwnParent(ctx context.Context, rows [][]cell.Cell, refusa
 	return w.session.conn.withoutKeyChecks(ctx, func() error { return w.delete(ctx, rows) })
 }
 
-func expect(changed int64, rows [][]cell.Cell, err error) error {
-	if err == nil && changed != int64(len(rows)) {
+func expect(changed int64, rows int, err error) error {
+	if err == nil && changed != int64(rows) {
 		return sqlsink.ErrUnexpected
 	}
 	return err
