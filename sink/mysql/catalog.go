@@ -152,6 +152,8 @@ type table struct {
 	parents []*foreignKey
 	// bypassesKeys says that a dry run must check them in the server's place.
 	bypassesKeys bool
+	// needsUTC says that a TIMESTAMP of the table is read or written.
+	needsUTC bool
 }
 
 // An index is a unique one.

@@ -39,6 +39,7 @@ var settings = [...]setting{
 	{name: "sql_auto_is_null", value: "0"},
 	{name: "sql_big_selects", value: "1"},
 	{name: "sql_select_limit", value: "18446744073709551615"},
+	{name: "max_sort_length", value: "1024"}, // see [sortedBytes]
 	{name: "completion_type", value: "'NO_CHAIN'"},
 	{name: "lock_wait_timeout", value: "60"},
 	// A load is idle while its input stalls, and a job while it fetches a file.

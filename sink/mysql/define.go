@@ -252,27 +252,6 @@ func fitsInRow(table *etl.Table) bool {
 	return row <= maxRow && inPage <= maxInPage
 }
 
-// makeStandIn makes a temporary table in place of a new one, or as a copy of one that gains columns.
-func (s *session) makeStandIn(ctx context.Context, c *change, want *sqlsink.Change, definitions []string) error {
-	copied := ""
-	if !want.IsNew {
-		stored, err := s.describe(ctx, c.id)
-		if stored == nil {
-			return err
-		}
-		definitions = append(definitions, uniqueConstraints(&stored.schema.Table)...)
-		added := sqlsink.Join(want.Columns, ", ", func(_ int, c sqlsink.NewColumn) string { return "NULL AS " + sqlsink.Quote(c.Name) })
-		copied = " SELECT *, " + added + " FROM " + s.bind(c.id.SQL(), nil)
-		c.pending = append(c.pending, stored.parents...)
-	}
-	c.standIn = "flatfeed_dry_" + strconv.Itoa(len(s.temporaries))
-	err := s.createTemporary(ctx, c.standIn, "("+strings.Join(definitions, ", ")+")"+s.conn.server.tableOptions()+copied)
-	if err == nil {
-		s.changes = append(s.changes, c)
-	}
-	return err
-}
-
 // createTemporary makes a table that lasts until the outermost transaction ends. That does not commit.
 func (s *session) createTemporary(ctx context.Context, name, definitions string) error {
 	if !slices.Contains(s.temporaries, name) {
@@ -281,14 +260,4 @@ func (s *session) createTemporary(ctx context.Context, name, definitions string)
 		return err
 	}
 	return define(ctx, s.conn, "CREATE TEMPORARY TABLE "+name+" "+definitions)
-}
-
-// standIn returns the change whose temporary table is in place of a table, or nil.
-func (s *session) standIn(id sqlsink.TableID) *change {
-	for _, c := range slices.Backward(s.changes) {
-		if c.id == id && c.standIn != "" && !c.isUndone {
-			return c
-		}
-	}
-	return nil
 }

@@ -12,6 +12,9 @@ import (
 	"github.com/flatfeed/flatfeed/sink/internal/window"
 )
 
+// sortedBytes is how long a text can be for the server to sort by all of it, at up to four bytes of max_sort_length for each.
+const sortedBytes = 256
+
 // A judge asks the server what the engine's judge needs to know of a window, since each row that
 // the server refuses costs many statements. It also checks the foreign keys that are pending.
 type judge struct {
@@ -196,6 +199,11 @@ func pick[T any](items []T, positions []int) []T {
 	return picked
 }
 
+// hasLongKey reports whether [writer.findLeaders] may have missed later rows of the same key.
+func (j *judge) hasLongKey(row []cell.Cell) bool {
+	return !j.load.ExactKey && slices.ContainsFunc(row[:j.load.Keys], func(c cell.Cell) bool { return len(c.Payload()) > sortedBytes })
+}
+
 // Judge implements [sqlsink.Judge].
 func (j *judge) Judge(w *sqlsink.Window, step *window.Step, first bool) sqlsink.Verdict {
 	if step.Outcome == etl.Deleted && j.isReferenced[step.Index] {
@@ -205,7 +213,9 @@ func (j *judge) Judge(w *sqlsink.Window, step *window.Step, first bool) sqlsink.
 	if verdict.Refusal.Code == reject.DuplicateObject && j.hasChecks {
 		return sqlsink.Verdict{Later: !first, Last: true}
 	}
-	verdict.Last = verdict.Last || (j.isStepwise && verdict.Refusal.Code == "")
+	if verdict.Refusal.Code == "" && (j.isStepwise || j.hasLongKey(w.Rows[step.Index])) {
+		verdict.Last = true
+	}
 	// One statement updates its rows in any order, and under a collation only the server knows which of them want the same value.
 	verdict.Alone = verdict.Alone || (step.Outcome == etl.Updated && !j.Leaves(step, j.uniqueColumns...))
 	return verdict

@@ -1,4 +1,4 @@
-// Package mysql loads rows into MySQL 8.0.21 or later and MariaDB 10.6 or later, through go-sql-driver/mysql.
+// Package mysql loads rows into MySQL 8 and MariaDB, through go-sql-driver/mysql.
 //
 // [Table] is a sink, on a pool or inside the caller's transaction. [Database] and
 // [URL] are a job's destination.

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,8 @@ func (t *table) isSelfReferring() bool {
 // Removing lets a parent go along with its children, which InnoDB refuses since it checks row by row.
 // By then remove has locked the rows, and found that none which stays refers to them.
 func (t *table) Removing(ctx context.Context, remove func() error) error {
+	// The removal of an atomic job comes after its other loads.
+	t.session.needsUTC = t.session.needsUTC || t.needsUTC
 	err := remove()
 	if !t.isSelfReferring() || !hasNumber(err, erReferenced, erCascadeDepth, erEngine) {
 		return err
@@ -152,6 +155,27 @@ func (s *session) pendingReferrers(id sqlsink.TableID) (keys []*foreignKey) {
 		}
 	}
 	return keys
+}
+
+// checkPendingKeys fails if a parent has gone, or changed its value, since a load checked the rows that refer to it.
+func (s *session) checkPendingKeys(ctx context.Context) error {
+	for _, c := range s.changes {
+		if c.isUndone || c.standIn != "" {
+			continue
+		}
+		for _, key := range c.pending {
+			value := "c." + sqlsink.Quote(key.ChildColumns[0])
+			parent := "SELECT 1 FROM " + key.Parent + " AS p WHERE p." + sqlsink.Quote(key.ParentColumns[0]) + " = " + value
+			orphan, err := s.conn.text(ctx, "SELECT 1 FROM "+key.Child+" AS c WHERE "+value+" IS NOT NULL AND NOT EXISTS ("+parent+") LIMIT 1")
+			if err != nil {
+				return err
+			}
+			if orphan != "" {
+				return fmt.Errorf("rows of %s refer to rows of %s that were then removed or changed: remove those references from the file", key.Child, key.Parent)
+			}
+		}
+	}
+	return nil
 }
 
 // pendingKeys returns the foreign keys that the comments of an unfinished change's columns ask for.

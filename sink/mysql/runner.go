@@ -296,6 +296,9 @@ func (s *session) CreateKeyTable(ctx context.Context, name string, key []*sqlsin
 		}
 		return c.Quoted
 	})
+	for _, c := range key {
+		s.use(from, codecOf(c).attribute) // other loads may have come between
+	}
 	s.keyTable = name
 	// A server may demand a primary key of every table.
 	definitions := s.bind("(flatfeed_n bigint AUTO_INCREMENT PRIMARY KEY, INDEX ("+terms+")) ENGINE = InnoDB SELECT "+sqlsink.Names(key)+" FROM "+from.SQL()+" LIMIT 0", nil)

@@ -136,10 +136,14 @@ func (t *transaction) Commit(ctx context.Context) error {
 	if t.savepoint != "" {
 		statement = "RELEASE SAVEPOINT " + t.savepoint
 	}
-	if err := errors.Join(ctx.Err(), s.conn.lost); err != nil {
+	err := errors.Join(ctx.Err(), s.conn.lost)
+	if err == nil && t.savepoint == "" {
+		err = s.checkPendingKeys(ctx)
+	}
+	if err != nil {
 		return errors.Join(err, t.Rollback(ctx))
 	}
-	err := s.conn.exec(context.WithoutCancel(ctx), statement)
+	err = s.conn.exec(context.WithoutCancel(ctx), statement)
 	if err == nil {
 		t.end()
 		return nil

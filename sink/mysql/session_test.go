@@ -282,6 +282,41 @@ func TestRelatedTablesAreMadeInOneTransaction(t *testing.T) {
 	})
 }
 
+// syncThen is an atomic job whose SYNC of t removes rows only after a further load.
+func (db database) syncThen(t *testing.T, text string, further func(etl.Conn) etl.Pipeline) error {
+	conn := db.Connect(t, etl.Exclusive)
+	return conn.(etl.Transactor).Atomically(t.Context(), func() error {
+		var removal etl.Removal
+		p := db.into(conn.Table("t"), etl.Sync, text)
+		p.DeferRemoval = func(r etl.Removal) { removal = r }
+		dbtest.Summary(t, p)
+		dbtest.Summary(t, further(conn))
+		return removal.Apply(t.Context())
+	})
+}
+
+func TestADeferredRemovalReadsItsKeysInUTC(t *testing.T) {
+	onBoth(t, func(t *testing.T, s server) {
+		db := s.create(t, careless)
+		db.Exec(t, "create table t (at timestamp default '2000-01-01' primary key); insert into t values ('2024-01-01 00:00'), ('2024-01-01 05:30')")
+		other := func(conn etl.Conn) etl.Pipeline { return db.into(conn.Table("other"), etl.Append, "a\n1\n") }
+		require.NoError(t, db.syncThen(t, "at\n2024-01-01\n", other))
+		require.Equal(t, []string{"2024-01-01 00:00:00"}, db.Rows(t, "select concat(at) from t"))
+	})
+}
+
+func TestADeferredRemovalLeavesNoOrphanInANewChild(t *testing.T) {
+	onBoth(t, func(t *testing.T, s server) {
+		db := s.create(t, careless)
+		db.Exec(t, "create table t (id bigint primary key); insert into t values (1), (2)")
+		child := func(conn etl.Conn) etl.Pipeline {
+			return db.into(conn.Table("c"), etl.Append, "t\n2\n", etl.Column{Name: "t", Type: etl.Integer, References: "t.id"})
+		}
+		require.ErrorContains(t, db.syncThen(t, "id\n1\n", child), "were then removed")
+		require.Equal(t, []string{"1", "2"}, db.Rows(t, "select id from t"))
+	})
+}
+
 // A stand-in has no foreign keys, and this one is not to the table's key.
 func TestADryRunChecksReferencesToAUniqueColumn(t *testing.T) {
 	onBoth(t, func(t *testing.T, s server) {

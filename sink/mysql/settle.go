@@ -7,14 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flatfeed/flatfeed/sink/internal/jobstore"
 	"github.com/flatfeed/flatfeed/sink/internal/sqlsink"
 )
 
 // tidyTimeout bounds the wait for a broken connection's locks, which the server holds until it has rolled back.
 const tidyTimeout = time.Minute
-
-var counterForm = pattern(`\n\) ENGINE=\w+ AUTO_INCREMENT=(\d+)`)
 
 // settleChanges finishes or undoes what a transaction that has ended did to the schema.
 // Its errors do not change what became of the rows, and what it leaves the next load settles.
@@ -106,43 +103,4 @@ func alter(ctx context.Context, conn *connection, statement, checksKeys string) 
 		err = define(ctx, conn, statement)
 	}
 	return errors.Join(err, conn.exec(context.WithoutCancel(ctx), "SET lock_wait_timeout = @flatfeed, foreign_key_checks = 1"))
-}
-
-// readCounter returns a table's AUTO_INCREMENT. The catalog may have an old one.
-func readCounter(ctx context.Context, conn *connection, id sqlsink.TableID) (string, error) {
-	rows, err := conn.texts(ctx, "SHOW CREATE TABLE "+id.SQL())
-	if err != nil {
-		return "", err
-	}
-	if found := counterForm().FindStringSubmatch(rows[0][1]); found != nil {
-		return found[1], nil
-	}
-	return "1", nil
-}
-
-// rememberCounter is called before a dry run writes to a table, since no rollback moves its AUTO_INCREMENT back.
-func (s *session) rememberCounter(ctx context.Context, id sqlsink.TableID) (err error) {
-	if s.counters[id] != "" || s.isBorrowed() || s.standIn(id) != nil {
-		return nil
-	}
-	if s.counters == nil {
-		s.counters = make(map[sqlsink.TableID]string)
-	}
-	s.counters[id], err = readCounter(ctx, s.conn, id)
-	return err
-}
-
-// resetCounter moves an AUTO_INCREMENT back. The server keeps it above the rows that others have added since.
-func (s *session) resetCounter(ctx context.Context, id sqlsink.TableID, counter string) error {
-	current, err := readCounter(ctx, s.conn, id)
-	if err != nil || current == counter {
-		return err
-	}
-	identity, _ := s.dialect.identify(ctx, s, id) // there may be no ledger
-	err = alter(ctx, s.conn, "ALTER TABLE "+id.SQL()+" AUTO_INCREMENT = "+counter, "1")
-	if err != nil || identity != jobstore.Same {
-		return err
-	}
-	// The table may now have another time of creation, and the ledger must still know it.
-	return s.dialect.mark(ctx, s, id)
 }

@@ -216,6 +216,7 @@ func (t *table) Column(c *etl.TableColumn, _ *etl.Load) *sqlsink.Column {
 		column.Equals = "%[1]s = %[2]s AND CAST(CONVERT(%[1]s USING utf8mb4) AS BINARY) = CAST(%[2]s AS BINARY)"
 	}
 	t.session.use(t.schema.ID, a)
+	t.needsUTC = t.needsUTC || a.base == "timestamp"
 	return column
 }
 

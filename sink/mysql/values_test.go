@@ -217,7 +217,37 @@ func TestExistingTables(t *testing.T) {
 				strings.Repeat(`; insert into t select max(id) + 1, max(id) from t`, 20),
 			Mode: etl.Replace, Text: "id,up\n1,\n", Want: "created 1; cleared 21", Rows: []string{"1|"},
 		}}
-		if !s.isMariaDB() {
+		cases = append(cases, dbtest.Case{
+			Name:   "keys that differ only past what the server sorts by default",
+			Schema: `create table t (k varchar(700) collate utf8mb4_general_ci primary key, n int); insert into t values (concat(repeat('x', 690), 'a'), 0)`,
+			Text:   strings.ReplaceAll("k,n\n_a,1\n_b,1\n_a,0\n", "_", strings.Repeat("x", 690)),
+			Want:   "created 1; updated 2", Query: "select n from t order by k", Rows: []string{"0", "1"},
+		}, dbtest.Case{
+			Name:   "an invisible column",
+			Schema: `create table t (id int primary key, n int, hidden int /*!80023 invisible */ /*M! invisible */)`,
+			Text:   "id,n,hidden\n1,1,1\n2,2,2\n1,1,3\n", Want: "created 2; updated 1",
+			Query: "select hidden from t order by id", Rows: []string{"3", "2"},
+		}, dbtest.Case{
+			Name: "a deletion that cascades back by way of another table",
+			Schema: `create table t (id int primary key, c int); create table c (id int primary key, t int, foreign key (t) references t (id) on delete cascade);
+				alter table t add foreign key (c) references c (id) on delete cascade;
+				insert into t values (1, null); insert into c values (1, 1); insert into t values (2, 1), (3, null)`,
+			Mode: etl.Delete, Text: "id\n1\n2\n3\n", Want: "deleted 2; 3 NOT_FOUND id", Query: "select count(*) from t", Rows: []string{"0"},
+		})
+		if s.isMariaDB() {
+			for _, schema := range []string{
+				"(id int primary key, v varchar(9) unique) with system versioning",
+				"(id int primary key, v longtext unique)",
+				"(id int primary key, v varchar(9) collate uca1400_ai_ci unique, w varchar(9) compressed)",
+			} {
+				cases = append(cases, dbtest.Case{
+					Name:   schema,
+					Schema: "create table t " + schema + "; insert into t (id, v) values (1, 'a'), (2, 'b'), (4, 'd')",
+					Mode:   etl.Sync, Text: "id,v\n1,x\n2,y\n3,x\n5,a\n",
+					Want: "created 1; updated 2; removed 1; 4 DUPLICATE_OBJECT v", Query: "select id, v from t order by id", Rows: []string{"1|x", "2|y", "5|a"},
+				})
+			}
+		} else {
 			cases = append(cases, dbtest.Case{
 				Name:    "a key on lower()",
 				Schema:  `create table t (mail varchar(20) collate utf8mb4_0900_bin, n int, unique ((lower(mail)))); insert into t values ('Ada', 1), ('x', 1)`,
