@@ -83,18 +83,32 @@ func (s *scenario) fixture(tb testing.TB, rows int) *fixture {
 	if f.url == postgres {
 		f.url = pgtest.URL(tb)
 	}
+	if s.onto {
+		f.first, _ = s.render(tb, sampledata.Export{Rows: rows, Seed: 3})
+	}
+	f.input, f.size = s.render(tb, sampledata.Export{Rows: rows, Seed: 3, Later: s.onto})
+	return f
+}
+
+// plainFiles has the exports that many scenarios share, since making one takes longer than loading it.
+var plainFiles = map[sampledata.Export][]byte{}
+
+// render returns an export as the scenario's file, and its size before any compression.
+func (s *scenario) render(tb testing.TB, export sampledata.Export) (file []byte, size int) {
+	plain := s.write == nil && s.change == nil
+	if file := plainFiles[export]; plain && file != nil {
+		return file, len(file)
+	}
 	write := s.write
 	if write == nil {
 		write = delimited(false)
 	}
-	var err error
-	if s.onto {
-		f.first, _, err = write(customers(sampledata.Export{Rows: rows, Seed: 3}, s.change))
-		require.NoError(tb, err)
-	}
-	f.input, f.size, err = write(customers(sampledata.Export{Rows: rows, Seed: 3, Later: s.onto}, s.change))
+	file, size, err := write(customers(export, s.change))
 	require.NoError(tb, err)
-	return f
+	if plain {
+		plainFiles[export] = file
+	}
+	return file, size
 }
 
 func (f *fixture) path() string { return filepath.Join(f.folder, "job.yaml") }
