@@ -25,11 +25,11 @@ type attempt struct {
 	// file is what has been read so far.
 	file plan.File
 
-	// filling is what the load's placeholders stand for, and origin the word that its rejects are stored with.
+	// placeholders has the values of the load's own, and origin is the word that its rejects are stored with.
 	// For a reject file, both are those of the load that wrote it, and corrections is set.
-	filling     filling
-	origin      string
-	corrections *ledger.OriginEntry
+	placeholders placeholders
+	origin       string
+	corrections  *ledger.OriginEntry
 
 	rejects *rejects.Output
 	// update is set just before the commit.
@@ -47,14 +47,14 @@ func (a *attempt) source(ctx context.Context) etl.Source {
 	return a.content.Source(ctx, options)
 }
 
-// newOrigin is the same for every attempt until one commits.
+// newOrigin returns the word that the load's rejects are stored with. It is the same for every attempt until one commits.
 func (a *attempt) newOrigin() string {
 	previous := cmp.Or(a.known.File, new(ledger.FileEntry))
 	return rejects.NewOrigin(a.task.Feed, a.task.Day, a.known.Key, previous.Execution, asJSON(ledger.NewVersion(a.task.Info, "")))
 }
 
-// generation is the same for every attempt until one commits. It stays that of
-// the committed load only where the reject files would have the very same rows.
+// generation returns the number that keeps this load's reject files from overwriting the last one's. It is the same for every
+// attempt until one commits, and stays that of the committed load only where the files would have the very same rows.
 func (a *attempt) generation() int {
 	previous := a.known.File
 	switch {

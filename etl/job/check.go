@@ -172,7 +172,7 @@ func (j *Job) checkLoad(load *spec.Load) error {
 			return loadMistake(load, column.Name, "", err)
 		}
 	}
-	p, err := j.pipeline(load, filling{j.Vars, j.today(), now()})
+	p, err := j.pipeline(load, placeholders{j.Vars, j.today(), now()})
 	hasKey := len(p.Key) > 0 || slices.ContainsFunc(p.Columns, func(c etl.Column) bool { return c.Key })
 	switch {
 	case err != nil:

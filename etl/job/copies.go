@@ -14,7 +14,7 @@ import (
 	"github.com/flatfeed/flatfeed/source"
 )
 
-// copies keeps each file that its server has removed once it was read, as a mailbox does, until all its loads have lasted.
+// copies keeps each file that its server has removed once it was read, as a mailbox does, until all its loads have committed.
 // A copy has the bytes as they were fetched, so an encrypted file stays encrypted.
 type copies struct {
 	job      *Job

@@ -122,7 +122,7 @@ func TestOddNamesInADatabase(t *testing.T) {
 	})
 }
 
-func TestJobsMakeTheBooksTogether(t *testing.T) {
+func TestJobsMakeTheirOwnTablesTogether(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, d *database) {
 		var runners sync.WaitGroup
 		for i := range 4 {

@@ -132,7 +132,7 @@ func (r *dateRunner) content(task *plan.Task) *fetch.Content {
 	content := r.contents[task.Info.Name]
 	if content == nil {
 		content = fetch.New(r.job.Location, task.Info)
-		content.Weak = !r.loader.ledger.Kept()
+		content.UseCRC = !r.loader.ledger.Kept()
 		content.OnGone = func(ctx context.Context, fetched *io.SectionReader) { r.copies.keep(ctx, task.Info.Name, fetched) }
 		r.contents[task.Info.Name] = content
 	}
@@ -185,7 +185,7 @@ func (r *dateRunner) release(o *outcome) {
 	content := r.content(o.task)
 	o.hashed = content.Digest() != ""
 	o.gone = content.Gone()
-	content.Forgo(len(o.task.Feed.Loads) - len(o.file.Loads))
+	content.EndReadings(len(o.task.Feed.Loads) - len(o.file.Loads))
 	if content.Readings <= 0 {
 		delete(r.contents, o.task.Info.Name)
 	}
@@ -236,9 +236,9 @@ func (r *dateRunner) load(ctx context.Context, o *outcome) {
 		}
 		o.file.add(record)
 		if record.Status == Failed || r.copies.dryRun {
-			a.content.Salvage(ctx)
+			a.content.FetchRest(ctx)
 		}
-		a.content.Forgo(1)
+		a.content.EndReadings(1)
 	}
 	if started {
 		r.recorder.endFile(ctx, *o.file)

@@ -53,7 +53,7 @@ func (j Job) ReportUnchecked(ctx context.Context, deadline time.Time, cause erro
 
 // LastDeadline returns the latest deadline that has been dealt with, or the zero time.
 func (j Job) LastDeadline(ctx context.Context) (time.Time, error) {
-	return peek(ctx, &j, func(conn etl.Conn) (time.Time, error) { return readTime(ctx, conn, deadlineKey) })
+	return withConnIfMade(ctx, &j, func(conn etl.Conn) (time.Time, error) { return readTime(ctx, conn, deadlineKey) })
 }
 
 func (x *execution) checkDeadline(ctx context.Context, previous time.Time) error {

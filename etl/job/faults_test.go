@@ -93,7 +93,7 @@ func (f faultyFile) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-type books interface {
+type keeper interface {
 	etl.Conn
 	etl.Ledger
 	etl.History
@@ -110,32 +110,32 @@ func (d faultyDestination) Open(ctx context.Context, name string, access etl.Acc
 		return nil, err
 	}
 	conn, err := d.Destination.Open(ctx, name, access)
-	return faultyConn{conn.(books), d.fault}, err
+	return faultyConn{conn.(keeper), d.fault}, err
 }
 
 type faultyConn struct {
-	books
+	keeper
 	*fault
 }
 
 func (c faultyConn) ReadLedger(ctx context.Context, table string, keys []string) (map[string]string, error) {
-	return faultyGet(c.fault, "read ledger", func() (map[string]string, error) { return c.books.ReadLedger(ctx, table, keys) })
+	return faultyGet(c.fault, "read ledger", func() (map[string]string, error) { return c.keeper.ReadLedger(ctx, table, keys) })
 }
 
 func (c faultyConn) AddExecution(ctx context.Context, e etl.Execution) error {
-	return c.do("record", func() error { return c.books.AddExecution(ctx, e) })
+	return c.do("record", func() error { return c.keeper.AddExecution(ctx, e) })
 }
 
 func (c faultyConn) State(ctx context.Context, key string) (string, error) {
-	return faultyGet(c.fault, "read state", func() (string, error) { return c.books.State(ctx, key) })
+	return faultyGet(c.fault, "read state", func() (string, error) { return c.keeper.State(ctx, key) })
 }
 
 func (c faultyConn) SetState(ctx context.Context, key, value string) error {
-	return c.do("write state", func() error { return c.books.SetState(ctx, key, value) })
+	return c.do("write state", func() error { return c.keeper.SetState(ctx, key, value) })
 }
 
 func (c faultyConn) Table(name string) etl.Sink {
-	table := c.books.Table(name)
+	table := c.keeper.Table(name)
 	return faultySink{table, table.(etl.Describer), c.fault}
 }
 

@@ -29,7 +29,7 @@ func (j Job) History(ctx context.Context, before string, limit int) ([]Record, e
 	if j.isUnmade() {
 		return []Record{}, j.checkIdentity()
 	}
-	return shared(ctx, &j, func(h etl.History) ([]Record, error) { return readHistory(ctx, h, before, limit) })
+	return withConn(ctx, &j, func(h etl.History) ([]Record, error) { return readHistory(ctx, h, before, limit) })
 }
 
 func readHistory(ctx context.Context, h etl.History, before string, limit int) ([]Record, error) {
@@ -51,7 +51,7 @@ func (j Job) Execution(ctx context.Context, id string) (Record, error) {
 	if uuid.Validate(id) != nil || j.isUnmade() {
 		return Record{}, errNoExecution
 	}
-	return shared(ctx, &j, func(h etl.History) (Record, error) { return readExecution(ctx, h, id) })
+	return withConn(ctx, &j, func(h etl.History) (Record, error) { return readExecution(ctx, h, id) })
 }
 
 var errNoExecution = fmt.Errorf("the execution is %w", ErrNotFound)
@@ -68,14 +68,14 @@ func readExecution(ctx context.Context, h etl.History, id string) (Record, error
 // LastLoaded returns the newest record in which a load committed, even if the history
 // no longer has it. It is [ErrNotFound] if there is none.
 func (j Job) LastLoaded(ctx context.Context) (Record, error) {
-	record, err := peek(ctx, &j, func(conn etl.Conn) (Record, error) { return lastLoaded(ctx, conn, false) })
+	record, err := withConnIfMade(ctx, &j, func(conn etl.Conn) (Record, error) { return lastLoaded(ctx, conn, false) })
 	if err == nil && record.ID == "" {
 		err = errNoExecution
 	}
 	return record, err
 }
 
-// A loadedNote spares the reading of records that have been read before.
+// A loadedNote is the last answer of [lastLoaded], so that it need read only the records that are newer.
 type loadedNote struct {
 	// Record is the newest that had loaded when the one with the ID Through was the newest of all.
 	Record  Record `json:"record"`

@@ -37,11 +37,11 @@ func (j Job) runInput(ctx context.Context, options Options) (Record, error) {
 	origin, isRejects := j.originOf(ctx, content)
 	if isRejects {
 		// What is wrong with the variables is for the load to report.
-		vars, _ := peek(ctx, &j, func(conn etl.Conn) (map[string]string, error) { return j.varsOf(ctx, conn, origin) })
-		j.Vars = laidOver(j.Vars, vars)
+		vars, _ := withConnIfMade(ctx, &j, func(conn etl.Conn) (map[string]string, error) { return j.varsOf(ctx, conn, origin) })
+		j.Vars = merged(j.Vars, vars)
 		options.Date = origin.Day
 	}
-	j.Vars = laidOver(j.Vars, options.Vars)
+	j.Vars = merged(j.Vars, options.Vars)
 	feeds, err := j.check()
 	if err != nil {
 		return Record{}, err
@@ -54,12 +54,12 @@ func (j Job) runInput(ctx context.Context, options Options) (Record, error) {
 	if in.Path == "" {
 		content.Info.Name += extensionOf(f)
 	}
-	task := &plan.Task{Feed: f, Role: plan.Due, Day: x.today, Turn: x.today, Input: true, Stray: true, RejectFile: isRejects}
+	task := &plan.Task{Feed: f, Role: plan.Due, Day: x.today, Turn: x.today, Input: true, OtherName: true, RejectFile: isRejects}
 	// Under the name that it would have in the location, it shares that file's entry in the ledger.
 	if file := matchName(f, content.Info.Name, x.today); file != nil {
 		content.Info.Name = path.Join(f.FolderOn(file.Day), content.Info.Name)
 		task.CatchUp = file.CatchUp()
-		task.Stray = false
+		task.OtherName = false
 	}
 	task.Info = content.Info
 	return x.run(ctx, options.access(), func(ctx context.Context) error {

@@ -48,7 +48,7 @@ type Job struct {
 	// KeepHistory is how long records and idempotency keys are kept. The default is for ever.
 	KeepHistory time.Duration
 	// AdHoc says that the job stands for whichever file and mode its caller names this time. A file is
-	// then held to the table's last one whatever its name, loads again under
+	// then compared with the table's last one whatever its name, loads again under
 	// another keyed mode, and may clear the table although it is an [Input].
 	AdHoc bool
 

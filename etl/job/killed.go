@@ -107,7 +107,7 @@ func (j *Job) finishKilled(ctx context.Context, conn etl.Conn, scope string) (id
 	return id, writeState(ctx, conn, runningKey(scope), "")
 }
 
-// storeKilled stores no record of an execution that has left nothing behind, unless recipients wait to hear of its end.
+// storeKilled makes and stores a killed execution's record. It stores none if nothing was loaded or copied, unless the job has recipients.
 func (j *Job) storeKilled(ctx context.Context, conn etl.Conn, note runningNote) (id string, err error) {
 	entries, err := j.newLedger(conn).LoadedBy(ctx, note.ID, note.Tables)
 	// A location that cannot be listed is no reason to hold back the record.

@@ -119,7 +119,7 @@ func (l *loader) run(ctx context.Context, a *attempt) (result etl.Result, err er
 	if err := l.recorder.noteRunning(ctx, l.conn); err != nil {
 		return result, err
 	}
-	a.filling = filling{l.job.Vars, a.task.Day, l.recorder.startedAt()}
+	a.placeholders = placeholders{l.job.Vars, a.task.Day, l.recorder.startedAt()}
 	a.origin = a.newOrigin()
 	if !a.task.RejectFile {
 		result, err = l.runPipeline(ctx, a)
@@ -145,7 +145,7 @@ func (l *loader) run(ctx context.Context, a *attempt) (result etl.Result, err er
 	return result, nil
 }
 
-// checkDigest holds a file to its checksum, if its feed has one.
+// checkDigest compares a file with its checksum, if its feed has one.
 func (l *loader) checkDigest(ctx context.Context, a *attempt) error {
 	f := a.task.Feed
 	name := f.MarkerOf(f.Checksum, a.task.Info.Name, a.task.Day)
@@ -164,8 +164,8 @@ func (l *loader) checkDigest(ctx context.Context, a *attempt) error {
 
 // takeOrigin gives the attempt of a reject file the run date and the variables of the load that wrote it.
 func (l *loader) takeOrigin(ctx context.Context, a *attempt) (err error) {
-	a.content.Again()
-	defer a.content.Forgo(1)
+	a.content.AddReading()
+	defer a.content.EndReadings(1)
 	if a.origin, err = etl.RejectOrigin(ctx, a.source(ctx)); err != nil {
 		return during(etl.Validation, fmt.Errorf("%s: %w", a.task.Info.Name, err))
 	}
@@ -174,8 +174,8 @@ func (l *loader) takeOrigin(ctx context.Context, a *attempt) (err error) {
 	if err := l.ledger.Err(); err != nil || !ours {
 		return err
 	}
-	a.filling.day = origin.Day
-	here, _ := l.job.pipeline(a.load, a.filling) // the job has been checked
+	a.placeholders.day = origin.Day
+	here, _ := l.job.pipeline(a.load, a.placeholders) // the job has been checked
 	vars, err := l.job.varsOf(ctx, l.conn, origin)
 	if errors.Is(err, errUnknownVars) && l.rules.Force {
 		err = nil
@@ -183,9 +183,9 @@ func (l *loader) takeOrigin(ctx context.Context, a *attempt) (err error) {
 	if err != nil {
 		return err
 	}
-	a.filling.vars = laidOver(l.job.Vars, vars)
+	a.placeholders.vars = merged(l.job.Vars, vars)
 	// The lock and the ledger are those of this run's table and scope.
-	if there, _ := l.job.pipeline(a.load, a.filling); there.Table != a.load.TableOn(a.task.Day) || !maps.Equal(there.Scope, here.Scope) {
+	if there, _ := l.job.pipeline(a.load, a.placeholders); there.Table != a.load.TableOn(a.task.Day) || !maps.Equal(there.Scope, here.Scope) {
 		return during(etl.Validation, fmt.Errorf("%s has the rejects of another table or scope than this run's: "+
 			"give it to a run as its input, with no variables", a.task.Info.Name))
 	}
@@ -193,7 +193,7 @@ func (l *loader) takeOrigin(ctx context.Context, a *attempt) (err error) {
 }
 
 func (l *loader) runPipeline(ctx context.Context, a *attempt) (etl.Result, error) {
-	p, err := l.job.pipeline(a.load, a.filling)
+	p, err := l.job.pipeline(a.load, a.placeholders)
 	if err == nil {
 		err = l.parents.make(ctx, &p)
 	}
@@ -267,9 +267,9 @@ func (l *loader) halt(file string, err error) {
 	}
 }
 
-// endDate is told whether the loads of a date that committed have lasted.
-func (l *loader) endDate(ctx context.Context, lasted bool) {
-	if lasted {
+// endDate follows the last load of a date. Committed is false if the transaction of an atomic job was rolled back.
+func (l *loader) endDate(ctx context.Context, committed bool) {
+	if committed {
 		l.recorder.warn(ctx, "removing an old reject file failed", l.rejects.Remove(ctx, l.pending.obsolete))
 	} else {
 		l.ledger.Reset()

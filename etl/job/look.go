@@ -51,7 +51,7 @@ func (j Job) Look(ctx context.Context) ([]Delivery, error) {
 			return nil, err
 		}
 	}
-	found, err := shared(ctx, &j, func(conn etl.Conn) ([]plan.Delivery, error) {
+	found, err := withConn(ctx, &j, func(conn etl.Conn) ([]plan.Delivery, error) {
 		planner.Ledger = j.newLedger(conn)
 		if err := resolveTables(ctx, conn, feeds, planner.Today); err != nil {
 			return nil, err

@@ -42,13 +42,13 @@ func (j Job) Owed(ctx context.Context) ([]Notification, error) {
 
 // Delivered takes a notification off the list of those that are owed. Of its record, only the ID is needed.
 func (j Job) Delivered(ctx context.Context, n Notification) error {
-	_, err := peek(ctx, &j, func(conn etl.Conn) (any, error) { return nil, writeState(ctx, conn, n.key(), "") })
+	_, err := withConnIfMade(ctx, &j, func(conn etl.Conn) (any, error) { return nil, writeState(ctx, conn, n.key(), "") })
 	return err
 }
 
 // listState returns the values of the state's keys of one kind, in the order of the keys.
 func listState[T any](ctx context.Context, j *Job, kind string) ([]T, error) {
-	return peek(ctx, j, func(conn etl.Conn) ([]T, error) {
+	return withConnIfMade(ctx, j, func(conn etl.Conn) ([]T, error) {
 		lister, ok := etl.As[etl.StateLister](conn)
 		if !ok {
 			return nil, nil

@@ -60,7 +60,7 @@ func (m *parentMaker) emptyLoad(name string) etl.Pipeline {
 	p := etl.Pipeline{Table: name, Key: declared.Key, Mode: etl.Append, Sink: m.conn.Table(name)}
 	for _, load := range spec.Loads(m.feeds) {
 		// A mistake in a load is for that load to report.
-		if own, _ := m.job.pipeline(load, filling{m.job.Vars, m.today, now()}); own.Table == name {
+		if own, _ := m.job.pipeline(load, placeholders{m.job.Vars, m.today, now()}); own.Table == name {
 			p.MustExist = p.MustExist || own.MustExist
 			p.Provenance = append(p.Provenance, own.Provenance...)
 			if own.Mode == etl.ReplaceFile {

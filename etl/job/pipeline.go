@@ -13,15 +13,15 @@ import (
 	"github.com/flatfeed/flatfeed/validate"
 )
 
-// A filling is what the placeholders in a load's values stand for.
-type filling struct {
+// placeholders has what those in a load's values stand for.
+type placeholders struct {
 	vars map[string]string
 	// day is the run date, and now the start of the execution.
 	day, now time.Time
 }
 
 // pipeline returns a load without its source, its sink and its rejects. Its error is a [*CheckError].
-func (j *Job) pipeline(l *spec.Load, with filling) (etl.Pipeline, error) {
+func (j *Job) pipeline(l *spec.Load, with placeholders) (etl.Pipeline, error) {
 	load := j.written(l)
 	table := j.Tables[j.declaration(l, with.day)]
 	values := l.Feed.Values

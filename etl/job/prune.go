@@ -15,9 +15,9 @@ import (
 	"github.com/flatfeed/flatfeed/etl/job/internal/spec"
 )
 
-// tidyUp ends a run or a push. It keeps the variables that reject files will need, and removes what is past its time.
+// finishLoads ends a run or a push. It keeps the variables that reject files will need, and removes what is past its time.
 // The loads stand whatever becomes of that. Found is nil if the location has not been listed.
-func (x *execution) tidyUp(ctx context.Context, found listing.Uses) {
+func (x *execution) finishLoads(ctx context.Context, found listing.Uses) {
 	if x.rejects.Wrote() {
 		err := keepVars(context.WithoutCancel(ctx), x.conn, x.job.Vars)
 		x.recorder.warn(ctx, "keeping the variables of the reject files failed", err)

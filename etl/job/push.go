@@ -57,7 +57,7 @@ func (j Job) PushFrom(ctx context.Context, table string, rows *io.SectionReader,
 	if first < 0 {
 		return Record{}, fmt.Errorf("a load of the table %.200q is %w in the job", table, ErrNotFound)
 	}
-	pipeline, err := j.pipeline(loads[first], filling{j.Vars, x.today, now()})
+	pipeline, err := j.pipeline(loads[first], placeholders{j.Vars, x.today, now()})
 	if err != nil {
 		return Record{}, err
 	}
@@ -183,7 +183,7 @@ func (p *pusher) run(ctx context.Context, output *rejects.Output, sink etl.Sink)
 	if keep := x.job.Rejects.Keep; len(result.RejectFiles) > 0 && keep > 0 && isDue(ctx, x.conn, prunedKey, min(keep, time.Hour)) {
 		x.recorder.warn(ctx, "removing old reject files failed", x.rejects.Prune(ctx))
 	}
-	x.tidyUp(ctx, nil)
+	x.finishLoads(ctx, nil)
 	return result, err
 }
 

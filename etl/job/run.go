@@ -31,7 +31,7 @@ func (j Job) Run(ctx context.Context, options Options) (Record, error) {
 	if options.Input != nil {
 		return j.runInput(ctx, options)
 	}
-	j.Vars = laidOver(j.Vars, options.Vars)
+	j.Vars = merged(j.Vars, options.Vars)
 	feeds, err := j.check()
 	if err != nil {
 		return Record{}, err
@@ -43,8 +43,8 @@ func (j Job) Run(ctx context.Context, options Options) (Record, error) {
 	return x.run(ctx, options.access(), x.loadLocation)
 }
 
-// laidOver returns a new map with the entries of both.
-func laidOver[V any](below, above map[string]V) map[string]V {
+// merged returns a new map with the entries of both.
+func merged[V any](below, above map[string]V) map[string]V {
 	both := make(map[string]V)
 	maps.Copy(both, below)
 	maps.Copy(both, above)
@@ -142,7 +142,8 @@ func (x *execution) loadDates(ctx context.Context, dates []plan.Date, contents m
 		}
 	}
 	x.recorder.expect(dates)
-	// Recipients who have heard of the start must hear of the end. And what an atomic job wrote within its transaction could be undone.
+	// The note cannot wait for the first load. Recipients who were told of the start must be told of
+	// a kill, and a note that was written inside an atomic job's transaction could be rolled back.
 	if x.job.Atomic || (x.job.Recipients != nil && !x.options.Quiet) {
 		if err := x.recorder.noteRunning(ctx, x.conn); err != nil {
 			return err
@@ -160,6 +161,6 @@ func (x *execution) loadDates(ctx context.Context, dates []plan.Date, contents m
 		}
 	}
 	x.recorder.warn(ctx, "removing old reject files failed", x.rejects.Prune(ctx))
-	x.tidyUp(ctx, found)
+	x.finishLoads(ctx, found)
 	return nil
 }

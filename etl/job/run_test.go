@@ -68,7 +68,7 @@ func TestTheRecord(t *testing.T) {
 	assert.Equal(t, []job.Status{job.Running, job.Warning}, *seen)
 }
 
-// funcDestination keeps no books at all.
+// funcDestination keeps no ledger, history or state.
 type funcDestination struct{ sink.Func }
 
 func (d funcDestination) Open(context.Context, string, etl.Access) (etl.Conn, error) { return d, nil }

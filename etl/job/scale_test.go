@@ -34,7 +34,7 @@ func mustRun(b *testing.B, j job.Job, want job.Status) {
 	require.Equal(b, want, record.Status)
 }
 
-// age gives the books so many more records and ledger entries.
+// age gives the database so many more records and ledger entries.
 func (d *database) age(job string, records int) {
 	numbers := fmt.Sprintf("with recursive n(i) as (select 1 union all select i+1 from n where i < %d) ", records)
 	if records > 0 {

@@ -25,9 +25,9 @@ const (
 	runningKind       = "running"
 )
 
-// shared calls use with the connection as a C, without the job's lock. It returns
+// withConn calls use with the connection as a C, without the job's lock. It returns
 // [errors.ErrUnsupported] if the connection is no C.
-func shared[C, T any](ctx context.Context, j *Job, use func(C) (T, error)) (none T, err error) {
+func withConn[C, T any](ctx context.Context, j *Job, use func(C) (T, error)) (none T, err error) {
 	if err := j.checkIdentity(); err != nil {
 		return none, err
 	}
@@ -43,12 +43,12 @@ func shared[C, T any](ctx context.Context, j *Job, use func(C) (T, error)) (none
 	return use(able)
 }
 
-// peek is shared for a question that has no answer before the job's first run. It makes no database.
-func peek[T any](ctx context.Context, j *Job, use func(etl.Conn) (T, error)) (none T, err error) {
+// withConnIfMade is [withConn] for a question that has no answer before the job's first run. It makes no database.
+func withConnIfMade[T any](ctx context.Context, j *Job, use func(etl.Conn) (T, error)) (none T, err error) {
 	if j.isUnmade() {
 		return none, j.checkIdentity()
 	}
-	return shared(ctx, j, use)
+	return withConn(ctx, j, use)
 }
 
 // readJSON sets value from a key of the state, and leaves it alone if there is none.
@@ -100,13 +100,13 @@ func isDue(ctx context.Context, conn etl.Conn, key string, every time.Duration) 
 }
 
 func (j *Job) setState(ctx context.Context, key, value string) error {
-	_, err := shared(ctx, j, func(s etl.StateKeeper) (any, error) { return nil, s.SetState(ctx, key, value) })
+	_, err := withConn(ctx, j, func(s etl.StateKeeper) (any, error) { return nil, s.SetState(ctx, key, value) })
 	return err
 }
 
 // Active reports whether the job may run. It may until it is deactivated.
 func (j Job) Active(ctx context.Context) (bool, error) {
-	inactive, err := peek(ctx, &j, func(conn etl.Conn) (string, error) { return readState(ctx, conn, inactiveKey) })
+	inactive, err := withConnIfMade(ctx, &j, func(conn etl.Conn) (string, error) { return readState(ctx, conn, inactiveKey) })
 	return inactive == "" && err == nil, err
 }
 
@@ -122,7 +122,7 @@ func (j Job) SetActive(ctx context.Context, active bool) error {
 
 // LastScheduled returns the latest scheduled time that has been dealt with, or the zero time.
 func (j Job) LastScheduled(ctx context.Context) (time.Time, error) {
-	return peek(ctx, &j, func(conn etl.Conn) (time.Time, error) { return readTime(ctx, conn, scheduledKey) })
+	return withConnIfMade(ctx, &j, func(conn etl.Conn) (time.Time, error) { return readTime(ctx, conn, scheduledKey) })
 }
 
 // SetLastScheduled marks the times up to this one as dealt with, as when a

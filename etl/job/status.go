@@ -218,7 +218,7 @@ func newLoadRecord(ctx context.Context, table string, mode etl.Mode, result etl.
 		counters:          result.Counters,
 		Written:           result.Written(),
 		HeaderLine:        result.HeaderLine,
-		TransformFailures: laidOver(result.TransformFailures, nil),
+		TransformFailures: merged(result.TransformFailures, nil),
 		MissingColumns:    append([]string{}, result.MissingColumns...),
 		IgnoredColumns:    append([]string{}, result.IgnoredColumns...),
 		RejectCounts:      countsOf(result.RejectCounts),

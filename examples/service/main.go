@@ -33,8 +33,8 @@ type order struct {
 // A shop takes the rows itself, and leaves the job's lock, history and state to
 // a database. It keeps no ledger, so after a crash an order may come twice.
 type shop struct {
-	books  etl.Destination
-	orders etl.Sink
+	database etl.Destination
+	orders   etl.Sink
 }
 
 type conn struct {
@@ -45,7 +45,7 @@ type conn struct {
 }
 
 func (s shop) Open(ctx context.Context, job string, access etl.Access) (etl.Conn, error) {
-	c, err := s.books.Open(ctx, job, access)
+	c, err := s.database.Open(ctx, job, access)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func run(ctx context.Context, listener net.Listener, take func(context.Context, 
 		Plan: schedule.Plan{Trigger: &schedule.Trigger{Poll: time.Second, Settle: time.Second}},
 		Job: job.Job{
 			Name: "shop", Location: source.Dir("inbox"), After: job.Rename(),
-			Destination: shop{sqlite.File("books.db"), sink.Each(take)},
+			Destination: shop{sqlite.File("shop.db"), sink.Each(take)},
 			Files:       []job.File{{Regex: `orders.*\.csv`, Loads: []job.Load{{Table: "orders", Mode: etl.Append}}}},
 		},
 	})

@@ -30,9 +30,9 @@ type Content struct {
 	Readings int
 	// MaxSize bounds a file that is longer than its location has said.
 	MaxSize int64
-	// Weak takes CRC-32 for the digest, in place of SHA-256. It is much faster, and will do
+	// UseCRC takes CRC-32 for the digest, in place of SHA-256. It is much faster, and will do
 	// where there is no ledger: the digest then only names reject files and tells files of one name and size apart.
-	Weak bool
+	UseCRC bool
 	// OnGone, if set, is given the bytes as they were fetched, once their file is seen to have left the location.
 	OnGone func(ctx context.Context, fetched *io.SectionReader)
 
@@ -98,7 +98,7 @@ func (c *Content) fail(err error) error {
 }
 
 func (c *Content) open(ctx context.Context) error {
-	if c.hash == nil && c.Weak {
+	if c.hash == nil && c.UseCRC {
 		c.hash = crc32.NewIEEE()
 	} else if c.hash == nil {
 		c.hash = sha256.New()
@@ -211,8 +211,8 @@ func (c *Content) sized(whole *io.SectionReader) source.FileInfo {
 	return info
 }
 
-// Again allows one more reading than was foreseen. A stream that has been begun is fetched anew, unless it was being copied.
-func (c *Content) Again() {
+// AddReading allows one more reading than was foreseen. A stream that has been begun is fetched anew, unless it was being copied.
+func (c *Content) AddReading() {
 	c.Readings++
 	if c.at == nil && !c.copying {
 		c.Release()
@@ -314,8 +314,8 @@ func (c *Content) Close() {
 	}
 }
 
-// Forgo counts readings as past, and closes the content after the last.
-func (c *Content) Forgo(readings int) {
+// EndReadings counts so many readings as done or no longer needed, and closes the content after the last.
+func (c *Content) EndReadings(readings int) {
 	c.Readings -= readings
 	if c.Readings <= 0 {
 		c.Close()

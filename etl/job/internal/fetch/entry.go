@@ -39,7 +39,7 @@ func (c *Content) FindEntry(ctx context.Context, f *spec.Feed, day time.Time) (n
 	case len(fitting) > 1 && f.Entry.HasTime():
 		return name, fmt.Errorf("%s: entry must fit one file, and fits %s", c.Info.Name, archive.Some(fitting))
 	}
-	// The reader has the last say on which names are alike, and words the error.
+	// The reader may accept a name that does not fit exactly, and otherwise has the better error.
 	reader, err := source.Content(c.sized(whole), whole, f.OptionsOn(day, name)...).Open(ctx)
 	if errors.Is(err, source.ErrNoEntry) {
 		return name, err

@@ -59,8 +59,8 @@ func (c *Content) readAndCopy(load context.Context, p []byte) (int, error) {
 	return n, err
 }
 
-// Salvage follows a load that has not lasted. It fetches what that left unread, and calls OnGone if the file has left the location.
-func (c *Content) Salvage(ctx context.Context) {
+// FetchRest follows a load that failed or was a dry run. It fetches what that left unread, and calls OnGone if the file has left the location.
+func (c *Content) FetchRest(ctx context.Context) {
 	if c.copying {
 		ended, end := context.WithCancel(ctx)
 		end()

@@ -23,9 +23,9 @@ type Entries struct {
 	Key string
 	// File is nil if the load has never had a file of this name.
 	File *FileEntry
-	// Elsewhere says that File is nil, and that another load of the feed has had the file.
-	Elsewhere bool
-	Load      LoadEntry
+	// InOtherLoad says that File is nil, and that another load of the feed has had the file.
+	InOtherLoad bool
+	Load        LoadEntry
 	// Newest is Load.Newest as it was before this execution.
 	Newest time.Time
 	Header HeaderEntry
@@ -108,8 +108,8 @@ func NewVersion(info source.FileInfo, digest string) Version {
 	return v
 }
 
-// LooksLike reports whether a file has the version's size and time, and its tag if the version has one.
-func (v Version) LooksLike(info source.FileInfo) bool {
+// MatchesListing reports whether a file has the version's size and time, and its tag if the version has one.
+func (v Version) MatchesListing(info source.FileInfo) bool {
 	return v.Size == info.Size && v.ModTime.Equal(info.ModTime) && (v.Tag == "" || v.Tag == info.Version)
 }
 

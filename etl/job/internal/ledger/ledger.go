@@ -21,7 +21,7 @@ import (
 // A read that fails gives no entry, and keeps its error for [Ledger.Err]. Callers
 // ask for that before they act on what they have read.
 type Ledger struct {
-	// AdHoc holds a file to the table's last one, whatever its name.
+	// AdHoc compares a file with the table's last one, whatever its name.
 	AdHoc bool
 
 	job string
@@ -85,8 +85,8 @@ func (l *Ledger) fail(what string, err error) {
 	}
 }
 
-// Want has the entries of the listed files read many at a time, as they come to be needed.
-func (l *Ledger) Want(found listing.Listing) {
+// ReadAhead has the entries of the listed files read many at a time, as they come to be needed.
+func (l *Ledger) ReadAhead(found listing.Listing) {
 	for f, files := range found {
 		for i, file := range files {
 			for _, load := range f.Loads {
@@ -168,7 +168,7 @@ func (l *Ledger) Entries(ctx context.Context, s Subject) Entries {
 			l.decode(s.addedKey(), note, &known.File.Version)
 		}
 	}
-	known.Elsewhere = known.File == nil && slices.ContainsFunc(s.Load.Feed.Loads, func(other *spec.Load) bool {
+	known.InOtherLoad = known.File == nil && slices.ContainsFunc(s.Load.Feed.Loads, func(other *spec.Load) bool {
 		return l.file(ctx, Subject{other, s.Name, s.Day}) != nil
 	})
 	if _, asked := l.forgotten[s.Load]; !asked && known.File == nil && pattern.FormatDay(s.Day) < known.Load.Last {

@@ -78,8 +78,9 @@ func (l *Ledger) shapeEntries(loaded Loaded) (update Update) {
 		update = append(update, NewEntry(l.shapeKey("header", loaded.Subject), header))
 	}
 	lineEnd := !loaded.Result.Unterminated && loaded.Load.Header.Sheet == ""
-	// RFC 4180 lets the last line end or not. Without a ledger, a file that must follow it is taken at its word.
-	if !l.Kept() && loaded.Subject.Load.Feed.Settings.Dialect.Strict {
+	// A destination with no ledger may be unable to roll back, so a cut file is refused only where it would replace
+	// a whole one. A strict file is not, since RFC 4180 lets the last line end or not.
+	if !l.Kept() && (!loaded.replaces() || loaded.Subject.Load.Feed.Settings.Dialect.Strict) {
 		lineEnd = false
 	}
 	if !loaded.Input && !loaded.File.Added && lineEnd != loaded.Known.LineEnd {

@@ -52,8 +52,8 @@ type Options struct {
 	AdHoc bool
 	// Moves says that the job moves or removes its files, which it does only to content that it has read.
 	Moves bool
-	// Glance takes a file's size and time for its content, even if it is the newest.
-	Glance bool
+	// TrustListing takes a file whose size and time have not changed to be unchanged, even if it is the newest.
+	TrustListing bool
 }
 
 // Decide says whether a file must load. It reads and changes nothing.
@@ -61,7 +61,7 @@ func Decide(file File, load *spec.Load, known ledger.Entries, options Options) V
 	task := file.Task
 	versions := skippable(task, load, known, options)
 	for _, version := range versions {
-		if version.Digest == file.Digest || (version.LooksLike(task.Info) && trustsLooks(task, version, known, options)) {
+		if version.Digest == file.Digest || (version.MatchesListing(task.Info) && trustsListing(task, version, known, options)) {
 			return Verdict{Action: Skip}
 		}
 	}
@@ -84,11 +84,11 @@ func Decide(file File, load *spec.Load, known ledger.Entries, options Options) V
 	return Verdict{Action: Load}
 }
 
-// trustsLooks reports whether what the location says of a file may stand for its content.
-func trustsLooks(task *Task, version ledger.Version, known ledger.Entries, options Options) bool {
+// trustsListing reports whether what the location says of a file may stand for its content.
+func trustsListing(task *Task, version ledger.Version, known ledger.Entries, options Options) bool {
 	info := task.Info
 	switch {
-	case options.Glance:
+	case options.TrustListing:
 		return true
 	case options.Moves, task.Input:
 		return false
@@ -109,7 +109,7 @@ func skippable(task *Task, load *spec.Load, known ledger.Entries, options Option
 		return nil
 	case options.AdHoc && load.Mode.Keyed() && entry.Mode != "" && entry.Mode != load.Mode:
 		return nil
-	case task.Input, (load.Replaces() || load.Mode.Clears()) && !entry.Added && task.Role != Outdated && !options.Glance:
+	case task.Input, (load.Replaces() || load.Mode.Clears()) && !entry.Added && task.Role != Outdated && !options.TrustListing:
 		return entry.Versions()[:1]
 	}
 	// An input that took the name of the location's file must not make that file load again.
@@ -129,7 +129,7 @@ func leave(task *Task, load *spec.Load, known ledger.Entries) Verdict {
 	switch {
 	case known.File != nil:
 		problem = "has come again with other content"
-	case known.Elsewhere && (known.Load.First == "" || day < known.Load.First):
+	case known.InOtherLoad && (known.Load.First == "" || day < known.Load.First):
 		return Verdict{Action: Skip} // a load that is newer than the file has not missed it
 	case day < known.Forgotten:
 		problem = "is older than the history that is kept"
@@ -154,7 +154,7 @@ func harm(file File, load *spec.Load, known ledger.Entries, options Options) err
 			"give the files different paths in their locations, or force the run", others[0], table)
 	case mayBeCut && file.Result != nil && file.Result.Unterminated && known.LineEnd:
 		return errors.New("its last line has no line end, and that of the last file had one, so it seems to have been cut: have it sent again, or force the run if it is whole")
-	case matched.Mode != etl.Append || len(matched.Key) > 0 || task.Stray || clearedAway(task, load, known):
+	case matched.Mode != etl.Append || len(matched.Key) > 0 || task.OtherName || clearedAway(task, load, known):
 		return nil
 	}
 	return doubling(file, table, known)

@@ -46,7 +46,7 @@ func TestDecide(t *testing.T) {
 		"no size":                {func(q *question) { q.file.Task.Info.Size = source.UnknownSize }, NeedDigest, ""},
 		"older than the newest":  {older, Skip, ""},
 		"older, and to be moved": {func(q *question) { older(q); q.options.Moves = true }, NeedDigest, ""},
-		"at a glance":            {func(q *question) { q.options.Glance = true }, Skip, ""},
+		"at a glance":            {func(q *question) { q.options.TrustListing = true }, Skip, ""},
 		"forced":                 {func(q *question) { older(q); q.options.Force = true }, Load, ""},
 		"replaced by another":    {func(q *question) { older(q); q.load.Mode = etl.Sync; q.known.LastCleared = "other" }, Load, ""},
 		"the last to replace":    {func(q *question) { older(q); q.load.Mode = etl.Sync; q.known.LastCleared = "key" }, Skip, ""},

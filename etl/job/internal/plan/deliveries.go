@@ -97,6 +97,6 @@ func (p *Planner) waiting(ctx context.Context, file *listing.File) bool {
 func (p *Planner) isNew(ctx context.Context, file *listing.File) bool {
 	task := newTask(file, Overdue)
 	return slices.ContainsFunc(file.Feed.Loads, func(load *spec.Load) bool {
-		return Decide(File{Task: task}, load, p.Ledger.Entries(ctx, task.Subject(load)), Options{Glance: true}).Action != Skip
+		return Decide(File{Task: task}, load, p.Ledger.Entries(ctx, task.Subject(load)), Options{TrustListing: true}).Action != Skip
 	})
 }

@@ -40,8 +40,8 @@ type Task struct {
 	Day, Turn time.Time
 	// Superseded says that a later file of the same feed and date follows.
 	Superseded bool
-	// Input says that the file is not of the location, and Stray that the feed's name does not fit it.
-	Input, Stray bool
+	// Input says that the file is not of the location, and OtherName that the feed's name does not fit it.
+	Input, OtherName bool
 	// RejectFile says that an input is known to be a reject file.
 	RejectFile bool
 	// Why says why an absent file does not count as there, if there is more to say than that it is not.
@@ -107,7 +107,7 @@ func (p *Planner) Plan(ctx context.Context, request Request) ([]Date, error) {
 	leads := true
 	for _, f := range p.Feeds {
 		if !request.CatchUp && len(p.Found.PlainOn(f, p.Today)) == 0 {
-			byDay[p.Today] = append(byDay[p.Today], p.gap(ctx, f, p.Today))
+			byDay[p.Today] = append(byDay[p.Today], p.absentTask(ctx, f, p.Today))
 		}
 		var previous *Task
 		for _, file := range p.Found[f] {
@@ -157,12 +157,12 @@ func (p *Planner) loadableDays(ctx context.Context) []time.Time {
 // complete reports whether a date has all its required files, or has had them.
 func (p *Planner) complete(ctx context.Context, day time.Time) bool {
 	return !slices.ContainsFunc(p.Feeds, func(f *spec.Feed) bool {
-		return !f.Optional && len(p.Found.PlainOn(f, day)) == 0 && p.gap(ctx, f, day).Role == Absent
+		return !f.Optional && len(p.Found.PlainOn(f, day)) == 0 && p.absentTask(ctx, f, day).Role == Absent
 	})
 }
 
-// gap returns the task of a feed that has no plain file for a date.
-func (p *Planner) gap(ctx context.Context, f *spec.Feed, day time.Time) *Task {
+// absentTask returns the task of a feed that has no plain file for a date.
+func (p *Planner) absentTask(ctx context.Context, f *spec.Feed, day time.Time) *Task {
 	task := &Task{Feed: f, Info: source.FileInfo{Name: f.PathOn(day)}, Role: Absent, Day: day, Turn: day}
 	if waiting := p.Unmarked.PlainOn(f, day); len(waiting) > 0 {
 		task.Why = waiting[0].Unmarked
@@ -194,7 +194,7 @@ func (p *Planner) Waiting(ctx context.Context, dates []Date) (reasons []string, 
 			}
 		}
 	}
-	p.Ledger.Want(p.Unmarked)
+	p.Ledger.ReadAhead(p.Unmarked)
 	for _, f := range p.Feeds {
 		for _, file := range p.Unmarked[f] {
 			reason := file.Unmarked.Error()
@@ -211,7 +211,7 @@ func (p *Planner) Waiting(ctx context.Context, dates []Date) (reasons []string, 
 func (p *Planner) Unloaded(ctx context.Context, feeds []*spec.Feed, day time.Time) (tasks []*Task) {
 	for _, f := range feeds {
 		files := p.Found.PlainOn(f, day)
-		task := p.gap(ctx, f, day)
+		task := p.absentTask(ctx, f, day)
 		had := func(file *listing.File) bool { return p.Ledger.Had(ctx, f, file.Info.Name, file.Day) }
 		if f.Dated() && (task.Role == MovedAway || slices.ContainsFunc(files, had) || p.Ledger.Had(ctx, f, task.Info.Name, day)) {
 			continue
@@ -279,7 +279,7 @@ func restrict(tasks []*Task, only map[string]source.FileInfo) []*Task {
 		settled, listed := only[t.Info.Name]
 		seen := t.Info
 		seen.ModTime = t.seenAt
-		return t.Lacking() || (listed && !ledger.NewVersion(settled, "").LooksLike(seen))
+		return t.Lacking() || (listed && !ledger.NewVersion(settled, "").MatchesListing(seen))
 	})
 	return slices.DeleteFunc(tasks, func(t *Task) bool {
 		_, listed := only[t.Info.Name]
@@ -297,6 +297,6 @@ func (p *Planner) List(ctx context.Context, lister *listing.Lister) error {
 		p.Found, err = lister.List(ctx, p.Feeds)
 	}
 	p.Unmarked = lister.Unmarked
-	p.Ledger.Want(p.Found)
+	p.Ledger.ReadAhead(p.Found)
 	return err
 }
