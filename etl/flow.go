@@ -89,7 +89,8 @@ func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*
 	running.Go(func() {
 		defer close(ordered)
 		defer close(work)
-		for b, started := first, 1; readErr == nil; started++ {
+		b := first
+		for started := 1; readErr == nil; started++ {
 			work <- b
 			ordered <- b
 			select {

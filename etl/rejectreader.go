@@ -80,7 +80,9 @@ func (r *rejectReader) unguard(cell string) string {
 
 // restore leaves a batch with the rows that are for this table, as they were first sent.
 func (r *rejectReader) restore(b *Batch, spare *Rows) {
-	b.sent, *spare = *spare, b.sent
+	split := b.sent
+	b.sent = *spare
+	*spare = split
 	from := spare
 	to := &b.sent
 	to.reset(len(r.own))

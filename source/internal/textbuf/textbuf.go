@@ -23,7 +23,7 @@ func New(input io.Reader) *Buffer { return &Buffer{input: input} }
 // Peek returns the text not yet taken, at least size bytes of it unless last says that no more will follow.
 func (b *Buffer) Peek(size int) (text string, last bool, err error) {
 	for len(b.text) < size && b.err == nil {
-		b.fill(max(firstRead, min(size, len(b.text)+4*b.read)))
+		b.fill(max(firstRead, min(size, len(b.text)+2*b.read)))
 	}
 	if b.err == io.EOF { //nolint:errorlint // an error that wraps io.EOF is a cut stream, not its end
 		return b.text, true, nil
