@@ -49,6 +49,17 @@ func (c *Cell) IsNumber() bool {
 	return err == nil
 }
 
+// IsTime reports whether the file stored the cell as a date, with or without a time, as a workbook
+// or Parquet can, and no step has changed it. Such a cell has its month before its day.
+func (c *Cell) IsTime() bool {
+	sent := &c.worker.batch.sent
+	field := c.column.field
+	if field == noField || !sent.isTime(c.row, field) {
+		return false
+	}
+	return sent.row(c.row)[field] == c.text && plain.CheckTime(c.text) == nil
+}
+
 // SetText replaces the cell's text. Only a transformer's change has an effect.
 func (c *Cell) SetText(text string) { c.text = text }
 

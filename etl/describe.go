@@ -139,10 +139,15 @@ func (d *rejectDescriber) detail(label string, why *reject.Violation) string {
 // cellNotes lists the cells whose text alone would be read in another way when it comes back.
 func (d *rejectDescriber) cellNotes(b *Batch, row int) (note rejectfile.Note) {
 	header := &d.plan.load.Header
+	cells := b.sent.row(row)
+	for field, cell := range cells {
+		if b.sent.isTime(row, field) && d.plan.transforms(field) {
+			note.Times = append(note.Times, rejectfile.CellID(header.Names[field], cell))
+		}
+	}
 	if header.JSON {
 		return note
 	}
-	cells := b.sent.row(row)
 	for field, isNumber := range b.sent.numbersOf(row) {
 		if isNumber && strings.Contains(cells[field], ".") && d.plan.transforms(field) {
 			note.Numbers = append(note.Numbers, rejectfile.CellID(header.Names[field], cells[field]))
@@ -158,7 +163,7 @@ func (d *rejectDescriber) cellNotes(b *Batch, row int) (note rejectfile.Note) {
 
 // note adds where a row first came from to what is noted of its cells.
 func (d *rejectDescriber) note(origin rowOrigin, note rejectfile.Note) string {
-	if origin.load == "" && note.Numbers == nil && note.Unreadable == nil {
+	if origin.load == "" && !note.HasCells() {
 		return d.plan.originNote
 	}
 	note.Origin = d.plan.origin

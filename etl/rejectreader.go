@@ -149,9 +149,12 @@ func (r *rejectReader) copyNotes(to, from *Rows, row int) {
 	if object := from.object(row); object != "" {
 		to.SetObject(object)
 	}
-	for field, isNumber := range from.numbersOf(row) {
-		if isNumber && r.place[field] != noField {
-			to.Number(r.place[field])
+	for field, place := range r.place {
+		if place != noField && from.isNumber(row, field) {
+			to.Number(place)
+		}
+		if place != noField && from.isTime(row, field) {
+			to.Time(place)
 		}
 	}
 	for _, n := range from.notesOf(row, row+1) {
@@ -163,13 +166,16 @@ func (r *rejectReader) copyNotes(to, from *Rows, row int) {
 
 // applyNote says again what the first file's format said of the cells that have not been corrected.
 func (r *rejectReader) applyNote(to *Rows, cells []string, note rejectfile.Note) {
-	if len(note.Numbers)+len(note.Unreadable) == 0 {
+	if !note.HasCells() {
 		return
 	}
 	for field, cell := range cells {
 		id := rejectfile.CellID(r.names[field], cell)
 		if slices.Contains(note.Numbers, id) {
 			to.Number(field)
+		}
+		if slices.Contains(note.Times, id) {
+			to.Time(field)
 		}
 		if slices.Contains(note.Unreadable, id) {
 			to.Fault(field, "had no value in the workbook, and has not been corrected; to load it as it is, empty "+rejectfile.Detail)

@@ -13,14 +13,28 @@ type Rows struct {
 	cells     []string
 	lines     []int64
 	objects   []string // by row, as far as the last that has one
-	numbers   []bool   // by cell, as far as the last that is one
-	notes     []note   // in row order
+	numbers   cellSet
+	times     cellSet
+	notes     []note // in row order
 	malformed []malformedRow
 	sound     bool // no cell has invalid bytes or a NUL
 
 	skippedLines int64
 	unterminated bool
 }
+
+// A cellSet says of each cell whether it is a member, as far as the last row that has one.
+type cellSet []bool
+
+// add takes the number of cells that there are, and the place of one among them.
+func (s *cellSet) add(cells, cell int) {
+	if short := cells - len(*s); short > 0 {
+		*s = append(*s, make([]bool, short)...)
+	}
+	(*s)[cell] = true
+}
+
+func (s cellSet) has(cell int) bool { return cell < len(s) && s[cell] }
 
 // A note is what the source says of one cell: that it is absent, or else what is wrong with it.
 // The field is wholeRow or notData for a note on the row.
@@ -63,6 +77,7 @@ func (r *Rows) Undo() {
 	r.lines = r.lines[:row]
 	r.objects = r.objects[:min(row, len(r.objects))]
 	r.numbers = r.numbers[:min(len(r.cells), len(r.numbers))]
+	r.times = r.times[:min(len(r.cells), len(r.times))]
 	for len(r.notes) > 0 && r.notes[len(r.notes)-1].row == row {
 		r.notes = r.notes[:len(r.notes)-1]
 	}
@@ -78,12 +93,10 @@ func (r *Rows) Fault(field int, detail string) {
 }
 
 // Number says that the format stored a field of the last row as a number, so that it has no local spelling.
-func (r *Rows) Number(field int) {
-	if short := len(r.cells) - len(r.numbers); short > 0 {
-		r.numbers = append(r.numbers, make([]bool, short)...)
-	}
-	r.numbers[len(r.cells)-r.width+field] = true
-}
+func (r *Rows) Number(field int) { r.numbers.add(len(r.cells), len(r.cells)-r.width+field) }
+
+// Time is [Rows.Number] for a date, or a date and time.
+func (r *Rows) Time(field int) { r.times.add(len(r.cells), len(r.cells)-r.width+field) }
 
 // NotData says that the last row is a total, a note or a second header. It is rejected as such.
 func (r *Rows) NotData(detail string) { r.Fault(notData, detail) }
@@ -134,10 +147,8 @@ func (r *Rows) numbersOf(i int) []bool {
 	return numbers
 }
 
-func (r *Rows) isNumber(row, field int) bool {
-	cell := row*r.width + field
-	return cell < len(r.numbers) && r.numbers[cell]
-}
+func (r *Rows) isNumber(row, field int) bool { return r.numbers.has(row*r.width + field) }
+func (r *Rows) isTime(row, field int) bool   { return r.times.has(row*r.width + field) }
 
 // omits reports whether a row does not have a field at all.
 func (r *Rows) omits(row, field int) bool {
@@ -170,6 +181,7 @@ func (r *Rows) reset(width int) {
 		lines:     r.lines[:0],
 		objects:   r.objects[:0],
 		numbers:   r.numbers[:0],
+		times:     r.times[:0],
 		notes:     r.notes[:0],
 		malformed: r.malformed[:0],
 	}

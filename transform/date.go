@@ -37,7 +37,7 @@ import (
 //
 // The patterns unix and unix_ms read seconds and milliseconds since 1970 in UTC, and excel reads a spreadsheet's count of days.
 //
-// A date that is already plain, as those of a workbook are, fails the step without rejecting its row.
+// A cell that its format stores as a date is left alone. Text that is already a plain date fails the step without rejecting its row.
 func Date(patterns ...string) etl.Transformer { return DateIn("", patterns...) }
 
 // DateIn is [Date] with the names of months and days in the language of a locale,
@@ -73,7 +73,7 @@ type date struct {
 }
 
 func (d *date) Transform(c *etl.Cell) error {
-	if c.Text() == "" {
+	if c.Text() == "" || c.IsTime() {
 		return nil
 	}
 	closest := datepattern.Misfit

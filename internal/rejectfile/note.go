@@ -20,9 +20,14 @@ type Note struct {
 	Line int64
 	// Numbers has the [CellID] of each cell that a workbook stored as a number.
 	Numbers []string
+	// Times has the same for dates and times.
+	Times []string
 	// Unreadable has the [CellID] of each cell that had no value to load, such as #N/A.
 	Unreadable []string
 }
+
+// HasCells reports whether the note says anything of a cell.
+func (n Note) HasCells() bool { return len(n.Numbers)+len(n.Times)+len(n.Unreadable) > 0 }
 
 // CellID tells a cell from others of its row, and from what it becomes once it is corrected.
 func CellID(header, cell string) string {
@@ -45,6 +50,9 @@ func (n Note) String() string {
 	}
 	for _, id := range n.Numbers {
 		parts += " n:" + id
+	}
+	for _, id := range n.Times {
+		parts += " t:" + id
 	}
 	for _, id := range n.Unreadable {
 		parts += " u:" + id
@@ -71,6 +79,8 @@ func ParseNote(detail string) Note {
 			n.Line, _ = strconv.ParseInt(value, 10, 64) // a line that cannot be read is none
 		case "n":
 			n.Numbers = append(n.Numbers, value)
+		case "t":
+			n.Times = append(n.Times, value)
 		case "u":
 			n.Unreadable = append(n.Unreadable, value)
 		}

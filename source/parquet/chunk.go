@@ -53,6 +53,9 @@ func (c *chunk) Split(rows *etl.Rows) error {
 				rows.Number(field)
 			}
 		}
+		for _, field := range c.reader.times {
+			rows.Time(field)
+		}
 		if !sound {
 			faultBinary(rows, cells)
 		}

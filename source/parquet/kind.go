@@ -15,12 +15,13 @@ import (
 	"github.com/flatfeed/flatfeed/internal/plain"
 )
 
-// A class is what a value's text is to JSON.
+// A class is what a value's text stands for.
 type class uint8
 
 const (
 	text    class = iota
 	number        // unless it is NaN or infinite
+	moment        // a date, or a date and time
 	literal       // true, false, or a JSON document
 )
 
@@ -61,7 +62,7 @@ func physicalKind(element *format.SchemaElement) (kind, bool) {
 	case format.Int64:
 		k = kind{k.physical, 8, number, appendSigned}
 	case format.Int96:
-		k = kind{k.physical, 12, text, appendInt96}
+		k = kind{k.physical, 12, moment, appendInt96}
 	case format.Float:
 		k = kind{k.physical, 4, number, appendFloat}
 	case format.Double:
@@ -97,13 +98,13 @@ func (k *kind) annotate(element *format.SchemaElement) bool {
 		set(number, decimalFormatter(int(logical.Scale), isInteger))
 		return (isInteger || isBytes) && logical.Scale >= 0 && logical.Scale <= mostDigits
 	case *format.DateType:
-		set(text, appendDate)
+		set(moment, appendDate)
 		return k.physical == format.Int32
 	case *format.TimeType:
 		set(text, func(out, value []byte) []byte { return appendClock(out, signed(value), logical.Unit.Value.Duration()) })
 		return isInteger && logical.Unit.Value != nil
 	case *format.TimestampType:
-		set(text, timestampFormatter(logical))
+		set(moment, timestampFormatter(logical))
 		return k.physical == format.Int64 && logical.Unit.Value != nil
 	case *format.UUIDType:
 		set(text, appendUUID)

@@ -26,8 +26,8 @@ type reader struct {
 	file   *file
 	schema *schema
 	fields []*node
-	// numbers has the places in fields of those that hold numbers.
-	numbers []int
+	// numbers and times have the places in fields of those that hold such values.
+	numbers, times []int
 	// groups are the row groups that have not been begun.
 	groups []format.RowGroup
 	// columns read the current row group, of which left rows have not been handed out.
@@ -74,6 +74,9 @@ func (r *reader) Header(want etl.Want) (etl.Header, error) {
 		header.Names = append(header.Names, field.path)
 		if field.isFlat() && field.kind.class == number {
 			r.numbers = append(r.numbers, i)
+		}
+		if field.isFlat() && field.kind.class == moment {
+			r.times = append(r.times, i)
 		}
 	}
 	return header, nil

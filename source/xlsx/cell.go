@@ -145,6 +145,7 @@ func (p *parser) resolve(c *cell, written *cellXML) (err error) {
 		p.number(c, written.style)
 	case kind == "d":
 		c.text = isoMoment(stored, &p.arena)
+		c.isTime = true
 	case kind == "b" && (isTrue(stored) || stored == "0" || strings.EqualFold(stored, "false")):
 		c.text = strconv.FormatBool(isTrue(stored))
 	default:
@@ -209,6 +210,7 @@ func (p *parser) number(c *cell, style string) {
 		c.fault = faultValue
 	} else if text, exists := p.book.moment(days, shown.meaning, &p.arena); exists {
 		c.text = text
+		c.isTime = true
 	} else {
 		c.fault = faultDate
 	}

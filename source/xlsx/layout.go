@@ -144,9 +144,12 @@ func (l *layout) add(rows *etl.Rows, r row, above frame.Blank, footer int64) err
 			return nil
 		}
 		cells[field] = c.text
-		if c.isNumber {
+		switch {
+		case c.isNumber:
 			rows.Number(field)
-		} else if c.fault != 0 {
+		case c.isTime:
+			rows.Time(field)
+		case c.fault != 0:
 			rows.Fault(field, faults[c.fault])
 		}
 	}

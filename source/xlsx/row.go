@@ -19,8 +19,10 @@ type cell struct {
 	column int // from 0
 	text   string
 	fault  fault
-	// isNumber says that the sheet stores a number, and repeated that the value is that of merged cells to the left.
-	isNumber, repeated bool
+	// isNumber and isTime say what the sheet stores.
+	isNumber, isTime bool
+	// repeated says that the value is that of merged cells to the left.
+	repeated bool
 }
 
 func (c *cell) isBlank() bool { return c.fault == 0 && strings.TrimSpace(c.text) == "" }
