@@ -93,6 +93,7 @@ func TestPreamblesArePassedOver(t *testing.T) {
 		"a title over one column":    {"Mailing list\n\nemail\nada@mail.example\nben@mail.example\n", "email: 2", nil},
 		"comments over one column":   {"# a list\n# of names\nname\nAnn\nBo\n", "name: 2", nil},
 		"a title over years":         {"Population\n\nland,2022,2023\nBE,11,12\nFR,67,68\n", "land 2022 2023: 2", nil},
+		"labels, and notes below":    {"Area,Peru,,\nSex,Both,,\nage,2022,2023,2024\n" + strings.Repeat("young,1,2,3\n", 6) + "\nNotes:,,,\n" + strings.Repeat("1,Not yet final,,\n", 3), "age 2022 2023 2024: 6, 11 footer, 12 footer, 13 footer, 14 footer", nil},
 		"two tables":                 {"a,b,c\nx,1,2\ny,3,4\nz,5,6\n\n" + ledger + ledgerBody, "set skip_rows", nil},
 		"a title, or one column":     {"Staff list\n\nname\nAnn\nBo\n", "set skip_rows", nil},
 		"a title, or blank names":    {"Staff,list,,\nname,city,land,note\nx,y,z,w\n", "set skip_rows", nil},

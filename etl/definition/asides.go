@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/definition/internal/draft"
 	"github.com/flatfeed/flatfeed/etl/definition/internal/profile"
 	"github.com/flatfeed/flatfeed/reject"
@@ -58,8 +59,7 @@ func aroundWord(text, word, rest string) string {
 // file that has none loses no row, and one of another shape is still noticed in it.
 func (t *trial) remediesForNotes() (remedies []remedy) {
 	const longest, longestFooter = 300, 4
-	// A title among the rows stays a reject: it may be all that tells the rows under it from those above.
-	notes := slices.DeleteFunc(slices.Clone(t.Asides), func(r reject.Reject) bool { return !profile.Breaks(r, "note", "subtotal") })
+	notes := slices.DeleteFunc(slices.Clone(t.Asides), func(r reject.Reject) bool { return !t.losesNothing(r) })
 	if footer := t.footer(); len(footer) <= longestFooter && !slices.ContainsFunc(footer, isOtherTable) {
 		notes = append(notes, footer...)
 	}
@@ -80,6 +80,36 @@ func (t *trial) remediesForNotes() (remedies []remedy) {
 		})
 	}
 	return remedies
+}
+
+// losesNothing reports whether a line above the last row can be passed over. A title
+// between two rows cannot: it may be all that tells those under it from those above.
+func (t *trial) losesNothing(r reject.Reject) bool {
+	return profile.Breaks(r, "note", "subtotal") || (profile.Breaks(r, "title") && t.Asides[len(t.Asides)-1].Line < t.FirstLine)
+}
+
+// refuseUnnoticed returns an error if a row of names is a reject only while the table has no declared columns, and no type would take over.
+func (t *trial) refuseUnnoticed() error {
+	for _, r := range slices.Concat(t.Result.Samples, t.Asides, t.Tail) {
+		if r.Code != reject.NotData || !profile.Breaks(r, "other_table", "second_header") || t.breaksType(r) {
+			continue
+		}
+		setting := "header_rows"
+		if isOtherTable(r) {
+			setting = "stop_at"
+		}
+		return &etl.SettingError{Setting: setting, Err: fmt.Errorf("line %d: %s", r.Line, r.Detail)}
+	}
+	return nil
+}
+
+func (t *trial) breaksType(names reject.Reject) bool {
+	for i, cell := range names.Cells[:min(len(names.Cells), len(t.Columns))] {
+		if cell != "" && t.Columns[i].Type != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // adviceOnTitles gives the two settings between which only a person can choose.

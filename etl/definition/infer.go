@@ -43,6 +43,9 @@ func Infer(ctx context.Context, sample Sample, options Options) (Proposal, error
 	if err := cmp.Or(ctx.Err(), best.err); err != nil {
 		return Proposal{}, err
 	}
+	if err := best.refuseUnnoticed(); err != nil {
+		return Proposal{}, fmt.Errorf("%s: %w", filepath.Base(sample.Path), err)
+	}
 	keys.file = best.keys
 	p := proposer{sample: sample, keys: keys, found: best.Profile}
 	p.write(append(best.reasons, best.adviceOnTitles()...))

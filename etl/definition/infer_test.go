@@ -211,6 +211,7 @@ func TestInferFindsTheTable(t *testing.T) {
 		{"Account,1\n\n" + head + body + ",,35.50\n\nSource: the accounts office\n", "skip_lines", first},
 		{strings.ReplaceAll(head+body+"\nClosing balance,,35.50\n", "\n", ",\n"), "skip_lines", first},
 		{"H,20240331\n" + body + "T,3\n", "skip_rows: 1", first},
+		{head + "Posted this month\n" + body, "skip_lines", first},
 		{"H,20240331\nD,Ann,1\nD,Bo,2\nD,Cy,3\nT,3\n", "only_lines", "D|Ann|1"},
 		{"HDR;20240331;x\nD;Ann;1\nD;Bo;2\nD;Cy;3\nTRL;3;\n", "only_lines", "D|Ann|1"},
 		{"01|20240331\n10|7\n20|7|A|2\n20|7|B|3\n10|8\n20|8|A|1\n99|5\n", "only_lines", "20|7|A|2"},
@@ -264,6 +265,13 @@ func TestInferEndsTheTableAboveAWiderOne(t *testing.T) {
 	proposal, _, rows := newHost(t).infer("t.csv", content)
 	assert.Contains(t, proposal.Text, "stop_at")
 	assert.Len(t, rows, 160)
+}
+
+func TestInferRefusesWhatNoTypeWouldReject(t *testing.T) {
+	h := newHost(t)
+	h.put("t.csv", "code,name,zip\n"+strings.Repeat("001,Ann,0410\n", 4)+"item,kind,sum\n"+strings.Repeat("002,Tea,0500\n", 4))
+	_, err := definition.Infer(t.Context(), definition.Sample{Path: "t.csv"}, h.Options)
+	assert.ErrorContains(t, err, "line 6: the line has words where the rows have values")
 }
 
 func TestWhatIsInferredIsSafeForTheNextFile(t *testing.T) {

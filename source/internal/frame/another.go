@@ -10,7 +10,7 @@ import (
 )
 
 // Apart is how many lines above a header a blank one may stand, with titles between, to set another table apart.
-const Apart = 3
+const Apart = 5
 
 // A Blank is the last blank line above a row. One that is more than [Apart] above it stands for none.
 type Blank struct {
@@ -22,11 +22,12 @@ type Blank struct {
 // NoBlank is what stands above a table's first row.
 var NoBlank = Blank{Line: -Apart}
 
-func (b Blank) setsApart(row Row) bool { return row.Line-b.Line <= Apart }
+// setsApart allows two lines of any kind between the blank one and a row, and more if the first is a title.
+func (b Blank) setsApart(row Row) bool { return row.Line-b.Line <= 3 || b.titles(row) }
 
 // titles reports whether a row stands under a blank line and a title.
 func (b Blank) titles(row Row) bool {
-	return b.setsApart(row) && row.Line > b.Line+1 && kindOf(b.Title) == text
+	return row.Line-b.Line <= Apart && row.Line > b.Line+1 && kindOf(b.Title) == text
 }
 
 // refuseSection returns an error if the header stands again under a title of its own. The

@@ -51,10 +51,16 @@ func (t *Table) isTitle(row Row) bool {
 	case lacks == 1:
 		return false
 	case p.isOutOfPlace(column):
-		return isNoteStart(cell) || strings.Contains(cell, " ")
+		return isNoteStart(cell) || strings.Contains(cell, " ") || column > t.watch.lead
 	}
 	// A name alone on its row is only a sparse row, unless it is like no other.
 	return p.rows > fewRows && p.usual(column) && len(cell) > 3*p.columns[column].longest
+}
+
+// isSequel reports whether a row is one text that may have run over from the row above.
+func (t *Table) isSequel(row Row) bool {
+	column, _ := row.first()
+	return column > t.watch.lead && kindOf(row.Alone()) == text && t.ordinary().compare(row).lacks > 2
 }
 
 // isLone reports whether a row has one cell, and no blank line sets it apart.

@@ -235,8 +235,7 @@ func isTable(rows []Row) bool {
 
 // StandsOut reports whether a row has names over columns of values.
 func StandsOut(row Row, below []Row) bool {
-	p := profileOf(below)
-	like := p.compare(row)
+	like := profileOf(firstBlock(below)).compare(row)
 	if row.hasValue() {
 		return isPeriods(row) && !isData(row, below) && like.alike+like.unlike+like.astray > 0
 	}
@@ -245,7 +244,7 @@ func StandsOut(row Row, below []Row) bool {
 
 // hasRowOf reports whether any of some rows could be one of a table's.
 func hasRowOf(rows, table []Row) bool {
-	p := profileOf(table)
+	p := profileOf(firstBlock(table))
 	return slices.ContainsFunc(rows, func(row Row) bool {
 		like := p.compare(row)
 		return like.unlike+like.astray+like.lacks == 0 && p.hasValues() && !isLabel(row.cell(0))

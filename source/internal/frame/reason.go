@@ -11,6 +11,7 @@ var (
 	subtotal     = Reason{"subtotal", "the line looks like a total among the rows; skip_lines passes over it, and skip_footer: 0 loads it"}
 	remark       = Reason{"note", "the line looks like a note among the rows; skip_lines passes over it, and skip_footer: 0 loads it"}
 	title        = Reason{"title", "the line looks like a title among the rows; " + underTitle + ", and skip_footer: 0 loads it"}
+	sequel       = Reason{"continuation", "the line has one text and no first cell, so it may go on from the row above; skip_lines passes over it, and skip_footer: 0 loads it"}
 	otherHeader  = Reason{"other_table", "the line has words where the rows have values, so it may be the header of another table; stop_at ends the first table above it, and skip_footer: 0 loads it"}
 )
 

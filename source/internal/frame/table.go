@@ -128,6 +128,8 @@ func (t *Table) Judge(rows *etl.Rows, row Row, above Blank, footer int64) error 
 		notData(rows, remark)
 	case t.isTitle(row):
 		notData(rows, title)
+	case t.isSequel(row):
+		notData(rows, sequel)
 	case t.seeksTables && t.startsTable(row, above):
 		return anotherTable(row, above)
 	case t.untyped && t.mayStartTable(row, above):

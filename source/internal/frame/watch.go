@@ -62,20 +62,20 @@ func (w *watch) passes(cells []string) bool {
 func startsAsValue(cell string) bool { return cell != "" && cell[0] <= '9' }
 
 // ordinaryRows leaves out the rows of a sample that may be totals or titles: those that have one cell, or fewer
-// than half as many as the others, and those that are not full and have a total's label.
+// than half as many as is usual, and those that are not full and have a total's label which most lack.
 func ordinaryRows(sample []Row, width int) []Row {
-	filled := 0
-	for _, row := range sample {
-		filled += row.Filled()
-	}
-	if filled == len(sample)*width {
+	if all(sample, func(row Row) bool { return row.Filled() >= width }) {
 		return sample
 	}
-	return slices.DeleteFunc(slices.Clone(sample), func(row Row) bool {
-		n := row.Filled()
-		if n >= width {
-			return false
-		}
-		return n < 2 || 2*n*len(sample) < filled || slices.ContainsFunc(row.Cells, isTotalLabel)
-	})
+	rows := slices.DeleteFunc(slices.Clone(sample), func(row Row) bool { return row.Filled() < 2 })
+	isLabelled := func(row Row) bool { return row.Filled() < width && slices.ContainsFunc(row.Cells, isTotalLabel) }
+	if !most(rows, isLabelled) {
+		rows = slices.DeleteFunc(rows, isLabelled)
+	}
+	counts := make([]int, len(rows))
+	for i, row := range rows {
+		counts[i] = row.Filled()
+	}
+	slices.Sort(counts)
+	return slices.DeleteFunc(rows, func(row Row) bool { return 2*row.Filled() < counts[len(counts)/2] })
 }
