@@ -136,10 +136,13 @@ func TestHeaderIsToldFromData(t *testing.T) {
 		"said to be a header":  {ledgerBody, "2024_03_01 bakery 10_00: 2", with(source.HasHeader())},
 		"said to have none":    {ledgerBody, "column_1 column_2 column_3: 3", with(source.NoHeader())},
 		"the header again":     {ledger + ledger, "day payee amount: 6", nil},
+		"in another order":     {"name,city\nAnn,Ghent\ncity,name\nLyon,Bo\n", "set stop_at", nil},
+		"a name as a value":    {"name,city\nAnn,Ghent\nBo,name\n", "name city: 2", nil},
 		"one column, repeated": {"word\nfirst\nword\n", "word: 1, 3 header_again", nil},
 	})
 	checkText(t, map[string]framed{
 		"files joined with their marks": {"\ufeff\"a\",b\n1,2\n\ufeff\"a\",b\n3,4\n", "a b: 2", nil},
+		"in another case":               {"a,b\nx,y\n\ufeff\"A\",\"B\"\np,q\n", "a b: 2", nil},
 		"lines above rows":              {"Export\n" + ledgerBody, "column_1 column_2 column_3: 3, 1 preamble", with(source.NoHeader())},
 	})
 }

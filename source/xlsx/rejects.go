@@ -10,6 +10,8 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/klauspost/compress/flate"
+
 	"github.com/flatfeed/flatfeed/internal/rejectfile"
 	"github.com/flatfeed/flatfeed/reject"
 )
@@ -162,6 +164,7 @@ func (s *rejectSheet) WriteFile(w io.Writer, rows io.Reader) error {
 		{"xl/worksheets/sheet1.xml", io.MultiReader(strings.NewReader(string(header)), rows, strings.NewReader(rejectSheetEnd))},
 	}
 	archive := zip.NewWriter(w)
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
 	for _, part := range parts {
 		entry, err := archive.Create(part.name)
 		if err != nil {

@@ -2,7 +2,6 @@ package frame
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -50,17 +49,7 @@ func (t *Table) namesOverValues(row Row) int {
 
 // startsTable reports whether a row has names over several columns of values, and is set apart or has a name of the header.
 func (t *Table) startsTable(row Row, above Blank) bool {
-	return t.namesOverValues(row) > 1 && (above.setsApart(row) || t.hasHeaderName(row))
-}
-
-func (t *Table) hasHeaderName(row Row) bool {
-	names := make(map[string]bool)
-	for _, header := range t.headers {
-		for _, name := range header.Cells {
-			names[name] = name != ""
-		}
-	}
-	return slices.ContainsFunc(row.Cells, func(cell string) bool { return names[cell] })
+	return t.namesOverValues(row) > 1 && (above.setsApart(row) || t.header.sharesNameWith(row))
 }
 
 // mayStartTable is startsTable for a row that may as well be a wrong one.
@@ -93,6 +82,12 @@ func anotherTable(header Row, above Blank) error {
 	}
 	return &etl.SettingError{Setting: "stop_at", Value: pattern, Err: fmt.Errorf(
 		"line %d looks like the header of another table: end the first table with stop_at: '%s', or set skip_footer to 0 if the line is a row", header.Line, pattern)}
+}
+
+// reorderedHeader returns the error for a header under which the cells would go to the wrong columns.
+func reorderedHeader(line int64) error {
+	return Refusal("stop_at", "line %d has the header again with its columns in another order, as where files were joined: "+
+		"load those one by one, or end the table there with stop_at; set skip_footer to 0 if the line is a row", line)
 }
 
 // patternFor returns a regular expression for a line that starts with the words of a text, whatever its numbers, quotes and separators.

@@ -12,7 +12,7 @@ const NoFooter = math.MaxInt64
 //
 // A footer starts with a total or a note, and no row from there on is like the table's rows.
 func (t *Table) FindFooter(last []Row) int64 {
-	last = slices.DeleteFunc(last, func(row Row) bool { return row.Line < t.dataLine || t.repeats(row) })
+	last = slices.DeleteFunc(last, func(row Row) bool { return row.Line < t.dataLine || t.header.repeatedBy(row) })
 	last = withoutEvenGaps(last[max(len(last)-Sample, 0):])
 	if t.endsAsItStarts(last) {
 		return NoFooter
@@ -31,6 +31,8 @@ func (t *Table) footerAmong(last []Row, from int) int64 {
 	}
 	for i, row := range last {
 		switch {
+		case e.above.rows == 0 && row.Filled() < 2 && len(row.Cells) > 2:
+			continue // one cell says nothing of what rows are like
 		case e.above.rows == 0 || i < from || row.Cells == nil:
 		case e.startsTable(last[i:]) && i > 0:
 			return min(row.Line, t.footerAmong(last[:i], from)) // the first table may have a total of its own

@@ -18,9 +18,7 @@ type Start struct {
 
 // A Table is what the start of a file has shown of its table. Goroutines may share one.
 type Table struct {
-	// headers are the header's rows, and probes the last filled column of each.
-	headers []Row
-	probes  []int
+	header header
 	// dataLine is the line before which rows are further headers.
 	dataLine         int64
 	preamble, sample []Row
@@ -34,8 +32,8 @@ type Table struct {
 	subtotals, loneRows bool
 	// evenGaps says that blank lines set nothing apart, since each row has one.
 	evenGaps bool
-	// seeksTables says that another table fails the load, and seeksSections that the same header under a title does.
-	seeksTables, seeksSections bool
+	// These say what fails the load: another table, the same header under a title, and that header in another order.
+	seeksTables, seeksSections, seeksHeaders bool
 	// untyped says that no column's type would reject a row that is wrong.
 	untyped bool
 }
@@ -43,14 +41,11 @@ type Table struct {
 // NewTable learns from the start of a file what its rows are like.
 func (f *Frame) NewTable(start Start, want etl.Want) *Table {
 	t := &Table{preamble: start.Preamble, sample: start.Body, untyped: want.Others}
-	for _, header := range start.Headers {
-		if header.Extent() > 0 {
-			t.headers = append(t.headers, header)
-			t.probes = append(t.probes, header.Extent()-1)
-		}
+	for _, row := range start.Headers {
+		t.header.add(row)
 	}
-	if slices.ContainsFunc(t.sample, t.repeats) {
-		t.sample = slices.DeleteFunc(slices.Clone(t.sample), t.repeats)
+	if slices.ContainsFunc(t.sample, t.header.repeatedBy) {
+		t.sample = slices.DeleteFunc(slices.Clone(t.sample), t.header.repeatedBy)
 	}
 	if len(start.Headers) > 0 && !f.ofRejects {
 		if n := countSecondHeaders(start.Headers[len(start.Headers)-1], t.sample, want.Others); n > 0 {
@@ -70,6 +65,7 @@ func (f *Frame) NewTable(start Start, want etl.Want) *Table {
 	t.watch = newWatch(t.models, start.Width)
 	t.watch.all = t.subtotals
 	t.evenGaps = hasEvenGaps(t.sample)
+	t.seeksHeaders = true
 	t.seeksTables = f.SeeksFooter()
 	t.seeksSections = t.seeksTables && !f.Filters()
 	return t
@@ -85,6 +81,7 @@ func (t *Table) ordinary() *profile {
 func (t *Table) TakeAllRows() {
 	t.watch.on = false
 	t.seeksSections = false
+	t.seeksHeaders = false
 }
 
 // DataLine returns the line above which there are only headers, or 0 if no row was taken for a second one.
@@ -92,22 +89,14 @@ func (t *Table) DataLine() int64 { return t.dataLine }
 
 // IsPlain is the quick test, for each row, that [Table.Judge] has nothing to do.
 func (t *Table) IsPlain(cells []string, line, footer int64) bool {
-	for i, probe := range t.probes {
-		if probe < len(cells) && cells[probe] == t.headers[i].Cells[probe] {
-			return false
-		}
-		if probe == 0 && strings.HasPrefix(cells[0], byteOrderMark) {
-			return false
-		}
-	}
-	return t.dataLine <= line && line < footer && t.watch.passes(cells)
+	return t.dataLine <= line && line < footer && !t.header.mayBe(cells) && t.watch.passes(cells)
 }
 
 // Judge looks at the row that was last added. It takes it back if it is the header again, and rejects it if it is a
 // second header, a total or a note, or stands at or below the line of the footer. It fails where another table starts.
 func (t *Table) Judge(rows *etl.Rows, row Row, above Blank, footer int64) error {
 	row, above = t.place(row, above)
-	repeats := t.repeats(row)
+	repeats := t.header.repeatedBy(row)
 	switch {
 	case repeats && len(row.Cells) > 1:
 		rows.Undo()
@@ -121,6 +110,8 @@ func (t *Table) Judge(rows *etl.Rows, row Row, above Blank, footer int64) error 
 		notData(rows, secondHeader)
 	case row.Line >= footer:
 		notData(rows, inFooter)
+	case t.seeksHeaders && t.header.reorderedBy(row):
+		return reorderedHeader(row.Line)
 	case t.watch.passes(row.Cells):
 	case t.isSubtotal(row):
 		notData(rows, subtotal)
@@ -173,19 +164,4 @@ func (t *Table) Explain(row Row, above Blank, short bool) (reason Reason, ok boo
 		return malformedTitle, true
 	}
 	return malformedStranger, like.astray > 0 && like.alike == 0
-}
-
-const byteOrderMark = "\ufeff"
-
-// repeats reports whether a row is one of the header. Where files were joined, the first has a byte-order mark before any quote.
-func (t *Table) repeats(row Row) bool {
-	cells := row.Cells
-	return slices.ContainsFunc(t.headers, func(header Row) bool {
-		n := header.Extent()
-		if row.Extent() != n || !slices.Equal(cells[1:n], header.Cells[1:n]) {
-			return false
-		}
-		first, marked := strings.CutPrefix(cells[0], byteOrderMark)
-		return first == header.Cells[0] || (marked && strings.Trim(first, `"`) == header.Cells[0])
-	})
 }
