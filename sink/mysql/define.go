@@ -81,14 +81,14 @@ func (s *session) Define(ctx context.Context, want *sqlsink.Change) error {
 // might not fit its page. That check is then turned off, if the user may, and only such a row is refused.
 func define(ctx context.Context, conn *connection, statement string) error {
 	err := conn.exec(ctx, statement)
-	if serverError(err).Number != erRowSize {
+	if !hasNumber(err, erRowSize) {
 		return err
 	}
 	if conn.exec(ctx, "SET @flatfeed_strict = @@innodb_strict_mode, innodb_strict_mode = 0") == nil {
 		err = conn.exec(ctx, statement)
 		err = errors.Join(err, conn.exec(context.WithoutCancel(ctx), "SET innodb_strict_mode = @flatfeed_strict"))
 	}
-	if serverError(err).Number == erRowSize {
+	if hasNumber(err, erRowSize) {
 		return fmt.Errorf("InnoDB has no room in a row for so many columns: %w", serverError(err))
 	}
 	return err

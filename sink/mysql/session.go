@@ -149,7 +149,7 @@ func (t *transaction) Commit(ctx context.Context) error {
 		return nil
 	}
 	// Only these say that the server has rolled back.
-	isRefused := serverError(err).Number == erLockTimeout || string(serverError(err).SQLState[:2]) == "40"
+	isRefused := hasNumber(err, erLockTimeout) || string(serverError(err).SQLState[:2]) == "40"
 	if t.savepoint == "" && !isRefused {
 		err = fmt.Errorf("%w: %w", etl.ErrCommitUnknown, err)
 	}
