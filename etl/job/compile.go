@@ -76,8 +76,26 @@ func (j *Job) feed(index int, values pattern.Values) (*spec.Feed, error) {
 			Scope:       scope,
 			KeepsSource: load.Mode == etl.ReplaceFile || slices.Contains(load.Provenance, etl.SourceFile),
 		})
+		j.respellScope(f.Loads[i])
 	}
 	return f, nil
+}
+
+// respellScope gives a scope's values their plain form where their columns' types are declared, so that 01 and 1 share a lock and a ledger.
+func (j *Job) respellScope(load *spec.Load) {
+	if len(load.Scope) == 0 {
+		return
+	}
+	for _, column := range j.Tables[j.declaration(load, j.today())].Columns {
+		value := load.Scope[column.Name]
+		if value == nil || value.HasDate() {
+			continue
+		}
+		// A value that is not of its type is for the load to report.
+		if plain, err := column.Type.Parse(value.String(), j.zone()); err == nil {
+			load.Scope[column.Name] = pattern.Literal(string(plain))
+		}
+	}
 }
 
 // resolveTables gives the loads that spell one table in different ways the same identity, and checks them again.

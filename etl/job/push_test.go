@@ -88,3 +88,20 @@ func TestAPushedRowWithNoKeyIsRejectedEvenAlone(t *testing.T) {
 		assert.Equal(t, reject.MissingFieldValue, loads(record)[0].RejectSamples[0].Reason)
 	}
 }
+
+func TestAPushWhoseRecordIsRefusedLoadsNothing(t *testing.T) {
+	d := newDatabase(t, "postgres")
+	r := d.rig(t, upsert("t.csv"))
+	r.feed("t.csv", head, job.Success)
+	d.exec("alter table flatfeed_history add constraint no_more check (false) not valid")
+	record, err := r.Push(t.Context(), "people", []byte(`[{"id": 1}]`), "k")
+	require.Error(t, err)
+	assert.NotErrorIs(t, err, etl.ErrCommitUnknown)
+	assert.Equal(t, job.Failed, record.Status)
+	assert.Zero(t, d.count("people"))
+
+	d.exec("alter table flatfeed_history drop constraint no_more")
+	record, err = r.Push(t.Context(), "people", []byte(`[{"id": 1}]`), "k")
+	require.NoError(t, err)
+	assert.EqualValues(t, 1, record.Total().Created)
+}

@@ -6,9 +6,12 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/job"
+	"github.com/flatfeed/flatfeed/reject"
+	"github.com/flatfeed/flatfeed/validate"
 )
 
 // A refusing destination takes every row, and fails at the commit.
@@ -21,6 +24,23 @@ func (r refusing) Commit(context.Context) error                               { 
 func (refusing) Write(context.Context, *etl.Batch) error                      { return nil }
 func (refusing) Rollback(context.Context) error                               { return nil }
 func (refusing) Close() error                                                 { return nil }
+
+func TestADetailLosesItsCellsAndKeepsTheLibrarysWords(t *testing.T) {
+	quoting := validate.Func(func(v etl.Value) error {
+		return &reject.Violation{Rule: "date", Message: "a date such as " + v.Text() + " is too late"}
+	})
+	r := newRig(t, job.File{Name: "t.csv", Loads: into("t", etl.Append)})
+	r.Tables["t"] = job.Table{Columns: []etl.Column{
+		{Name: "note"}, {Name: "n", Type: etl.Integer, Required: true}, {Name: "day", Type: etl.Date}, {Name: "late", Validate: quoting},
+	}}
+	const rows = "note,n,day,late\nok,1,,\nnumber,N/A,,\ndate,2,soon,\nvalue,,,\n\" a \",3,,2999-01-01\n"
+	load := loads(r.feed("t.csv", rows, job.Warning))[0]
+	require.Len(t, load.RejectSamples, 4)
+	for i, sample := range load.RejectSamples[:3] {
+		assert.Equal(t, load.RejectExamples[i].Detail, sample.Detail)
+	}
+	assert.Equal(t, "late: a date such as … is too late", load.RejectSamples[3].Detail)
+}
 
 func TestTheErrorOfACommitQuotesNoValue(t *testing.T) {
 	for message, want := range map[string]string{

@@ -182,3 +182,13 @@ func TestAnAtomicJobCommitsADateAsOne(t *testing.T) {
 	test(t, r, func(table string) int { return len(r.rows(table)) })
 	onEachDatabase(t, func(t *testing.T, d *database) { test(t, d.rig(t), d.count) })
 }
+
+func TestTwoSpellingsOfAScopeShareTheLedger(t *testing.T) {
+	r := newRig(t, job.File{Name: "t.csv", Loads: []job.Load{{Table: "t", Mode: etl.Append, Scope: map[string]string{"shop": "{Shop}"}}}})
+	r.Tables["t"] = job.Table{Columns: []etl.Column{{Name: "shop", Type: etl.Integer}, {Name: "a"}, {Name: "b"}}}
+	shop := func(spelling string) job.Options { return job.Options{Vars: map[string]string{"Shop": spelling}} }
+	r.feed("t.csv", "a,b\nx,y\n", job.Success, shop("01"))
+	r.run(job.Skipped, shop("1"))
+	r.run(job.Success, shop("2"))
+	assert.Equal(t, []string{"1,x,y", "2,x,y"}, r.rows("t"))
+}

@@ -44,6 +44,9 @@ type piece struct {
 // A Template is a text whose variables have been filled in, and whose date has not.
 type Template []piece
 
+// Literal returns the template of a text that has no placeholder.
+func Literal(text string) Template { return Template{{text: text}} }
+
 // HasDate reports whether the template has any part of a date.
 func (t Template) HasDate() bool {
 	return slices.ContainsFunc(t, func(p piece) bool { return p.unit.isDate() })

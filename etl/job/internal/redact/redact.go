@@ -10,7 +10,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/etl/internal/cellerr"
+	"github.com/flatfeed/flatfeed/internal/plain"
 	"github.com/flatfeed/flatfeed/reject"
 )
 
@@ -26,28 +28,53 @@ func Detail(r reject.Reject) string {
 	if r.Code == reject.MalformedRow {
 		return r.Detail
 	}
-	cells := slices.DeleteFunc(append(slices.Clone(r.Cells), r.Value), func(cell string) bool { return len(cell) < shortestCell })
+	cells := distinctive(append(slices.Clone(r.Cells), r.Value))
 	if r.Stage == reject.FilterRow || r.Code == reject.ConstraintViolation {
 		cells = append(cells, r.Value)
 	}
-	// The first fault of such a row is in the reader's own words, which a cell such as "total" would garble.
-	if r.Code == reject.NotData {
-		first, _, _ := strings.Cut(r.Detail, "; ")
-		return first + hide(r.Detail[len(first):], cells)
+	return hide(r.Detail, cells, ownWords(r))
+}
+
+// distinctive returns the cells that are long enough not to be taken for words.
+func distinctive(cells []string) []string {
+	return slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return len(strings.TrimSpace(cell)) < shortestCell })
+}
+
+// ownWords returns the parts of a reject's detail that are known to be the library's, which a cell such as "date" or "N/A" would garble.
+func ownWords(r reject.Reject) []string {
+	words := []string{plain.NullHint}
+	for i, fault := range r.Faults {
+		if fault.Column != "" {
+			words = append(words, fault.Column+": ")
+		}
+		if (i == 0 && isFoundEarly(r.Stage, fault)) || isOfType(r, fault) {
+			words = append(words, fault.Error())
+		}
 	}
-	label := r.Column + ": "
-	if detail, labelled := strings.CutPrefix(r.Detail, label); labelled {
-		return label + hide(detail, cells)
+	return words
+}
+
+// isFoundEarly reports whether a fault of a stage is one that the library finds before a caller's code sees the cell.
+func isFoundEarly(stage reject.Stage, fault reject.Fault) bool {
+	early := stage == reject.Loading || stage == reject.CheckSchema
+	return fault.Code == reject.NotData || (early && slices.Contains([]string{"encoding", "nul", "required", "max_length"}, fault.Rule))
+}
+
+// isOfType reports whether a fault is in the words of the type that its rule names. A caller's own rule may have the same id.
+func isOfType(r reject.Reject, fault reject.Fault) bool {
+	if fault.Position < 1 || fault.Position > len(r.Cells) {
+		return false
 	}
-	return hide(r.Detail, cells)
+	_, err := etl.Type(fault.Rule).Parse(r.Cells[fault.Position-1], nil)
+	own, ok := errors.AsType[*reject.Violation](err)
+	return ok && own.Message == fault.Message
 }
 
 // Error returns the text of an error without any cell or secret.
 func Error(err error) string {
 	text := err.Error()
 	if foreign, ok := errors.AsType[*cellerr.Error](err); ok {
-		cells := slices.DeleteFunc(slices.Clone(foreign.Cells), func(cell string) bool { return len(cell) < shortestCell })
-		clean := hide(foreign.Error(), append(cells, foreign.Cell))
+		clean := hide(foreign.Error(), append(distinctive(foreign.Cells), foreign.Cell), nil)
 		if foreign.Unknown {
 			clean = beforeQuotation(clean)
 		}
@@ -69,8 +96,8 @@ func beforeQuotation(text string) string {
 	return text
 }
 
-// hide puts … in place of each cell, in any letter case, bare or as Go quotes it.
-func hide(text string, cells []string) string {
+// hide puts … in place of each cell, in any letter case, bare or as Go quotes it. It leaves the phrases to keep as they are.
+func hide(text string, cells, keep []string) string {
 	// Folding keeps the length of the text, so that a place in one is a place in the other.
 	folded := foldCase(text)
 	hidden := make([]bool, len(text))
@@ -90,6 +117,11 @@ func hide(text string, cells []string) string {
 					copy(hidden[from:to], slices.Repeat([]bool{true}, to-from))
 				}
 			}
+		}
+	}
+	for _, phrase := range keep {
+		if at := strings.Index(text, phrase); at >= 0 {
+			clear(hidden[at : at+len(phrase)])
 		}
 	}
 	var b strings.Builder
