@@ -72,7 +72,22 @@ func mark(ctx context.Context, db jobstore.DB, t jobstore.Table) error {
 	return err
 }
 
+// identify spares a stream of pushes the question while their table's schema is trusted. A push has
+// written nothing when it asks, so the mark that it finds has been committed.
 func identify(ctx context.Context, db jobstore.DB, t jobstore.Table) (jobstore.Identity, error) {
+	loading := db.(*session).loading
+	if loading == nil || loading.shared == nil {
+		return readIdentity(ctx, db, t)
+	}
+	if loading.shared.marked.Load() {
+		return jobstore.Same, nil
+	}
+	identity, err := readIdentity(ctx, db, t)
+	loading.shared.marked.Store(identity == jobstore.Same)
+	return identity, err
+}
+
+func readIdentity(ctx context.Context, db jobstore.DB, t jobstore.Table) (jobstore.Identity, error) {
 	found, err := jobstore.Text(ctx, db, `select
 			case when m.value is null or split_part(m.value, ' ', 1) <> 'flatfeed_ledger'::regclass::oid::text then 'unmarked'
 			when split_part(m.value, ' ', 2) = c.oid::text then 'same' else 'remade' end

@@ -33,9 +33,11 @@ type session struct {
 	ownsTransaction bool
 	// optimistic says that the last load to begin gives way to other writers.
 	optimistic bool
+	// loading is the transaction of the load that is open, or nil.
+	loading *transaction
 	// lock is the job's, if the session holds it.
 	lock *jobLock
-	// schemas has the last *schema that was read of each table.
+	// schemas has a *knownTable for each table.
 	schemas *sync.Map
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -22,6 +23,14 @@ const (
 type table struct {
 	*schema
 	session *session
+	// marked is shared by all that have this schema. It says that the ledger was seen to know the table as it is.
+	marked *atomic.Bool
+}
+
+// A knownTable is what a dialect remembers of a table.
+type knownTable struct {
+	schema *schema
+	marked atomic.Bool
 }
 
 func (t *table) Schema() *sqlsink.Schema { return &t.common }
@@ -55,8 +64,8 @@ func (s *session) table(ctx context.Context, at place) (sqlsink.Table, error) {
 		return nil, nil
 	}
 	entry, _ := s.schemas.Load(at.id)
-	if known, ok := entry.(*schema); ok && known.place == at && time.Since(known.readAt) < schemaTrusted {
-		return &table{known, s}, nil
+	if known, ok := entry.(*knownTable); ok && known.schema.place == at && time.Since(known.schema.readAt) < schemaTrusted {
+		return &table{known.schema, s, &known.marked}, nil
 	}
 	read, err := s.readSchema(ctx, at)
 	if err != nil {
@@ -69,8 +78,9 @@ func (s *session) table(ctx context.Context, at place) (sqlsink.Table, error) {
 	if remembered >= maxSchemas {
 		s.schemas.Clear()
 	}
-	s.schemas.Store(at.id, read)
-	return &table{read, s}, nil
+	known := &knownTable{schema: read}
+	s.schemas.Store(at.id, known)
+	return &table{read, s, &known.marked}, nil
 }
 
 func (s *session) CreateOwn(ctx context.Context, name, definitions string) error {

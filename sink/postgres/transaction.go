@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -28,6 +29,19 @@ type transaction struct {
 	nested, saved bool
 	// restore undoes the settings that would outlast a savepoint.
 	restore []call
+	// deferred are the writes that go in the commit's round trip.
+	deferred []call
+	// shared is the table of a load that runs beside others, or nil.
+	shared *table
+}
+
+// ExecByCommit implements [jobstore.Deferrer].
+func (s *session) ExecByCommit(ctx context.Context, query string, args ...string) error {
+	if s.loading == nil {
+		return s.run(ctx, textCall(query, args))
+	}
+	s.loading.deferred = append(s.loading.deferred, textCall(query, args))
+	return nil
 }
 
 // begin starts a transaction, and makes further calls in the same round trip.
@@ -83,17 +97,22 @@ func (s *session) BeginLoad(ctx context.Context, text string, turn sqlsink.Turn)
 	}
 	start.Transaction = t
 	start.ID = at.id
+	s.loading = t
+	if found, ok := start.Table.(*table); ok && turn.Shared && !t.nested {
+		t.shared = found
+	}
 	return start, nil
 }
 
 func (t *transaction) Commit(ctx context.Context) error {
 	s := t.session
+	s.loading = nil
 	if s.conn.PgConn().TxStatus() == 'E' {
 		return t.abandon(ctx, errors.New("postgres: the transaction had already failed"))
 	}
 	var err error
 	if t.nested {
-		err = s.run(ctx, append(t.restore, call{sql: "RELEASE flatfeed_load"})...)
+		err = s.run(ctx, slices.Concat(t.deferred, t.restore, []call{{sql: "RELEASE flatfeed_load"}})...)
 	} else {
 		err = s.lock.confirm(ctx, s)
 	}
@@ -101,7 +120,7 @@ func (t *transaction) Commit(ctx context.Context) error {
 	case err != nil:
 		return t.abandon(ctx, err)
 	case !t.nested:
-		return t.settle(ctx, s.run(ctx, call{sql: "COMMIT"}))
+		return t.settle(ctx, s.run(ctx, append(t.deferred, call{sql: "COMMIT"})...))
 	case s.begun != nil:
 		return t.settle(ctx, classified(s.begun.Commit(ctx)))
 	}
@@ -111,17 +130,18 @@ func (t *transaction) Commit(ctx context.Context) error {
 // settle returns the error of a commit, which may not tell whether that took place.
 func (t *transaction) settle(ctx context.Context, err error) error {
 	s := t.session
+	if err != nil && !t.nested && !s.conn.IsClosed() && s.inTransaction() { // it was never sent, or a write before it failed
+		return t.abandon(ctx, err)
+	}
 	// A backend that is told to end says so whether or not it has committed.
 	if e, refused := errors.AsType[*pgconn.PgError](err); err == nil || (refused && e.SeverityUnlocalized == "ERROR") {
 		return err
-	}
-	if !t.nested && !s.conn.IsClosed() && s.inTransaction() { // it was never sent
-		return t.abandon(ctx, err)
 	}
 	return fmt.Errorf("%w: %w", etl.ErrCommitUnknown, err)
 }
 
 func (t *transaction) Rollback(ctx context.Context) error {
+	t.session.loading = nil
 	switch {
 	case !t.nested:
 		return t.session.undo(ctx, "ROLLBACK")

@@ -113,7 +113,8 @@ func (s Store) Write(ctx context.Context, t Table, entries []etl.LedgerEntry) er
 			replacing = append(replacing, entry)
 			continue
 		}
-		added, err := s.insert(ctx, t, []etl.LedgerEntry{entry}, "")
+		statement, args := s.insertion(t, []etl.LedgerEntry{entry}, "")
+		added, err := s.DB.Exec(ctx, statement, args...)
 		if err != nil {
 			return err
 		}
@@ -125,7 +126,8 @@ func (s Store) Write(ctx context.Context, t Table, entries []etl.LedgerEntry) er
 		return nil
 	}
 	for some := range slices.Chunk(replacing, entriesAtOnce) {
-		if _, err := s.insert(ctx, t, some, "value"); err != nil {
+		statement, args := s.insertion(t, some, "value")
+		if err := execByCommit(ctx, s.DB, statement, args...); err != nil {
 			return err
 		}
 	}
@@ -139,14 +141,14 @@ func (s Store) Write(ctx context.Context, t Table, entries []etl.LedgerEntry) er
 	return s.Dialect.Mark(ctx, s.DB, t)
 }
 
-// insert adds entries. Where a key is there, it sets the column that is named as replaced, if any.
-func (s Store) insert(ctx context.Context, t Table, entries []etl.LedgerEntry, replaced string) (int64, error) {
-	args := []string{s.Dialect.LedgerName(t)}
+// insertion returns the statement that adds entries. Where a key is there, it sets the column that is named as replaced, if any.
+func (s Store) insertion(t Table, entries []etl.LedgerEntry, replaced string) (statement string, args []string) {
+	args = []string{s.Dialect.LedgerName(t)}
 	var rows []string
 	for _, entry := range entries {
 		args = append(args, entry.Key, entry.Value)
 		rows = append(rows, fmt.Sprintf("($1, $%d, $%d)", len(args)-1, len(args)))
 	}
-	statement := `insert into flatfeed_ledger (table_name, "key", value) values ` + strings.Join(rows, ", ")
-	return s.DB.Exec(ctx, statement+s.Dialect.Upsert(`table_name, "key"`, replaced), args...)
+	statement = `insert into flatfeed_ledger (table_name, "key", value) values ` + strings.Join(rows, ", ")
+	return statement + s.Dialect.Upsert(`table_name, "key"`, replaced), args
 }

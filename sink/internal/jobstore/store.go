@@ -24,6 +24,21 @@ type DB interface {
 	CreateOwn(ctx context.Context, name, definitions string) error
 }
 
+// A Deferrer is a [DB] for which each statement costs a round trip.
+type Deferrer interface {
+	// ExecByCommit is Exec for a statement that nothing reads the effect of before the open
+	// transaction, if there is one, commits. It may be sent with the commit, which then has its error.
+	ExecByCommit(ctx context.Context, query string, args ...string) error
+}
+
+func execByCommit(ctx context.Context, db DB, query string, args ...string) error {
+	if deferrer, ok := db.(Deferrer); ok {
+		return deferrer.ExecByCommit(ctx, query, args...)
+	}
+	_, err := db.Exec(ctx, query, args...)
+	return err
+}
+
 // Text returns the one value that a query gives, or "" if it gives no row.
 func Text(ctx context.Context, db DB, query string, args ...string) (string, error) {
 	rows, err := db.Query(ctx, query, args...)
@@ -122,8 +137,7 @@ func (s Store) Create(ctx context.Context) error {
 // AddExecution implements [etl.History].
 func (s Store) AddExecution(ctx context.Context, e etl.Execution) error {
 	const insert = `insert into flatfeed_history (job, id, record) values ($1, $2, $3)`
-	_, err := s.DB.Exec(ctx, insert+s.Dialect.Upsert("job, id", ""), s.Job, e.ID, e.Record)
-	return err
+	return execByCommit(ctx, s.DB, insert+s.Dialect.Upsert("job, id", ""), s.Job, e.ID, e.Record)
 }
 
 // Executions implements [etl.History].

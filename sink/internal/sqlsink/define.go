@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,10 +14,10 @@ import (
 
 // A definer makes a load's table, or adds the columns that it gains.
 type definer struct {
+	sink    *sink
 	session Session
 	syntax  *Syntax
 	store   jobstore.Store
-	name    string
 	id      TableID
 	spec    *etl.Load
 	// alone says that no other load is using the table. Otherwise any change returns [errNeedsTable].
@@ -58,12 +59,12 @@ func (d *definer) define(ctx context.Context, stored Table, hasLedger bool) (_ T
 		err = d.change(ctx, added, stored == nil)
 	}
 	if err == nil && d.spec.Table.FromHeader && (stored == nil || stored.Schema().Table.FromHeader) {
-		err = d.rememberOrigins(ctx, stored == nil)
+		err = d.rememberOrigins(ctx, stored)
 	}
 	if err != nil || len(added) == 0 {
 		return stored, err
 	}
-	return d.session.Describe(ctx, d.name)
+	return d.session.Describe(ctx, d.sink.name)
 }
 
 // change makes the table, or adds columns to it.
@@ -218,13 +219,16 @@ func uniqueColumn(parent *etl.Table, name string) (string, error) {
 	return c.Name, nil
 }
 
-// rememberOrigins stores the headers of the columns that have none yet.
-func (d *definer) rememberOrigins(ctx context.Context, isNew bool) (err error) {
+// rememberOrigins stores the headers of the columns that have none yet. The table is as it was before the load, or nil.
+func (d *definer) rememberOrigins(ctx context.Context, table Table) error {
+	isNew := table == nil
 	origins := make(map[string]string)
 	if !isNew {
-		if origins, err = d.store.Origins(ctx, d.id); err != nil {
+		stored, err := d.sink.origins(ctx, d.session, table.Schema())
+		if err != nil {
 			return err
 		}
+		maps.Copy(origins, stored)
 	}
 	known := len(origins)
 	for _, c := range slices.Concat(d.spec.Table.Columns, d.spec.Columns) {

@@ -75,6 +75,9 @@ type conn struct {
 	access  etl.Access
 	// removals are those that syncs have found, and that wait for the end of an atomic job.
 	removals []*removal
+	// origins are those of the table with the schema originsOf.
+	origins   map[string]string
+	originsOf *Schema
 }
 
 // prepare makes the flatfeed_* tables if need be. A dry run's transaction starts here, and closing the session ends it.

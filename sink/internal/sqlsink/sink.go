@@ -44,11 +44,28 @@ func (s *sink) Describe(ctx context.Context) (_ *etl.Table, err error) {
 	if !table.FromHeader {
 		return &table, nil
 	}
-	origins, err := s.store(session).Origins(ctx, found.Schema().ID)
+	origins, err := s.origins(ctx, session, found.Schema())
 	for i := range table.Columns {
 		table.Columns[i].Origin = origins[table.Columns[i].Name]
 	}
 	return &table, err
+}
+
+// origins returns the header that made each column of a table. The map must not be changed.
+// Once every column has one, they can change only with the schema, so a job's connection keeps them for its next load.
+func (s *sink) origins(ctx context.Context, session Session, schema *Schema) (map[string]string, error) {
+	if s.job != nil && s.job.originsOf == schema {
+		return s.job.origins, nil
+	}
+	origins, err := s.store(session).Origins(ctx, schema.ID)
+	lacksOne := slices.ContainsFunc(schema.Table.Columns, func(c etl.TableColumn) bool {
+		return origins[c.Name] == "" && !slices.Contains(etl.Provenances(), etl.Provenance(c.Name))
+	})
+	if s.job != nil && err == nil && !lacksOne {
+		s.job.originsOf = schema
+		s.job.origins = origins
+	}
+	return origins, err
 }
 
 func (s *sink) Begin(ctx context.Context, spec etl.Load) (etl.Tx, error) {
@@ -87,7 +104,7 @@ func (s *sink) takeTurn(ctx context.Context, session Session, spec *etl.Load) (S
 		if err != nil {
 			return start, err
 		}
-		definer := definer{session: session, syntax: s.syntax, store: s.store(session), name: s.name, id: start.ID, spec: spec}
+		definer := definer{sink: s, session: session, syntax: s.syntax, store: s.store(session), id: start.ID, spec: spec}
 		definer.alone = turn.Scope == "" && !turn.Shared
 		if turn.Shared && !canShare(start.Table, turn) {
 			err = errNeedsTable
