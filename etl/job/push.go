@@ -92,7 +92,7 @@ func (p *pusher) push(ctx context.Context) error {
 	// No earlier attempt can have left files under this ID, so the store is given no way to look for them.
 	output.Files.Store = struct{ reject.Store }{output.Files.Store}
 	p.pipeline.Origin = rejects.NewOrigin(p.load.Feed, x.today, x.recorder.id())
-	result, err := p.run(ctx, output, x.conn.Table(p.pipeline.Table))
+	result, err := p.run(ctx, output)
 	if err != nil {
 		x.recorder.add(p.fileRecord(ctx, result, err))
 	} else {
@@ -115,7 +115,7 @@ func (p *pusher) pushOnce(ctx context.Context) error {
 	table := p.pipeline.Table
 	output := x.rejects.Output("pushed", table, func() string { return rejects.ID(table, p.key, p.digest) })
 	p.pipeline.Origin = rejects.NewOrigin(p.load.Feed, x.today, p.key, p.digest)
-	result, err := p.run(ctx, output, claimingSink{x.conn.Table(table), p.key})
+	result, err := p.run(ctx, output)
 	if err == nil {
 		x.recorder.replace(ctx, p.record, p.recordStored)
 		return nil
@@ -159,7 +159,7 @@ func (p *pusher) beforeCommit(ctx context.Context, tx etl.Tx, result etl.Result)
 	return nil
 }
 
-func (p *pusher) run(ctx context.Context, output *rejects.Output, sink etl.Sink) (etl.Result, error) {
+func (p *pusher) run(ctx context.Context, output *rejects.Output) (etl.Result, error) {
 	x := p.execution
 	if err := x.newParentMaker().make(ctx, &p.pipeline); err != nil {
 		return etl.Result{}, err
@@ -174,9 +174,11 @@ func (p *pusher) run(ctx context.Context, output *rejects.Output, sink etl.Sink)
 		p.pipeline.Sink = sink
 		return p.pipeline.Run(traced)
 	}
-	result, err := runInto(optimisticSink{sink})
-	if errors.Is(err, etl.ErrConflict) {
-		result, err = runInto(sink)
+	// The first try takes short cuts, and a failure that they may have caused is followed by one with none.
+	first := &optimisticSink{sink: p.newSink()}
+	result, err := runInto(first.withMemory())
+	if errors.Is(err, etl.ErrConflict) || (err != nil && first.recaller != nil && !first.begun) {
+		result, err = runInto(p.newSink())
 	}
 	x.recorder.endLoad(traced, result, err)
 	// Most pushes are spared the listing of the reject files.
@@ -187,6 +189,14 @@ func (p *pusher) run(ctx context.Context, output *rejects.Output, sink etl.Sink)
 	return result, err
 }
 
+func (p *pusher) newSink() etl.Sink {
+	sink := p.execution.conn.Table(p.pipeline.Table)
+	if p.key == "" {
+		return sink
+	}
+	return claimingSink{sink, p.key}
+}
+
 func (p *pusher) fileRecord(ctx context.Context, result etl.Result, err error) FileRecord {
 	file := FileRecord{Name: pushName}
 	file.add(p.execution.recorder.loadRecord(ctx, pushName, p.pipeline.Table, p.load.Mode, result, err))
@@ -194,13 +204,40 @@ func (p *pusher) fileRecord(ctx context.Context, result etl.Result, err error) F
 }
 
 // An optimisticSink lets a push try without waiting for its turn at the table.
-type optimisticSink struct{ sink etl.Sink }
+type optimisticSink struct {
+	sink etl.Sink
+	// recaller is nil unless the table is described from memory.
+	recaller recaller
+	begun    bool
+}
 
-func (o optimisticSink) Unwrap() etl.Sink { return o.sink }
+// A recaller is an [etl.Describer] that can answer with no round trip. Its Begin returns [etl.ErrConflict] if the table has changed since.
+type recaller interface {
+	DescribeFromMemory(ctx context.Context) (*etl.Table, error)
+}
 
-func (o optimisticSink) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
+func (o *optimisticSink) Unwrap() etl.Sink { return o.sink }
+
+func (o *optimisticSink) Begin(ctx context.Context, load etl.Load) (etl.Tx, error) {
+	o.begun = true
 	load.Optimistic = true
 	return o.sink.Begin(ctx, load)
+}
+
+// withMemory returns the sink as one that describes its table from memory, if it can.
+func (o *optimisticSink) withMemory() etl.Sink {
+	describer, _ := etl.As[etl.Describer](o.sink)
+	o.recaller, _ = describer.(recaller)
+	if o.recaller == nil {
+		return o
+	}
+	return recallingSink{o}
+}
+
+type recallingSink struct{ *optimisticSink }
+
+func (r recallingSink) Describe(ctx context.Context) (*etl.Table, error) {
+	return r.recaller.DescribeFromMemory(ctx)
 }
 
 // A claimingSink takes an idempotency key as soon as its transaction begins, so

@@ -105,3 +105,29 @@ func TestAPushWhoseRecordIsRefusedLoadsNothing(t *testing.T) {
 	require.NoError(t, err)
 	assert.EqualValues(t, 1, record.Total().Created)
 }
+
+func TestAPushSeesItsTableAsItIsNow(t *testing.T) {
+	onEachDatabase(t, func(t *testing.T, d *database) {
+		r := d.rig(t, job.File{Name: "t.csv", Loads: into("t", etl.Append)})
+		push := func(rows string) job.LoadRecord {
+			record, err := r.Push(t.Context(), "t", []byte(rows), "")
+			require.NoError(t, err)
+			return loads(record)[0]
+		}
+		d.exec("create table t (id integer primary key)")
+		push(`[{"id": 1}]`)
+		push(`[{"id": 2}]`)
+		d.exec("alter table t add name text")
+		assert.Empty(t, push(`[{"id": 3, "name": "Ada"}]`).IgnoredColumns)
+		assert.Equal(t, 1, d.count("t where name = 'Ada'"))
+
+		// The load would fail before it began, for a column that the table lacked a moment ago.
+		d.exec("alter table t add city text")
+		r.Files[0].Loads[0].Columns = []etl.Column{{Name: "city", Value: "Ghent"}}
+		push(`[{"id": 4}]`)
+		assert.Equal(t, 1, d.count("t where city = 'Ghent'"))
+
+		d.exec("drop table t")
+		assert.True(t, push(`[{"id": 5}]`).TableCreated)
+	})
+}

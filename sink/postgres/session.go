@@ -37,7 +37,7 @@ type session struct {
 	loading *transaction
 	// lock is the job's, if the session holds it.
 	lock *jobLock
-	// schemas has a *knownTable for each table.
+	// schemas has a *knownTable for each table, by its ID and by the names that users have given it.
 	schemas *sync.Map
 }
 

@@ -23,13 +23,13 @@ const (
 type table struct {
 	*schema
 	session *session
-	// marked is shared by all that have this schema. It says that the ledger was seen to know the table as it is.
-	marked *atomic.Bool
+	known   *knownTable
 }
 
-// A knownTable is what a dialect remembers of a table.
+// A knownTable is what all the sessions of a dialect remember of a table.
 type knownTable struct {
 	schema *schema
+	// marked says that the ledger was seen to know the table as it is.
 	marked atomic.Bool
 }
 
@@ -55,7 +55,28 @@ func (s *session) Describe(ctx context.Context, name string) (sqlsink.Table, err
 	if err != nil {
 		return nil, err
 	}
-	return s.table(ctx, at)
+	found, err := s.table(ctx, at)
+	if t, ok := found.(*table); ok && t.common.Ordinary {
+		s.schemas.Store(name, t.known)
+	}
+	return found, err
+}
+
+// Recall implements [sqlsink.Recaller].
+func (s *session) Recall(name string) sqlsink.Table {
+	if known := s.trusted(name); known != nil {
+		return &table{known.schema, s, known}
+	}
+	return nil
+}
+
+// trusted returns the table that is remembered under an ID or a user's name for it, unless that was read too long ago.
+func (s *session) trusted(key any) *knownTable {
+	entry, _ := s.schemas.Load(key)
+	if known, ok := entry.(*knownTable); ok && time.Since(known.schema.readAt) < schemaTrusted {
+		return known
+	}
+	return nil
 }
 
 // table returns nil if there is no such table.
@@ -63,9 +84,8 @@ func (s *session) table(ctx context.Context, at place) (sqlsink.Table, error) {
 	if at.oid == "" {
 		return nil, nil
 	}
-	entry, _ := s.schemas.Load(at.id)
-	if known, ok := entry.(*knownTable); ok && known.schema.place == at && time.Since(known.schema.readAt) < schemaTrusted {
-		return &table{known.schema, s, &known.marked}, nil
+	if known := s.trusted(at.id); known != nil && known.schema.place == at {
+		return &table{known.schema, s, known}, nil
 	}
 	read, err := s.readSchema(ctx, at)
 	if err != nil {
@@ -80,7 +100,7 @@ func (s *session) table(ctx context.Context, at place) (sqlsink.Table, error) {
 	}
 	known := &knownTable{schema: read}
 	s.schemas.Store(at.id, known)
-	return &table{read, s, &known.marked}, nil
+	return &table{read, s, known}, nil
 }
 
 func (s *session) CreateOwn(ctx context.Context, name, definitions string) error {

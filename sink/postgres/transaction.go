@@ -32,7 +32,7 @@ type transaction struct {
 	// deferred are the writes that go in the commit's round trip.
 	deferred []call
 	// shared is the table of a load that runs beside others, or nil.
-	shared *table
+	shared *knownTable
 }
 
 // ExecByCommit implements [jobstore.Deferrer].
@@ -99,7 +99,7 @@ func (s *session) BeginLoad(ctx context.Context, text string, turn sqlsink.Turn)
 	start.ID = at.id
 	s.loading = t
 	if found, ok := start.Table.(*table); ok && turn.Shared && !t.nested {
-		t.shared = found
+		t.shared = found.known
 	}
 	return start, nil
 }

@@ -19,6 +19,14 @@ type sink struct {
 	release func(Session) error
 	// job is the connection of the job whose table it is, or nil.
 	job *conn
+	// recalled is the schema that [sink.DescribeFromMemory] gave. Such a sink is for one load.
+	recalled *Schema
+}
+
+// A Recaller is a [Session] for which describing a table costs a round trip.
+type Recaller interface {
+	// Recall returns a table as it was lately described, or nil. While it is unchanged, BeginLoad gives the same [Schema].
+	Recall(name string) Table
 }
 
 func (*sink) Capabilities() etl.Capabilities { return capabilities }
@@ -30,14 +38,26 @@ func (s *sink) store(session Session) jobstore.Store {
 func (s *sink) isOpenedFor(access etl.Access) bool { return s.job != nil && s.job.access == access }
 
 // Describe implements [etl.Describer].
-func (s *sink) Describe(ctx context.Context) (_ *etl.Table, err error) {
+func (s *sink) Describe(ctx context.Context) (*etl.Table, error) { return s.describe(ctx, false) }
+
+// DescribeFromMemory is Describe for a job's push. If the answer is out of date, Begin returns [etl.ErrConflict].
+func (s *sink) DescribeFromMemory(ctx context.Context) (*etl.Table, error) {
+	return s.describe(ctx, true)
+}
+
+func (s *sink) describe(ctx context.Context, fromMemory bool) (_ *etl.Table, err error) {
 	session, err := s.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, s.release(session)) }()
-	found, err := session.Describe(ctx, s.name)
-	if found == nil {
+	var found Table
+	if recaller, ok := session.(Recaller); ok && fromMemory {
+		found = recaller.Recall(s.name)
+	}
+	if found != nil {
+		s.recalled = found.Schema()
+	} else if found, err = session.Describe(ctx, s.name); found == nil {
 		return nil, err
 	}
 	table := cloneTable(found.Schema().Table)
@@ -106,9 +126,12 @@ func (s *sink) takeTurn(ctx context.Context, session Session, spec *etl.Load) (S
 		}
 		definer := definer{sink: s, session: session, syntax: s.syntax, store: s.store(session), id: start.ID, spec: spec}
 		definer.alone = turn.Scope == "" && !turn.Shared
-		if turn.Shared && !canShare(start.Table, turn) {
+		switch {
+		case s.recalled != nil && (start.Table == nil || start.Table.Schema() != s.recalled):
+			err = etl.ErrConflict
+		case turn.Shared && !canShare(start.Table, turn):
 			err = errNeedsTable
-		} else {
+		default:
 			start.Table, err = definer.define(ctx, start.Table, s.job != nil)
 			start.marked = definer.marked
 		}
