@@ -73,7 +73,7 @@ func (s *session) Define(ctx context.Context, want *sqlsink.Change) error {
 	}
 	return s.aside(ctx, func(conn *connection) error {
 		s.changes = append(s.changes, c)
-		return define(ctx, conn, statement)
+		return withSchemaLock(ctx, conn, c.id, func() error { return define(ctx, conn, statement) })
 	})
 }
 

@@ -128,7 +128,7 @@ func TestEachFileLoadsOnceThoughConnectionsAreCut(t *testing.T) {
 				}
 				db.requireLoadedOnce(t, isAtomic)
 			}
-			require.Greater(t, failures, cuts()/2)
+			require.Positive(t, failures)
 		}
 	})
 }

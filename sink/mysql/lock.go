@@ -32,6 +32,18 @@ func lockName(parts ...string) string {
 
 func gate(table string) string { return lockName("table", table) }
 
+func schemaLock(table string) string { return lockName("schema", table) }
+
+// withSchemaLock runs statements that make, alter or drop a table. The server finishes such a statement
+// although its connection is cut, and that may be a second one, which holds no other lock.
+func withSchemaLock(ctx context.Context, conn *connection, id sqlsink.TableID, run func() error) error {
+	l := locker{conn: conn}
+	if err := l.lock(ctx, schemaLock(id.SQL())); err != nil {
+		return err
+	}
+	return errors.Join(run(), l.release(0))
+}
+
 // lockJob does not wait.
 func (l *locker) lockJob(ctx context.Context, job, scope string) (bool, error) {
 	if l.conn.server.database == "" {
@@ -89,7 +101,7 @@ func (l *locker) takeTurn(ctx context.Context, table, scope string) error {
 		names[i] = lockName("seat", table, strconv.Itoa(i))
 	}
 	if scope == "" {
-		return l.takeTable(ctx, table, names)
+		return l.takeTable(ctx, table, append(names, schemaLock(table)))
 	}
 	if err := l.lock(ctx, scopeLock); err != nil {
 		return err
@@ -101,17 +113,19 @@ func (l *locker) takeTurn(ctx context.Context, table, scope string) error {
 	return errors.Join(l.takeSeat(ctx, names), l.unlock(gate(table)))
 }
 
-func (l *locker) takeTable(ctx context.Context, table string, seats []string) error {
+// takeTable takes the gate, and waits until some other locks are free.
+func (l *locker) takeTable(ctx context.Context, table string, others []string) error {
 	if err := l.lock(ctx, gate(table)); err != nil {
 		return err
 	}
-	free, err := l.conn.texts(ctx, "SELECT "+sqlsink.Join(seats, ", ", func(_ int, name string) string { return "IS_FREE_LOCK(" + name + ")" }))
-	for i := 0; err == nil && i < len(seats); i++ {
+	held := len(l.held)
+	free, err := l.conn.texts(ctx, "SELECT "+sqlsink.Join(others, ", ", func(_ int, name string) string { return "IS_FREE_LOCK(" + name + ")" }))
+	for i := 0; err == nil && i < len(others); i++ {
 		if free[0][i] != "1" {
-			err = l.lock(ctx, seats[i])
+			err = l.lock(ctx, others[i])
 		}
 	}
-	return err
+	return errors.Join(err, l.release(held))
 }
 
 func (l *locker) takeSeat(ctx context.Context, seats []string) error {

@@ -58,6 +58,10 @@ func (s *session) tidy(ctx context.Context, id sqlsink.TableID) error {
 // settle ends a table's unfinished change. Unless that is known to have committed, it drops
 // the new table or columns, but never one that holds any value. The rest it finishes.
 func settle(ctx context.Context, conn *connection, id sqlsink.TableID, committed bool) error {
+	return withSchemaLock(ctx, conn, id, func() error { return settleLocked(ctx, conn, id, committed) })
+}
+
+func settleLocked(ctx context.Context, conn *connection, id sqlsink.TableID, committed bool) error {
 	found, err := readEntry(ctx, conn, id)
 	if found == nil || found.unfinished == "" {
 		return err
