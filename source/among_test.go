@@ -2,6 +2,8 @@ package source_test
 
 import (
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -26,11 +28,13 @@ func TestTotalsAndNotesAmongTheRows(t *testing.T) {
 		"a group's total":        {inFirms("Europe Total,,710"), "firm land sales: 6, 5 subtotal", nil},
 		"a subtotal under names": {"land,n\nPeru,5\nSubtotal,5\nChile,7\n", "land n: 2, 3 subtotal", nil},
 		"a title":                {inLedger("Second quarter,,"), rejected + "title", nil},
-		"a title set apart":      {inFirms("\nAsia,,"), "firm land sales: 6, 6 title", nil},
-		"a title like no name":   {inFirms("Firms that are not listed,,"), "firm land sales: 6, 5 title", nil},
+		"a name under a gap":     {inFirms("\nRepsol,,"), "firm land sales: 7", nil},
+		"a long name alone":      {inFirms("The Very Long Name Oil Company,,"), "firm land sales: 7", nil},
+		"a word under a gap":     {inLedger("\nSavings,,"), "day payee amount: 6, 6 title", nil},
+		"a title among codes":    {"party,head,share\n" + strings.Repeat("ABC,Ann,30\n", 3) + "Not expected to win,,\n" + strings.Repeat("XY,Bo,5\n", 3), "party head share: 6, 5 title", nil},
+		"a title among sums":     {"firm,sales\nShell,380\nBP,240\n,620\nSouth,\nEni,90\n", "firm sales: 3, 4 subtotal, 5 title", nil},
+		"a cell that runs over":  {"a,b,c,d,e,ref\n1,2,3,4,5,ab-\n,,,,,cd\n2,3,4,5,6,ef\n", "a b c d e ref: 2, 3 continuation", nil},
 		"a note under names":     {inFirms("* estimated,,"), "firm land sales: 6, 5 note", nil},
-		"a title over text":      {"name,city,land\nAnn,Ghent,BE\nBo,Lyon,FR\n\nRetired,,\nCy,Porto,PT\n", "name city land: 3, 5 title", nil},
-		"sparse rows and a gap":  {"land,n\nPeru,5\nNiue,\nCuba,3\n\nNauru,\nChile,7\n", "land n: 5", nil},
 		"the preamble again":     {"Account,001\n\n" + ledger + "Account,002,\n\n" + ledger, "day payee amount: 6, 7 note", nil},
 		"a sum with no label":    {inLedger(",,35.50"), rejected + "subtotal", nil},
 		"a number that is none":  {inLedger(",,12.00"), loaded, nil},
@@ -38,7 +42,6 @@ func TestTotalsAndNotesAmongTheRows(t *testing.T) {
 		"totals that are data":   {"sex,year,n\nMen,2024,40\nWomen,2024,50\nTotal,2024,90\nMen,2025,45\n", "sex year n: 4", nil},
 		"a balance of its own":   {"day,payee,amount,start\n,,,9.00\n" + strings.Repeat("2024-03-01,Bakery,1.00,\n", 3), "day payee amount start: 3, 2 subtotal", nil},
 		"one among balances":     {"day,from,amount,start\n,,,9.00\n" + strings.Repeat("2024-03-01,Card balance,1.00,\n", 3), "day from amount start: 3, 2 subtotal", nil},
-		"a cell that runs over":  {"day,payee,amount,ref\n2024-03-01,Bakery,1.00,ab-\n,,,cd\n2024-03-02,Books,2.00,ef\n", "day payee amount ref: 2, 3 continuation", nil},
 		"words for no values":    {inLedger("withheld,Bakery,withheld"), loaded, nil},
 		"under skip_footer":      {inLedger(",Total,35.50") + "End,,\n", rejected + "subtotal", with(source.SkipFooter(1))},
 		"skip_footer of 0":       {inLedger(",Total,35.50"), loaded, with(source.SkipFooter(0))},
@@ -124,5 +127,40 @@ func TestTablesSideBySide(t *testing.T) {
 		refusal, ok := errors.AsType[*etl.SettingError](got.Err)
 		require.True(t, ok, text)
 		assert.Equal(t, [2]string{"xlsx.range", want}, [2]string{refusal.Setting, refusal.Value})
+	}
+}
+
+func TestSparseRowsAndBlankLinesRaiseNoAlarm(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 7))
+	names := []string{"Paris", "Costa Rica", "Source Ltd", "The town upon the very long river", "Bo"}
+	kinds := []func() string{
+		func() string { return names[r.IntN(len(names))] },
+		func() string { return fmt.Sprint(r.IntN(3000)) },
+		func() string { return fmt.Sprintf("%.2f", 200*r.Float64()-50) },
+		func() string { return fmt.Sprintf("2024-03-%02d", 1+r.IntN(28)) },
+	}
+	for range 600 {
+		columns := make([]func() string, 2+r.IntN(4))
+		for i := range columns {
+			columns[i] = kinds[r.IntN(len(kinds))]
+		}
+		rows := 8 + r.IntN(20)
+		text := strings.Join(strings.Fields("one two three four five")[:len(columns)], ",") + "\n"
+		for row := range rows {
+			cells := make([]string, len(columns))
+			kept := r.IntN(len(cells))
+			sparse := row > 1 && row < rows-1 && r.IntN(6) == 0
+			for i, cell := range columns {
+				if !sparse || i == kept || r.IntN(4) == 0 {
+					cells[i] = cell()
+				}
+			}
+			if r.IntN(6) == 0 {
+				text += "\n"
+			}
+			text += strings.Join(cells, ",") + "\n"
+		}
+		got := readtest.Read(source.Text(text))
+		assert.EqualValues(t, rows, got.Created, "%s\n%s", outline(got), text)
 	}
 }

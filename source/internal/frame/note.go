@@ -44,23 +44,22 @@ func (t *Table) isTitle(row Row) bool {
 	p := t.ordinary()
 	lacks := p.compare(row).lacks
 	switch {
-	case lacks == 0:
-		return false
-	case (row.Gap || t.subtotals) && !t.loneRows && column <= t.watch.lead && (lacks > 1 || (p.rows > fewRows && p.hasValues())):
+	case lacks > 0 && t.subtotals:
 		return true
-	case lacks == 1:
+	case lacks < 2:
 		return false
-	case p.isOutOfPlace(column):
-		return isNoteStart(cell) || strings.Contains(cell, " ") || column > t.watch.lead
+	case p.isOutOfPlace(column): // one word may be a wrong value, which is for its column's type to reject
+		return isNoteStart(cell) || strings.Contains(cell, " ") || (t.untyped && p.kind(column).isValue() && (row.Gap || column > t.watch.lead))
 	}
-	// A name alone on its row is only a sparse row, unless it is like no other.
-	return p.rows > fewRows && p.usual(column) && len(cell) > 3*p.columns[column].longest
+	// A name alone on its row is only a sparse row, unless the others are short codes.
+	return p.rows > fewRows && !p.columns[column].lowerCase && len(cell) > 3*p.columns[column].longest
 }
 
-// isSequel reports whether a row is one text that may have run over from the row above.
+// isSequel reports whether a row of a wide table is one text that may have run over from the row above.
 func (t *Table) isSequel(row Row) bool {
+	const many = 5
 	column, _ := row.first()
-	return column > t.watch.lead && kindOf(row.Alone()) == text && t.ordinary().compare(row).lacks > 2
+	return column > t.watch.lead && kindOf(row.Alone()) == text && t.ordinary().compare(row).lacks >= many
 }
 
 // isLone reports whether a row has one cell, and no blank line sets it apart.

@@ -165,6 +165,9 @@ func (s *search) underAsWide(above []Row, row Row, below []Row) verdict {
 	if !row.Gap && !otherWidth && isNames(header) {
 		return no
 	}
+	if row.hasValue() && !otherWidth && headsYears(above, below) {
+		return no
+	}
 	stands := StandsOut(row, below)
 	switch {
 	case !stands && otherWidth && row.Gap && len(above) <= len(below):
@@ -180,6 +183,12 @@ func (s *search) underAsWide(above []Row, row Row, below []Row) verdict {
 		return unclear // it may be a first row with a wrong value
 	}
 	return secondTable(above, below)
+}
+
+// headsYears reports whether a header of words stands over its rows, so that years further down are the values of one more.
+func headsYears(above, below []Row) bool {
+	header := above[0]
+	return !header.hasValue() && !isLabelled(header) && ((len(above) == 1 && header.Filled() > 2) || hasRowOf(above[1:], below))
 }
 
 // isWiderSummary reports whether names and a row of their values fill columns in which a table of numbers under them has nothing.

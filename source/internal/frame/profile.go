@@ -1,6 +1,9 @@
 package frame
 
-import "math"
+import (
+	"math"
+	"strings"
+)
 
 // fewRows are too few to say by themselves what a row cannot be.
 const fewRows = 5
@@ -17,6 +20,8 @@ type column struct {
 	cells   [kinds]int
 	years   int
 	longest int
+	// lowerCase says that some text is not all capitals and digits, as a code is.
+	lowerCase bool
 
 	sum, largest float64
 	negative     bool
@@ -50,6 +55,7 @@ func (c *column) add(cell string) {
 	c.filled++
 	c.longest = max(c.longest, len(cell))
 	c.cells[k.family()]++
+	c.lowerCase = c.lowerCase || (k == text && strings.ContainsFunc(cell, func(r rune) bool { return r >= 'a' }))
 	if !k.isNumber() {
 		return
 	}

@@ -28,8 +28,8 @@ type Table struct {
 	models   []Row
 	profiled sync.Once
 	profile  profile
-	// subtotals says that the sample has a row that adds up those above it, and loneRows that rows of one cell are common in it.
-	subtotals, loneRows bool
+	// subtotals says that the sample has rows that add up those above them.
+	subtotals bool
 	// evenGaps says that blank lines set nothing apart, since each row has one.
 	evenGaps bool
 	// These say what fails the load: another table, the same header under a title, and that header in another order.
@@ -61,7 +61,6 @@ func (f *Frame) NewTable(start Start, want etl.Want) *Table {
 	if t.subtotals {
 		t.models = slices.DeleteFunc(slices.Clone(t.models), isBare)
 	}
-	t.loneRows = !t.subtotals && len(t.models) < len(t.sample) && slices.ContainsFunc(t.sample, isLone)
 	t.watch = newWatch(t.models, start.Width)
 	t.watch.all = t.subtotals
 	t.evenGaps = hasEvenGaps(t.sample)

@@ -50,19 +50,20 @@ func isBare(row Row) bool {
 	return p.numbers > 0 && p.others == 0
 }
 
-// hasSubtotals reports whether a sample has, above its last row, a bare row that adds up the rows since the bare one before.
+// hasSubtotals reports whether half the bare rows of a sample, above its last row, add up the rows since the bare one before.
 func hasSubtotals(sample []Row) bool {
-	start := 0
+	var bare, sums, start int
 	for i, row := range sample[:max(len(sample)-1, 0)] {
 		if !isBare(row) {
 			continue
 		}
+		bare++
 		if profileOf(sample[start:i]).addsUpTo(row) {
-			return true
+			sums++
 		}
 		start = i + 1
 	}
-	return false
+	return sums > 0 && 2*sums >= bare
 }
 
 // isBalance reports whether a row has values only where the others have nothing, and lacks what they have.

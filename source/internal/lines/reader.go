@@ -185,15 +185,18 @@ func (r *Reader) cut(size int) (run Run, last bool, err error) {
 		text = text[:min(len(text), window)]
 		if n := r.Syntax.Cut(text, size, last); n > 0 || text == "" {
 			run.Text = r.Take(n)
-			r.blank = run.BlankAbove(n, r.line, r.Syntax)
+			last = last && n == len(text)
+			if !last {
+				r.blank = run.BlankAbove(n, r.line, r.Syntax)
+			}
 			if r.blank.Line < r.line-frame.Apart {
-				r.blank = frame.NoBlank // whose title would keep its run in memory
+				r.blank = frame.NoBlank // its title would keep a run in memory
 			}
 			r.longRow = 0
 			if n > 2*size {
 				r.longRow = n
 			}
-			return run, last && n == len(text), nil
+			return run, last, nil
 		}
 		if end, _ := First(text); end > r.MaxLine {
 			r.after = limits.Line(r.line, r.MaxLine)
