@@ -2,8 +2,6 @@ package sqlite
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
 	lib "modernc.org/sqlite/lib"
@@ -109,51 +107,4 @@ func (t *schema) uniqueColumns(subject string) (columns []string, own bool) {
 		}
 	}
 	return nil, false
-}
-
-// findOrphan refuses the ith row if one of its references leads nowhere.
-func (w *writer) findOrphan(i int) (sqlsink.Refusal, error) {
-	if w.batch.Outcome(i) == etl.Deleted {
-		return sqlsink.Refusal{}, nil
-	}
-	for _, link := range w.table.references {
-		if orphan, err := w.isOrphan(link, i); orphan || err != nil {
-			return sqlsink.NoParent(link.ChildColumns[0], strings.TrimPrefix(link.Parent, `"main".`)), err
-		}
-	}
-	return sqlsink.Refusal{}, nil
-}
-
-// isOrphan reports whether the ith row has all the values of a reference, and no parent has them.
-func (w *writer) isOrphan(link *sqlsink.Link, i int) (bool, error) {
-	load := w.load
-	row := w.batch.Row(i)
-	position := func(name string) int {
-		return slices.IndexFunc(load.Columns, func(c *sqlsink.Column) bool { return strings.EqualFold(c.Name, name) })
-	}
-	isOwnParent := link.Own
-	var match []string
-	for k, name := range link.ChildColumns {
-		child := position(name)
-		if child < 0 || !row[load.Order[child]].IsSet() {
-			return false, nil
-		}
-		if w.batch.Outcome(i) == etl.Updated && !load.Columns[child].Updated() {
-			return false, nil
-		}
-		parent := position(link.ParentColumns[k])
-		isOwnParent = isOwnParent && parent >= 0 && row[load.Order[parent]] == row[load.Order[child]]
-		match = append(match, fmt.Sprintf("%s = ?%d", sqlsink.Quote(link.ParentColumns[k]), child+1))
-	}
-	if isOwnParent {
-		return false, nil
-	}
-	find, err := w.session.conn.Prepare("SELECT 1 FROM " + link.Parent + " WHERE " + strings.Join(match, " AND "))
-	if err != nil {
-		return false, err
-	}
-	defer find.Reset()
-	find.Bind(1, w.cells(i))
-	found, err := find.Step()
-	return !found, err
 }

@@ -137,6 +137,26 @@ func TestRandomKeysKeepFileOrder(t *testing.T) {
 	}
 }
 
+func TestRandomKeysWithParents(t *testing.T) {
+	const n = 9000
+	padding := strings.Repeat("x", 1000)
+	db := open(t)
+	db.Exec(t, `create table p (code text primary key collate nocase); insert into p values ('a');
+		create table t (id integer primary key, checked text references p, padding text)`)
+	p := db.Pipeline(etl.CreateOrUpdate, dbtest.Lines("id,checked,padding", n, func(i int) string {
+		switch i {
+		case 8000:
+			return "5,b,"
+		case 8001:
+			return "5,,"
+		}
+		return fmt.Sprint(1000+i*7919%100_003, ",A,", padding)
+	}))
+	p.ChunkSize = 400 << 10
+	require.Equal(t, "created 8999; 8001 UNKNOWN_REFERENCE checked", dbtest.Summary(t, p))
+	require.Equal(t, []string{"8999|8998"}, db.Rows(t, "select count(*), count(checked) from t"))
+}
+
 // Here it is the snapshot that says which rows are new. A key comes again while its row is held back.
 func TestNewRowsOfALaterExportKeepFileOrder(t *testing.T) {
 	const n = 5000

@@ -32,8 +32,8 @@ const (
 // pending holds new rows back, to insert them in the order of their keys. In the order of a file
 // whose keys are random, each row would cost reading and writing a page, once the table outgrows the cache.
 //
-// A row's outcome is due at once. So this is only for a table that can refuse a row for nothing
-// but its key, and only for rows whose key it certainly lacks.
+// A row's outcome is due at once. So this is only for a table that can refuse a row for nothing but its
+// key and its references, and only for rows whose key it certainly lacks and whose parents are there.
 type pending struct {
 	// memory is outside Go's heap, so that statements can be bound to rows.
 	memory memory.Allocator
@@ -159,6 +159,9 @@ func (w *writer) hold(i int, hint sqlsink.Hint) (bool, error) {
 	}
 	if w.batch.Decide(i, etl.Absent) != etl.Created {
 		return true, nil
+	}
+	if refusal, err := w.findOrphan(i); refusal.Code != "" || err != nil {
+		return false, err
 	}
 	if len(p.entries) == pendingRows || len(p.rows)+len(cells) > cap(p.rows) {
 		if err := w.flushPending(); err != nil {

@@ -85,7 +85,7 @@ func (s *session) readSchema(ctx context.Context, name string) (*schema, error) 
 			EXISTS (SELECT 1 FROM sqlite_schema WHERE sql LIKE '%INITIALLY%DEFERRED%'),
 			EXISTS (SELECT 1 FROM sqlite_schema WHERE name = '`+jobstore.HeaderTables+`'),
 			l.strict AND EXISTS (SELECT 1 FROM pragma_table_xinfo(t.name) WHERE hidden > 0),
-			t.sql LIKE '%CHECK%' OR EXISTS (SELECT 1 FROM pragma_table_xinfo(t.name) WHERE hidden > 0)
+			EXISTS (SELECT 1 FROM pragma_table_xinfo(t.name) WHERE hidden > 0)
 				OR EXISTS (SELECT 1 FROM pragma_index_list(t.name) i, pragma_index_xinfo(i.name) x WHERE i.partial OR x.cid = -2)
 		FROM sqlite_schema t, pragma_table_list(t.name) l WHERE t.name = $1 COLLATE NOCASE AND t.type IN ('table', 'view') AND l.schema = 'main'`, name)
 	if err != nil || len(found) == 0 {
@@ -97,6 +97,7 @@ func (s *session) readSchema(ctx context.Context, name string) (*schema, error) 
 		return nil, fmt.Errorf("sqlite: %s is a %s, and rows load only into an ordinary table", sqlsink.Quote(name), strings.Replace(kind, "virtual", "virtual table", 1))
 	}
 	t := &schema{defersKeys: row[5] == "1", checksGeneratedTypes: row[7] == "1", hasExpressions: row[8] == "1", resolvesConflicts: resolvesConflicts(sql)}
+	t.hasExpressions = t.hasExpressions || slices.ContainsFunc(sqliteconn.Tokens(sql), func(token sqliteconn.Token) bool { return token.Is("CHECK") })
 	t.common = sqlsink.Schema{ID: inMain(row[0]), HasTriggers: row[4] == "1", Independent: true}
 	if row[6] == "1" {
 		mark, err := s.store().HeaderMark(ctx, row[0])
@@ -240,7 +241,8 @@ func (s *session) readLinks(ctx context.Context, t *schema) error {
 	rows, err := s.Query(ctx, `SELECT c.name, f.id, coalesce(p.name, f."table"), f."from",
 			coalesce(f."to", (SELECT name FROM pragma_table_info(f."table") WHERE pk = f.seq + 1)),
 			EXISTS (SELECT 1 FROM pragma_table_info(c.name) WHERE pk = 1 AND name = f."from"
-				UNION ALL SELECT 1 FROM pragma_index_list(c.name) l, pragma_index_info(l.name) x WHERE x.seqno = 0 AND x.name = f."from")
+				UNION ALL SELECT 1 FROM pragma_index_list(c.name) l, pragma_index_info(l.name) x WHERE x.seqno = 0 AND x.name = f."from"),
+			f.on_update NOT IN ('NO ACTION', 'RESTRICT') OR f.on_delete NOT IN ('NO ACTION', 'RESTRICT')
 		FROM sqlite_schema c JOIN pragma_foreign_key_list(c.name) f
 		LEFT JOIN sqlite_schema p ON p.type = 'table' AND p.name = f."table" COLLATE NOCASE
 		WHERE c.type = 'table' AND $1 IN (c.name, p.name) ORDER BY c.name, f.id DESC, f.seq`, name)
@@ -249,7 +251,7 @@ func (s *session) readLinks(ctx context.Context, t *schema) error {
 		parent := group[0][2]
 		link := &sqlsink.Link{
 			Child: inMain(child).SQL(), ChildColumns: column(group, 3), Parent: inMain(parent).SQL(), ParentColumns: column(group, 4),
-			Own: child == parent, Indexed: slices.Contains(column(group, 5), "1"),
+			Own: child == parent, Indexed: slices.Contains(column(group, 5), "1"), Cascades: group[0][6] == "1",
 		}
 		if parent == name {
 			t.common.Referrers = append(t.common.Referrers, link)

@@ -26,8 +26,9 @@ const (
 // It holds the file's write lock, so there is no other writer to reckon with.
 type writer struct {
 	statements
-	session *session
-	table   *schema
+	session    *session
+	table      *schema
+	references []reference
 	// guarded says that a write may have to be undone although it has not failed, or has failed only in part.
 	guarded bool
 	// insertsBlindly says that a row may be inserted with no look-up, and insertsInBulk that many may be.
@@ -53,7 +54,7 @@ type writer struct {
 }
 
 func (t *table) NewWriter(ctx context.Context, load *sqlsink.Load) (sqlsink.Writer, error) {
-	w := &writer{statements: statements{conn: t.session.conn, load: load}, session: t.session, table: t.schema}
+	w := &writer{statements: statements{conn: t.session.conn, load: load}, session: t.session, table: t.schema, references: t.loadedReferences(load)}
 	if t.resolvesConflicts {
 		w.abort = "OR ABORT "
 	}
@@ -63,15 +64,22 @@ func (t *table) NewWriter(ctx context.Context, load *sqlsink.Load) (sqlsink.Writ
 	isUntyped := func(c *sqlsink.Column) bool { return c.Equals == untypedEquals }
 	w.insertsBlindly = load.CanInsertBlindly() && !t.common.HasTriggers && !slices.ContainsFunc(load.Columns[:load.Keys], isUntyped)
 	w.insertsInBulk = w.insertsBlindly && !t.checksGeneratedTypes && len(t.references) == 0
-	w.mayHold = w.insertsInBulk && t.refusesOnlyKeys(load) && t.session.native != nil
+	w.mayHold = w.insertsBlindly && w.isPredictable() && t.session.native != nil
 	if err := w.prepare(); err != nil {
 		return nil, classified(err)
 	}
 	return w, w.replaceTriggers(ctx)
 }
 
-// refusesOnlyKeys reports whether the table takes any new row of the load whose key it lacks.
-func (t *schema) refusesOnlyKeys(load *sqlsink.Load) bool {
+// isPredictable reports whether the table takes any new row of the load whose key it lacks and whose parents are there, now or later.
+func (w *writer) isPredictable() bool {
+	t := w.table
+	load := w.load
+	// A default could be an orphan, and a cascade could come round to the parent.
+	comesRound := func(referrer *sqlsink.Link) bool { return referrer.Cascades || referrer.Own }
+	if len(w.references) < len(t.references) || (len(t.references) > 0 && slices.ContainsFunc(t.common.Referrers, comesRound)) {
+		return false
+	}
 	// A column of a type that is not known may give text back as a number.
 	changesKind := func(c *sqlsink.Column) bool { return c.Type == etl.String && c.Narrow != nil }
 	return load.Keys > 0 && load.ExactKey && len(t.indexes) == 1 && !t.hasExpressions && !slices.ContainsFunc(load.Columns[:load.Keys], changesKind)

@@ -81,6 +81,9 @@ type planner struct {
 
 // plan gives a window's rows their outcomes, and returns how many. It stops early at a row that cannot be judged until the others are written.
 func (p *planner) plan(w *Window) (runs []Run, done int) {
+	if w.hinted {
+		return p.planByHints(w), len(w.Rows)
+	}
 	p.writes = p.writes[:0]
 	p.writeOf = slices.Grow(p.writeOf[:0], len(w.Rows))[:len(w.Rows)]
 	p.round = 0
@@ -115,6 +118,28 @@ func (p *planner) plan(w *Window) (runs []Run, done int) {
 		}
 	}
 	return p.gather(), p.outcomes.Done
+}
+
+// planByHints is for a window that its hints settle. It needs no row's values, which by now are slow to fetch.
+func (p *planner) planByHints(w *Window) []Run {
+	p.runs = p.runs[:0]
+	p.rows = slices.Grow(p.rows[:0], len(w.Rows))
+	for _, kind := range [...]struct {
+		hint    Hint
+		match   etl.Match
+		outcome etl.Outcome
+	}{{New, etl.Absent, etl.Created}, {Changed, etl.Different, etl.Updated}} {
+		start := len(p.rows)
+		for n, hint := range w.hints {
+			if hint == kind.hint && w.Batch.Decide(w.Numbers[n], kind.match) == kind.outcome {
+				p.rows = append(p.rows, w.Rows[n])
+			}
+		}
+		if len(p.rows) > start {
+			p.runs = append(p.runs, Run{Outcome: kind.outcome, Rows: p.rows[start:], Index: AnyRow})
+		}
+	}
+	return p.runs
 }
 
 // mustLookAgain reports whether a row that the window has written may now be other than it was written, or no longer be found by its key.
@@ -225,14 +250,15 @@ func (p *planner) gather() []Run {
 func (p *planner) sortWrites() {
 	p.order = p.order[:0]
 	for i := range p.writes {
-		p.order = append(p.order, uint64(p.writes[i].round)<<36|uint64(p.writes[i].outcome)<<32|uint64(i))
+		rank := uint64(p.writes[i].round)<<4 | uint64(p.writes[i].outcome)
+		p.order = append(p.order, rank<<32|uint64(i))
 	}
 	slices.Sort(p.order)
 	p.sorted = p.sorted[:0]
 	for _, place := range p.order {
 		p.sorted = append(p.sorted, p.writes[uint32(place)])
 	}
-	p.writes, p.sorted = p.sorted, p.writes
+	copy(p.writes, p.sorted)
 }
 
 // together reports whether one statement can do two writes.

@@ -149,14 +149,11 @@ func (x *tx) allocateSnapshot(rows int64) error {
 	s.room = min(rows+rows/5, maxSnapshotRows)
 	n := int(s.room + s.room/5 + 1)
 	x.load.SnapshotSize = n * int(unsafe.Sizeof(slot{}))
-	block, err := s.memory.Malloc(x.load.SnapshotSize)
-	if err != nil {
-		return err
+	block, err := s.memory.UnsafeCalloc(x.load.SnapshotSize)
+	if err == nil {
+		s.slots = unsafe.Slice((*slot)(block), n)
 	}
-	adviseHugePages(block)
-	clear(block)
-	s.slots = unsafe.Slice((*slot)(unsafe.Pointer(&block[0])), n)
-	return nil
+	return err
 }
 
 func (s *snapshot) close() {

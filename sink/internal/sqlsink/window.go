@@ -29,6 +29,8 @@ type Window struct {
 	Leaders []int
 
 	hints []Hint
+	// hinted says that the hints settle every row: each has a key of its own, and the table has no constraint to judge.
+	hinted bool
 	// refusals has the rows that are refused whatever the table holds.
 	refusals map[int]Refusal
 	// The rest is memory that one window leaves to the next.
@@ -45,7 +47,9 @@ func (w *Window) reset(b *etl.Batch, numbers []int, hints []Hint) {
 	width := len(w.Load.Columns)
 	w.Batch = b
 	w.Numbers = numbers
-	w.hints = hints
+	w.hints = hints[:min(len(hints), len(numbers))]
+	isOpen := func(hint Hint) bool { return hint != New && hint != Changed }
+	w.hinted = w.Load.Schema.Bare && !w.Load.Spec.Operations.Deletes() && len(w.hints) == len(numbers) && !slices.ContainsFunc(w.hints, isOpen)
 	w.refusals = nil
 	w.Rows = w.Rows[:0]
 	w.Leaders = w.Leaders[:0]
@@ -124,16 +128,23 @@ func (w *Window) hint(n int) Hint {
 // takeHint fills in a row's stored row from its hint, and reports whether it has one.
 func (w *Window) takeHint(n int) bool {
 	hint := w.hint(n)
-	if hint == Same || hint == Changed {
-		w.setStored(n, w.Load.prefix(Cells(w.Batch, w.Numbers[n]), w.Load.Keys))
+	if hint == Unknown || hint == New {
+		return hint == New
 	}
+	key := w.Load.prefix(Cells(w.Batch, w.Numbers[n]), w.Load.Keys)
 	if hint == Changed {
-		w.Load.Found(w.StoredKeys[n])
+		w.Load.Found(key)
+	}
+	if w.hinted {
+		return true
+	}
+	w.setStored(n, key)
+	if hint == Changed {
 		for _, at := range w.Load.Order[w.Load.Keys:] {
 			w.Stored[n][at] = other
 		}
 	}
-	return hint != Unknown
+	return true
 }
 
 func (w *Window) found(n int, stored []byte) {
