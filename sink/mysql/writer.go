@@ -76,7 +76,7 @@ func (t *table) traits(load *sqlsink.Load) sqlsink.Traits {
 	return traits
 }
 
-// BatchSize does not grow for a copy, since the server takes far longer over a batch's rows than to start on them.
+// BatchSize does not grow for a copy. That would cost memory, and the server takes far longer over a batch's rows than to start on them.
 func (*writer) BatchSize() int { return 1 << 20 }
 
 func (w *writer) Close(ctx context.Context, _ bool) error {
