@@ -106,6 +106,7 @@ func (s server) create(t testing.TB, parameters string) database {
 
 func (s server) open(t testing.TB) dbtest.DB {
 	lacks := map[string]string{"partial": "InnoDB has no partial index"}
+	lacks["takes_the_mark_from_its_stored_row"] = lacks["partial"]
 	if s.isMariaDB() {
 		lacks["under_another_spelling"] = "MariaDB has no index on an expression"
 		lacks["as_the_index_matches"] = lacks["under_another_spelling"]
