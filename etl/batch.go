@@ -35,6 +35,7 @@ type Batch struct {
 	ends       []int // of each valid row in encoded, after a 0; empty until the rows are encoded
 
 	// Set by the writing goroutine.
+	next         *Batch // the one that follows, if that had been read
 	rejectedKeys [][]Value
 	refusals     map[int]refusal // by row
 	// encoderHidden says that the sink asked for encoded rows, and there were none.
@@ -119,6 +120,24 @@ func (b *Batch) RejectedKeys() [][]Value { return b.rejectedKeys }
 // Position returns how many bytes of the input had been read by the end of the
 // batch, and how many it has. A total of 0 is unknown.
 func (b *Batch) Position() (done, total int64) { return b.done, b.total }
+
+// Next returns the batch that the next Write will be given, if its rows are encoded already, and otherwise nil.
+// Until this Write returns, any goroutine may read that batch's Len, Line and Encoded.
+func (b *Batch) Next() *Batch {
+	next := b.next
+	if next == nil || b.plan.encoder == nil {
+		return nil
+	}
+	select {
+	case token := <-next.ready:
+		next.ready <- token
+		if next.err == nil && next.Len() > 0 {
+			return next
+		}
+	default:
+	}
+	return nil
+}
 
 // Encode has the rows encoded, unless they are already. They are not if a wrapper hides the [Encoder].
 func (b *Batch) Encode(encoder Encoder) {

@@ -108,16 +108,24 @@ func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*
 		}
 	})
 
-	for b := range ordered {
+	for b := <-ordered; b != nil; {
 		<-b.ready
 		if b.err != nil {
 			return b.err
 		}
+		b.next = nil
+		if len(ordered) > 0 {
+			b.next = <-ordered
+		}
+		next := b.next
 		if err := write(b); err != nil {
 			return err
 		}
 		inFlight--
 		release(b)
+		if b = next; b == nil {
+			b = <-ordered
+		}
 	}
 	return unlessEnd(readErr)
 }

@@ -146,6 +146,9 @@ func (c *codec) Select(expression string) string {
 	if _, _, declarable := c.digits(); c.wire == "numeric" && !declarable {
 		return "trim_scale(" + expression + "::numeric)"
 	}
+	if c.Base == "varchar" && !c.Listed {
+		return expression // a cast would cost the server a copy of each row
+	}
 	return expression + "::" + c.wire
 }
 

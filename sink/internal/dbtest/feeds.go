@@ -14,6 +14,7 @@ import (
 func Feeds(t *testing.T, open func(testing.TB) DB) {
 	run(t, open, map[string]func(*testing.T, DB){
 		"a large sync":                           largeSync,
+		"keys that come again in the next batch": repeatsAcrossBatches,
 		"a large replace that mostly repeats":    largeReplace,
 		"many look-ups":                          manyLookups,
 		"a column keeps the header that made it": origins,
@@ -112,6 +113,24 @@ func largeSync(t *testing.T, db DB) {
 	require.Equal(t, "created 1; updated 3; unchanged 2994; removed 42003; 7 INVALID_FIELD_VALUE v; 8 CONSTRAINT_VIOLATION", Summary(t, p))
 	require.Equal(t, []string{"2998|1"}, db.Rows(t, "select count(*), sum(v) from t"))
 	require.Equal(t, []string{"6", "7"}, db.Rows(t, "select id from t where id in (6, 7, 8, 9, 2999, 3001) order by 1"))
+}
+
+// repeatsAcrossBatches has batches so large that each is sifted while the one before it is written.
+func repeatsAcrossBatches(t *testing.T, db DB) {
+	const n, apart = 16_000, 2000
+	db.Exec(t, "create table t (id bigint primary key, v integer)")
+	db.Load(t, etl.Append, numbered(n, nil))
+	differ := make(map[int]string)
+	for i := 100; i < n-apart; i += 2 * apart {
+		differ[i] = fmt.Sprint(i, ",1")
+		differ[i+1] = fmt.Sprint(-i, ",1")
+		differ[i+apart] = fmt.Sprint(i, ",0")
+		differ[i+apart+1] = fmt.Sprint(-i, ",2")
+	}
+	p := db.Pipeline(etl.Sync, numbered(n, differ))
+	p.ChunkSize = 150 << 10
+	require.Equal(t, "created 4; updated 12; unchanged 15984; removed 12", Summary(t, p))
+	require.Equal(t, []string{"15992|8"}, db.Rows(t, "select count(*), sum(v) from t"))
 }
 
 func largeReplace(t *testing.T, db DB) {

@@ -128,7 +128,7 @@ func (p *planner) planByHints(w *Window) []Run {
 		hint    Hint
 		match   etl.Match
 		outcome etl.Outcome
-	}{{New, etl.Absent, etl.Created}, {Changed, etl.Different, etl.Updated}} {
+	}{{Changed, etl.Different, etl.Updated}, {New, etl.Absent, etl.Created}} {
 		start := len(p.rows)
 		for n, hint := range w.hints {
 			if hint == kind.hint && w.Batch.Decide(w.Numbers[n], kind.match) == kind.outcome {

@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"modernc.org/memory"
@@ -21,6 +22,8 @@ const (
 	// maxSnapshotRows holds a snapshot to about 100 MB. Any further rows are looked up.
 	maxSnapshotRows = 7_000_000
 	probesAtOnce    = 64
+	// worthAGoroutine is how many rows take longer to sift than handing them to another goroutine does.
+	worthAGoroutine = 1000
 )
 
 // A Hint is what a snapshot knows of a row. Only [Same] is certain: keys may share a hash, or
@@ -50,7 +53,13 @@ type snapshot struct {
 	once bool
 	// tooFew is how many more rows were expected when the table last proved too large.
 	tooFew int64
-	hints  []Hint
+	// hints are those of the batch that is being written. Ahead has those of the next, if they were worked out meanwhile.
+	hints []Hint
+	ahead struct {
+		batch *etl.Batch
+		line  int64
+		hints []Hint
+	}
 	// probes are rows that have been hashed. Their slots are fetched together, since each is a wait for memory.
 	probes  []probe
 	touched uint32
@@ -211,11 +220,33 @@ func (s *snapshot) store() {
 
 // sift returns a hint for each row of a batch, until its next call.
 func (s *snapshot) sift(b *etl.Batch, load *Load) []Hint {
-	s.hints = s.hints[:0]
-	if s.slots == nil {
-		s.hints = append(s.hints, make([]Hint, b.Len())...)
-		return s.hints
+	switch {
+	case s.slots == nil:
+		s.hints = append(s.hints[:0], make([]Hint, b.Len())...)
+	case s.ahead.batch == b && b.Len() > 0 && s.ahead.line == b.Line(0):
+		s.hints = append(s.hints[:0], s.ahead.hints...)
+	default:
+		s.hints = s.appendHints(s.hints[:0], b, load)
 	}
+	s.ahead.batch = nil
+	return s.hints
+}
+
+// siftAhead works on the batch after b while b is written, since no hint depends on how that goes.
+// The snapshot must be left alone until wait has returned.
+func (s *snapshot) siftAhead(b *etl.Batch, load *Load) (wait func()) {
+	next := b.Next()
+	if next == nil || s.slots == nil || next.Len() < worthAGoroutine {
+		return func() {}
+	}
+	s.ahead.batch = next
+	s.ahead.line = next.Line(0)
+	var sifting sync.WaitGroup
+	sifting.Go(func() { s.ahead.hints = s.appendHints(s.ahead.hints[:0], next, load) })
+	return sifting.Wait
+}
+
+func (s *snapshot) appendHints(hints []Hint, b *etl.Batch, load *Load) []Hint {
 	s.store()
 	for from := 0; from < b.Len(); from += probesAtOnce {
 		for i := from; i < min(from+probesAtOnce, b.Len()); i++ {
@@ -223,10 +254,10 @@ func (s *snapshot) sift(b *etl.Batch, load *Load) []Hint {
 			s.probes = append(s.probes, s.probe(row[:cell.Length(row, load.Keys)], s.hash(row)))
 		}
 		for _, p := range s.fetch() {
-			s.hints = append(s.hints, s.take(p))
+			hints = append(hints, s.take(p))
 		}
 	}
-	return s.hints
+	return hints
 }
 
 // take says what is known of a row. Unless it is the same, the load may now write it, and nothing more is known of its key.

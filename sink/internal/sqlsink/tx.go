@@ -179,6 +179,8 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
 		return err
 	}
 	x.sortOut(b)
+	wait := x.snapshot.siftAhead(b, x.load)
+	defer wait()
 	if err := x.writer.Write(ctx, b, x.rows, x.hints); err != nil {
 		return err
 	}
