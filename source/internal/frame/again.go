@@ -86,14 +86,3 @@ func (h *header) reorderedBy(row Row) bool {
 		return slices.Equal(names, slices.Sorted(slices.Values(own.Cells[:own.Extent()])))
 	})
 }
-
-// sharesNameWith reports whether any cell of a row is a name of the header.
-func (h *header) sharesNameWith(row Row) bool {
-	names := make(map[string]bool)
-	for _, own := range h.rows {
-		for _, name := range own.Cells {
-			names[name] = name != ""
-		}
-	}
-	return slices.ContainsFunc(row.Cells, func(cell string) bool { return names[cell] })
-}

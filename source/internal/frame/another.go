@@ -47,9 +47,17 @@ func (t *Table) namesOverValues(row Row) int {
 	return t.ordinary().compare(row).unlike
 }
 
-// startsTable reports whether a row has names over several columns of values, and is set apart or has a name of the header.
+// startsTable reports whether a row has names over several columns of values, and is set apart or has one of the header there.
 func (t *Table) startsTable(row Row, above Blank) bool {
-	return t.namesOverValues(row) > 1 && (above.setsApart(row) || t.header.sharesNameWith(row))
+	if t.namesOverValues(row) < 2 {
+		return false
+	}
+	for i, cell := range row.Cells {
+		if cell != "" && t.ordinary().kind(i).isValue() && t.header.has(cell) {
+			return true
+		}
+	}
+	return above.setsApart(row)
 }
 
 // mayStartTable is startsTable for a row that may as well be a wrong one.
