@@ -106,8 +106,10 @@ func TestWrongRowsAreForTheTypesOfAKnownTable(t *testing.T) {
 func TestSubtotalPastTheSample(t *testing.T) {
 	many := strings.Repeat(ledgerBody, 40)
 	checkBoth(t, map[string]framed{
-		"a large number": {ledgerHead + many + ",,1420.00\n" + many, "day payee amount: 240, 122 subtotal", nil},
-		"a usual one":    {ledgerHead + many + ",,14.20\n" + many, "day payee amount: 241", nil},
+		"a large number":       {ledgerHead + many + ",,1420.00\n" + many, "day payee amount: 240, 122 subtotal", nil},
+		"a total that is full": {"firm,n\n" + strings.Repeat("BP,10\n", 120) + "Total,1200\nEni,5\n", "firm n: 121, 122 subtotal", nil},
+		"a firm called so":     {"firm,n\n" + strings.Repeat("BP,10\n", 120) + "Total,90\nEni,5\n", "firm n: 122", nil},
+		"a usual one":          {ledgerHead + many + ",,14.20\n" + many, "day payee amount: 241", nil},
 	})
 }
 

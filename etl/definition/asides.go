@@ -85,7 +85,7 @@ func (t *trial) remediesForNotes() (remedies []remedy) {
 // losesNothing reports whether a line above the last row can be passed over. A title
 // between two rows cannot: it may be all that tells those under it from those above.
 func (t *trial) losesNothing(r reject.Reject) bool {
-	return profile.Breaks(r, "note", "subtotal") || (profile.Breaks(r, "title") && t.Asides[len(t.Asides)-1].Line < t.FirstLine)
+	return profile.Breaks(r, "note", "subtotal") || profile.IsLeading(r) || (profile.Breaks(r, "title") && t.Asides[len(t.Asides)-1].Line < t.FirstLine)
 }
 
 // refuseUnnoticed returns an error if a row of names is a reject only while the table has no declared columns, and no type would take over.

@@ -211,6 +211,8 @@ func TestInferFindsTheTable(t *testing.T) {
 		{"Account,1\n\n" + head + body + ",,35.50\n\nSource: the accounts office\n", "skip_lines", first},
 		{strings.ReplaceAll(head+body+"\nClosing balance,,35.50\n", "\n", ",\n"), "skip_lines", first},
 		{"H,20240331\n" + body + "T,3\n", "skip_rows: 1", first},
+		{"Statement,,\nAccount,1,\n" + body, "header: false", first},
+		{head + body + ",,35.50\n\nOther accounts\nmonth,kind,sum\n" + strings.Repeat(body, 20), "stop_at", first},
 		{head + "Posted this month\n" + body, "skip_lines", first},
 		{"H,20240331\nD,Ann,1\nD,Bo,2\nD,Cy,3\nT,3\n", "only_lines", "D|Ann|1"},
 		{"HDR;20240331;x\nD;Ann;1\nD;Bo;2\nD;Cy;3\nTRL;3;\n", "only_lines", "D|Ann|1"},
@@ -272,6 +274,13 @@ func TestInferRefusesWhatNoTypeWouldReject(t *testing.T) {
 	h.put("t.csv", "code,name,zip\n"+strings.Repeat("001,Ann,0410\n", 4)+"item,kind,sum\n"+strings.Repeat("002,Tea,0500\n", 4))
 	_, err := definition.Infer(t.Context(), definition.Sample{Path: "t.csv"}, h.Options)
 	assert.ErrorContains(t, err, "line 6: the line has words where the rows have values")
+}
+
+func TestInferTellsStoredNumbersFromText(t *testing.T) {
+	proposal, table, rows := newHost(t).infer("t.jsonl", `{"Net Sum": 1.234, "b": "1.400", "c": {"d": 2.125}}`)
+	assert.Equal(t, []etl.Type{etl.Decimal, "", etl.Decimal}, []etl.Type{table.Columns[0].Type, table.Columns[1].Type, table.Columns[2].Type})
+	assert.Equal(t, []string{"1.234|1.400|2.125"}, rows)
+	assert.Contains(t, fmt.Sprint(proposal.Doubts), "ambiguous")
 }
 
 func TestWhatIsInferredIsSafeForTheNextFile(t *testing.T) {

@@ -24,7 +24,7 @@ func (r *reader) Header(want etl.Want) (etl.Header, error) {
 	}
 	header.Sheet = chosen.name
 	if len(t.rows) == 0 && !r.frame.NoHeader {
-		return header, frame.Refusal(sheetSetting, "the sheet %q is empty: it has no header and no rows; sheet can name any of %s", chosen.name, r.book.someSheets())
+		return header, r.refuseEmpty(chosen, t)
 	}
 	if want.Others && len(want.Headers) == 0 && r.mayBeCover(t) {
 		return header, frame.Refusal(sheetSetting, "the sheet %q looks like a cover, not a table; sheet must name one of %s", chosen.name, r.book.someSheets())
@@ -52,6 +52,16 @@ func (r *reader) Header(want etl.Want) (etl.Header, error) {
 		header.IgnoredSheets = r.book.othersWithData(chosen)
 	}
 	return header, err
+}
+
+func (r *reader) refuseEmpty(chosen sheet, t *top) error {
+	if err := r.frame.RefuseEmpty(); err != nil && t.start.skipped > 0 {
+		return err
+	}
+	if r.Range != "" {
+		return frame.Refusal("xlsx.range", "the range %s of the sheet %q is empty: it has no header and no rows", r.Range, chosen.name)
+	}
+	return frame.Refusal(sheetSetting, "the sheet %q is empty: it has no header and no rows; sheet can name any of %s", chosen.name, r.book.someSheets())
 }
 
 // chooseSheet returns the sheet to read, and its top. A reject file has not the feed's sheets, so its first is read.

@@ -65,7 +65,7 @@ func (l *layout) byHeader(t *top, want etl.Want) (frame.Head, error) {
 	copy(names, head.Names[l.first-origin:])
 	head.Names = names
 
-	start := frame.Start{Preamble: rows[:head.First], Width: l.width}
+	start := frame.Start{Preamble: rows[:head.First], Width: l.width, Stopped: frame.Stopped(rows[head.Body:])}
 	rows = l.framed(used, l.first)
 	start.Headers = rows[:head.Body-head.First]
 	start.Body = rows[head.Body-head.First:]

@@ -158,6 +158,9 @@ func (c *chunk) reason(found kind, fields int, text string, line int64) frame.Re
 	case c.width == 1:
 		rule = longRow
 		advice = "if the file has one column, set separator to a character that it lacks"
+	case fields > c.width && c.misfits > max(c.fitting, 1) && len(c.headers) > 0:
+		rule = longRow
+		advice = fmt.Sprintf("most rows do not fit line %d, so if that is a title and not the header, skip_rows passes over it; if not, a cell with the separator in it needs quotes", c.headers[0].Line)
 	case fields > c.width && fields == c.width+c.extra:
 		rule = longRow
 		advice = "it has a value past the last column that the first rows fill"

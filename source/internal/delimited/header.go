@@ -1,6 +1,7 @@
 package delimited
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -63,10 +64,8 @@ func (r *Reader) bestLayout(t top, want etl.Want) (*layout, error) {
 			return nil, err
 		case len(l.rows) == 0 && r.Frame.NoHeader:
 			return l, nil
-		case len(l.rows) == 0 && r.Frame.Filters():
-			return nil, errors.New("the file has no header: skip_lines or only_lines passes over every line")
 		case len(l.rows) == 0:
-			return nil, errNoHeader
+			return nil, cmp.Or(r.Frame.RefuseEmpty(), errNoHeader)
 		case best == nil || l.compare(best) > 0:
 			best = l
 			rival = nil

@@ -47,7 +47,8 @@ func (r *Reader) Header(want etl.Want) (etl.Header, error) {
 		return etl.Header{}, err
 	}
 	r.layout = l
-	r.table = r.Frame.NewTable(frame.Start{Preamble: l.rows[:l.head.First], Headers: l.headers, Body: l.body, Width: l.width}, want)
+	start := frame.Start{Preamble: l.rows[:l.head.First], Headers: l.headers, Body: l.body, Width: l.width, Stopped: frame.Stopped(l.rows[l.head.Body:])}
+	r.table = r.Frame.NewTable(start, want)
 	r.cutter.dialect = l.dialect
 	r.input.Syntax = &r.cutter
 	r.input.Take(l.bodyStart)

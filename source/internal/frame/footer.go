@@ -36,7 +36,7 @@ func (t *Table) footerAmong(last []Row, from int) int64 {
 		case e.above.rows == 0 || i < from || row.Cells == nil:
 		case e.startsTable(last[i:]) && i > 0:
 			return min(row.Line, t.footerAmong(last[:i], from)) // the first table may have a total of its own
-		case e.startsTable(last[i:]):
+		case e.startsTable(last[i:]) || (i == len(last)-1 && e.isTrailer(row, row.Line-t.sample[0].Line)):
 			return row.Line
 		case e.startsFooter(row, last[i+1:]):
 			return last[e.noteStart(last[:i+1])].Line
@@ -102,6 +102,16 @@ func (e *ending) noteStart(rows []Row) int {
 		return last
 	}
 	return start
+}
+
+var trailerCodes = []string{"T", "TR", "TRL", "TLR", "TRAILER", "Z", "EOF", "END"}
+
+// isTrailer reports whether a row has the code of a trailer record among other codes, and counts the lines above it, give or take a header and itself.
+func (e *ending) isTrailer(row Row, lines int64) bool {
+	counts := func(cell string) bool {
+		return kindOf(cell) == wholeNumber && math.Abs(valueOf(cell)-float64(lines+1)) <= 1
+	}
+	return slices.Contains(trailerCodes, row.cell(0)) && slices.ContainsFunc(row.Cells, counts) && e.above.compare(row).lacks > 0 && !e.above.columns[0].lowerCase
 }
 
 // isRow reports whether a row is like those of the table.

@@ -122,6 +122,22 @@ func (f *Frame) Skips(line string) bool {
 	return f.onlyLines != nil && !f.onlyLines.MatchString(line)
 }
 
+// RefuseEmpty returns the error for a file of which settings have passed over every line, or nil if it has no such setting.
+func (f *Frame) RefuseEmpty() error {
+	var setting string
+	switch {
+	case f.onlyLines != nil:
+		setting = "only_lines"
+	case f.skipLines != nil:
+		setting = "skip_lines"
+	case f.SkipRows > 0:
+		setting = "skip_rows"
+	default:
+		return nil
+	}
+	return Refusal(setting, "the file has no header and no rows, once %s has passed over its lines", setting)
+}
+
 // Stops reports whether a line matches stop_at.
 func (f *Frame) Stops(line string) bool { return f.stopAt != nil && f.stopAt.MatchString(line) }
 

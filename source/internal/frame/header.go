@@ -50,10 +50,26 @@ func (f *Frame) FindHeader(rows []Row, shape Shape, want etl.Want) Head {
 		return head // the load fails for the headers that it needs, and says which
 	}
 	head.Doubt = doubt
-	if top := rows[head.First]; doubt == nil && !f.HasHeader && f.HeaderRows == 1 && isData(top, Body(rows[head.Body:])) {
+	if doubt != nil || f.HasHeader || f.HeaderRows > 1 {
+		return head
+	}
+	top := rows[head.First]
+	body := Body(rows[head.Body:])
+	if isData(top, body) {
 		head.Doubt = Refusal("header", "line %d looks like a row of data, not a header: set header to false if the file has none, or to true if this is it", top.Line)
+	} else if shape != Counted || top.Extent() < len(top.Cells) {
+		head.Doubt = doubtLabel(top, body)
 	}
 	return head
+}
+
+// doubtLabel returns an error if a header is only a label and its value, above rows that are fuller and so have no header.
+func doubtLabel(top Row, body []Row) error {
+	if top.Filled() != 2 || top.cell(0) == "" || !isLabelled(top) || !most(body, func(row Row) bool { return row.Filled() > 2 }) {
+		return nil
+	}
+	return Refusal("header", "line %d looks like a label and its value, not a header: if the file has none, set header to false, "+
+		"and pass over such lines with skip_rows; if this is it, set header to true", top.Line)
 }
 
 // Body returns the sample of the rows under a header.
@@ -63,6 +79,12 @@ func Body(rows []Row) []Row {
 		return rows[:stop]
 	}
 	return rows
+}
+
+// Stopped reports whether stop_at ends the [Body] of the rows under a header.
+func Stopped(rows []Row) bool {
+	n := len(Body(rows))
+	return n < len(rows) && rows[n].Stops
 }
 
 func (f *Frame) mostNamed(rows []Row, want etl.Want) Head {

@@ -7,6 +7,7 @@ type Reason struct{ Rule, Detail string }
 var (
 	inFooter     = Reason{"footer", "the line looks like a total or a note under the table; skip_footer or stop_at passes over it, and skip_footer: 0 loads it"}
 	secondHeader = Reason{"second_header", "the line looks like units or a second header; header_rows joins it to the header"}
+	leading      = Reason{"preamble", "the line looks like a title or a header above the rows; skip_rows passes over it, and skip_rows: 0 loads it"}
 	sameAsHeader = Reason{"header_again", "the line is the same as the header; skip_lines passes over it"}
 	subtotal     = Reason{"subtotal", "the line looks like a total among the rows; skip_lines passes over it, and skip_footer: 0 loads it"}
 	remark       = Reason{"note", "the line looks like a note among the rows; skip_lines passes over it, and skip_footer: 0 loads it"}

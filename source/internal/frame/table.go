@@ -14,12 +14,15 @@ type Start struct {
 	// Body is the sample of the rows under the header.
 	Body  []Row
 	Width int
+	// Stopped says that a line which matches stop_at follows the body.
+	Stopped bool
 }
 
 // A Table is what the start of a file has shown of its table. Goroutines may share one.
 type Table struct {
 	header header
-	// dataLine is the line before which rows are further headers.
+	// dataLine is the line before which rows are further headers or titles, and are rejected for aboveData.
+	aboveData        Reason
 	dataLine         int64
 	preamble, sample []Row
 
@@ -47,17 +50,23 @@ func (f *Frame) NewTable(start Start, want etl.Want) *Table {
 	if slices.ContainsFunc(t.sample, t.header.repeatedBy) {
 		t.sample = slices.DeleteFunc(slices.Clone(t.sample), t.header.repeatedBy)
 	}
+	above := 0
 	if len(start.Headers) > 0 && !f.ofRejects {
-		if n := countSecondHeaders(start.Headers[len(start.Headers)-1], t.sample, want.Others); n > 0 {
-			t.dataLine = t.sample[n].Line
-			t.sample = t.sample[n:]
-		}
+		above = countSecondHeaders(start.Headers[len(start.Headers)-1], t.sample, want.Others)
+		t.aboveData = secondHeader
+	} else if len(start.Headers) == 0 && !f.HasSkipRows {
+		above = countLeading(t.sample, want.Others)
+		t.aboveData = leading
+	}
+	if above > 0 {
+		t.dataLine = t.sample[above].Line
+		t.sample = t.sample[above:]
 	}
 	if f.HasSkipFooter && f.SkipFooter == 0 {
 		return t
 	}
 	t.models = ordinaryRows(t.sample, start.Width)
-	t.subtotals = hasSubtotals(t.sample)
+	t.subtotals = hasSubtotals(t.sample, start.Stopped)
 	if t.subtotals {
 		t.models = slices.DeleteFunc(slices.Clone(t.models), isBare)
 	}
@@ -106,7 +115,7 @@ func (t *Table) Judge(rows *etl.Rows, row Row, above Blank, footer int64) error 
 	case repeats: // in one column, it may as well be a value
 		notData(rows, sameAsHeader)
 	case row.Line < t.dataLine:
-		notData(rows, secondHeader)
+		notData(rows, t.aboveData)
 	case row.Line >= footer:
 		notData(rows, inFooter)
 	case t.seeksHeaders && t.header.reorderedBy(row):

@@ -50,10 +50,14 @@ func isBare(row Row) bool {
 	return p.numbers > 0 && p.others == 0
 }
 
-// hasSubtotals reports whether half the bare rows of a sample, above its last row, add up the rows since the bare one before.
-func hasSubtotals(sample []Row) bool {
+// hasSubtotals reports whether half the bare rows of a sample add up the rows since the bare one before.
+// The last row is left to the search for a footer, unless stop_at has ended the table.
+func hasSubtotals(sample []Row, stopped bool) bool {
+	if !stopped && len(sample) > 0 {
+		sample = sample[:len(sample)-1]
+	}
 	var bare, sums, start int
-	for i, row := range sample[:max(len(sample)-1, 0)] {
+	for i, row := range sample {
 		if !isBare(row) {
 			continue
 		}
@@ -79,9 +83,9 @@ func (t *Table) isSubtotal(row Row) bool {
 	switch {
 	case like.isBalance() || (t.subtotals && isBare(row)):
 		return true
-	case p.label == noLabel: // past the sample, only its size tells it from a row
-		return p.others == 0 && like.lacksLead && like.lacks > 1 && row.Line > t.sample[len(t.sample)-1].Line && t.ordinary().isDwarfedBy(row)
-	case p.label == plainLabel && p.leads && startsAsSubtotal(p.labelled):
+	case p.label == noLabel:
+		return p.others == 0 && like.lacksLead && like.lacks > 1 && t.mayAddUp(row)
+	case p.label == plainLabel && p.leads && startsAsTotal(p.labelled):
 		return true
 	case p.others > 0:
 		return like.lacksLead && p.label == plainLabel
@@ -92,7 +96,12 @@ func (t *Table) isSubtotal(row Row) bool {
 	if like.lacksLead {
 		return sure || strings.Contains(name, "total")
 	}
-	return sure && like.lacks > 0 && p.leads
+	return sure && p.leads && (like.lacks > 0 || t.mayAddUp(row))
+}
+
+// mayAddUp reports whether a row past the sample is large enough to be a sum. The rows above it are not known.
+func (t *Table) mayAddUp(row Row) bool {
+	return t.ordinary().isDwarfedBy(row) && row.Line > t.sample[len(t.sample)-1].Line
 }
 
 // isTotal reports whether a last row has numbers, and a label or nothing where the others say what they are about.

@@ -62,3 +62,21 @@ func isUnit(cell string) bool {
 	hasSymbol := strings.ContainsFunc(cell, func(c rune) bool { return c == '%' || c == '°' || unicode.Is(unicode.Sc, c) })
 	return bracketed || hasSymbol || isCurrency(cell) || slices.Contains(units, strings.ToLower(cell))
 }
+
+// countLeading returns how many first rows of a file with no header have words in place of the values that the later rows have.
+// A known table's types judge those that have all its cells.
+func countLeading(body []Row, newTable bool) int {
+	if len(body) < 2 || (body[0].hasValue() && body[0].Filled() >= body[len(body)/2].Filled()) {
+		return 0
+	}
+	later := profileOf(body[len(body)/2:])
+	for n, row := range body[:len(body)/2+1] {
+		like := later.compare(row)
+		isTitle := like.lacksLead && like.unlike > 0 && like.lacks > 0
+		isHeader := newTable && like.unlike > 1 && !row.hasValue()
+		if like.alike > 0 || (!isTitle && !isHeader) {
+			return n
+		}
+	}
+	return 0
+}

@@ -55,7 +55,7 @@ func (w *watch) passes(cells []string) bool {
 		return false
 	}
 	lead := cells[w.lead]
-	return cells[w.name] != "" && lead != "" && !startsAsSubtotal(lead)
+	return cells[w.name] != "" && lead != "" && !startsAsTotal(lead)
 }
 
 // startsAsValue holds for digits, signs and the dollar, and for no letter.

@@ -104,14 +104,14 @@ func isTotalLabel(cell string) bool {
 	return cell != "" && !isValue && labelOf(strings.TrimSpace(cell)) != noLabel
 }
 
-// startsAsSubtotal is the quick test for Subtotal, Sous-total and Zwischensumme.
-func startsAsSubtotal(cell string) bool {
+// startsAsTotal is the quick test for Total, Subtotal, Sous-total and Zwischensumme.
+func startsAsTotal(cell string) bool {
 	const lower = 'a' - 'A'
-	if len(cell) < len("subtotal") {
+	if len(cell) < len("total") {
 		return false
 	}
 	switch [...]byte{cell[0] | lower, cell[1] | lower, cell[2] | lower} {
-	case [...]byte{'s', 'u', 'b'}, [...]byte{'s', 'o', 'u'}, [...]byte{'z', 'w', 'i'}:
+	case [...]byte{'t', 'o', 't'}, [...]byte{'s', 'u', 'b'}, [...]byte{'s', 'o', 'u'}, [...]byte{'z', 'w', 'i'}:
 		return true
 	}
 	return false

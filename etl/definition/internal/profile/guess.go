@@ -107,7 +107,7 @@ func (g *guess) countsRows() bool {
 	return g.rising && ((g.first == "1" && last == g.values) || (g.first == "0" && last == g.values-1))
 }
 
-// conclude fills in the proposal. With stored, numbers come from a format that spells them one way.
+// conclude fills in the proposal. With stored, the file has said that the values are numbers.
 func (g *guess) conclude(c *Column, stored bool) {
 	if g.values == 0 {
 		return

@@ -144,6 +144,15 @@ func (s *spelling) read(text, unsigned string) bool {
 	return true
 }
 
+// rival returns a spelling that reads the values as other numbers than the simplest does, or nil.
+func (n *numbers) rival() *spelling {
+	i := slices.IndexFunc(n.left, func(other spelling) bool { return other.decimal != n.left[0].decimal })
+	if i < 0 || !n.marked {
+		return nil
+	}
+	return &n.left[i]
+}
+
 // conclude reports whether the column is, or looks, numeric.
 func (n *numbers) conclude(c *Column, stored bool) bool {
 	if len(n.left) == 0 {
@@ -152,16 +161,15 @@ func (n *numbers) conclude(c *Column, stored bool) bool {
 	}
 	s := n.left[0]
 	isPlain := s.decimal == "." && s.group == ""
-	rival := slices.IndexFunc(n.left, func(other spelling) bool { return other.decimal != s.decimal })
 	whole := max(s.whole, n.longest)
 	const mostDigits = 38
 	switch {
 	case n.plus && s.fraction == 0: // as a phone number has
 		c.Note = "text, since a number would lose its +"
-	case n.marked && rival >= 0 && (!stored || !isPlain):
+	case n.rival() != nil && (!stored || !isPlain):
 		c.Doubtful = true
 		c.Note = fmt.Sprintf("text, since a value like 1%s234 is ambiguous: it may be a fraction or thousands. Give it type: decimal, and the step "+
-			"{number: {decimal: %[1]q}} for a fraction or {number: {decimal: %q, group: %[1]q}} for thousands", s.decimal, n.left[rival].decimal)
+			"{number: {decimal: %[1]q}} for a fraction or {number: {decimal: %q, group: %[1]q}} for thousands", s.decimal, n.rival().decimal)
 	case n.longest > exactDigits || whole+s.fraction > mostDigits || (s.fraction == 0 && whole > exactDigits):
 		c.Note = "text, since so long a run of digits is a label, which programs that read numbers would round"
 	// With no amounts beside it, (1) is more likely a footnote, and 1990- an open range.

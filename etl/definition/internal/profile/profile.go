@@ -68,9 +68,8 @@ func Read(ctx context.Context, source etl.Source, nullValues []string) (*Profile
 	}
 	s.Result = result
 	rejects.report(&s.Profile)
-	for i, g := range s.guesses {
-		// Workbooks, JSON and Parquet spell numbers one way only.
-		g.conclude(&s.Columns[i], s.Header.JSON || s.Header.Separator == "")
+	if err := s.conclude(ctx, pipeline); err != nil {
+		return nil, err
 	}
 	s.Key, err = s.key()
 	return &s.Profile, err
@@ -130,6 +129,24 @@ func (s *survey) Write(_ context.Context, b *etl.Batch) error {
 		}
 	}
 	return nil
+}
+
+// conclude proposes each column. Workbooks, JSON and Parquet can say which cells are numbers, where their spelling does not.
+func (s *survey) conclude(ctx context.Context, pipeline etl.Pipeline) (err error) {
+	var ambiguous []string
+	for i, g := range s.guesses {
+		if g.numbers.rival() != nil && (s.Header.JSON || s.Header.Separator == "") {
+			ambiguous = append(ambiguous, s.Columns[i].Name)
+		}
+	}
+	var stored map[string]bool
+	if len(ambiguous) > 0 {
+		stored, err = storedAsNumbers(ctx, pipeline, ambiguous)
+	}
+	for i, g := range s.guesses {
+		g.conclude(&s.Columns[i], stored[s.Columns[i].Name])
+	}
+	return err
 }
 
 func (s *survey) Commit(context.Context) error   { return nil }

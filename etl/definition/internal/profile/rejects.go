@@ -19,8 +19,11 @@ func Breaks(r reject.Reject, rules ...string) bool {
 
 // IsAside reports whether a reject is no broken row, but a total, a note, a title or the start of another table.
 func IsAside(r reject.Reject) bool {
-	return Breaks(r, "footer", "subtotal", "note", "title", "other_table")
+	return Breaks(r, "footer", "subtotal", "note", "title", "other_table") || IsLeading(r)
 }
+
+// IsLeading reports whether a reject is a title above the rows of a file that has no header. A malformed one may be a broken row.
+func IsLeading(r reject.Reject) bool { return Breaks(r, "preamble") && r.Code == reject.NotData }
 
 // A rejectSurvey is the output that keeps what a [Profile] says of rejects.
 type rejectSurvey struct {
