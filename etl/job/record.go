@@ -171,6 +171,9 @@ func (l LoadRecord) String() string {
 	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s, %s; %s", l.Table, l.Mode, l.Status, l.counters, l.Error), "; ")
 }
 
+// Committed reports whether the load ran and its rows are in the table.
+func (l LoadRecord) Committed() bool { return l.Status == Success || l.Status == Warning }
+
 // Shrank returns how many rows fewer the table has than before the load, counting marked rows as gone. It is 0 if it has no fewer.
 func (l LoadRecord) Shrank() int64 { return max(l.Cleared+l.Removed+l.Deleted-l.Created, 0) }
 

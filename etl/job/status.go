@@ -61,10 +61,8 @@ func asJSON(value any) string {
 
 // hasLoaded reports whether any load of the execution committed.
 func (r Record) hasLoaded() bool {
-	return slices.ContainsFunc(r.loads(), (*LoadRecord).committed)
+	return slices.ContainsFunc(r.loads(), (*LoadRecord).Committed)
 }
-
-func (l *LoadRecord) committed() bool { return l.Status == Success || l.Status == Warning }
 
 func (r *Record) loads() (all []*LoadRecord) {
 	for _, file := range r.Files {
@@ -165,11 +163,11 @@ func (f *FileRecord) add(load LoadRecord) {
 
 // undo fails the loads that had committed within a transaction that was then rolled back.
 func (f *FileRecord) undo(cause Failure) {
-	if !slices.ContainsFunc(f.Loads, func(load LoadRecord) bool { return load.committed() }) {
+	if !slices.ContainsFunc(f.Loads, LoadRecord.Committed) {
 		return
 	}
 	for i := range f.Loads {
-		if load := &f.Loads[i]; load.committed() {
+		if load := &f.Loads[i]; load.Committed() {
 			load.Status = Failed
 			load.Stages.Write = Failed
 			load.Failure = cause

@@ -41,6 +41,9 @@ func TestLetters(t *testing.T) {
 	late := record(job.Failed, missing(customers, false))
 	late.Deadline = late.StartedAt
 	late.Files[0].Error = "the deadline has passed, and customers_20220831.csv.done is not in inbox"
+	unchecked := record(job.Failed)
+	unchecked.Deadline = unchecked.StartedAt
+	unchecked.Error = "connection refused"
 	guarded := func(setting string) job.Record {
 		file := failed(tickets, "a guard held it back", false)
 		file.Setting = setting
@@ -82,13 +85,14 @@ func TestLetters(t *testing.T) {
 			"[WARNING] crm: Warnings for 3 rows", []string{"line 12", "must be under 10000", "2 more rows", "80 rows loaded.", "20 rows skipped."}},
 		"two-reject-files": {record(job.Warning, withRejects("a.csv", "born"), withRejects("b.csv", "born")),
 			"[WARNING] crm: 86 of 24,960 rows rejected", []string{"--file /srv/rejects/crm/"}},
-		"pushed":   {record(job.Warning, withRejects(pushedName, "born")), "[WARNING] crm: 43 of 12,480 rows rejected", []string{"push them again"}},
-		"deadline": {late, "[FAILED] crm: The deadline of 2022-08-31 02:00 UTC was missed", []string{"customers_20220831.csv has not loaded.", ".done is not in inbox"}},
-		"killed":   {killed, "[FAILED] crm: The run could not be completed", []string{"the process ended", "At least 12,480 rows loaded."}},
-		"unstored": {unstored, "[WARNING] crm: Note: the loads stand, but the record could not be stored", []string{"nothing to load again"}},
-		"force":    {guarded("force"), "[FAILED] crm: Could not load tickets_20220831.csv", []string{"--date 2022-08-31 --force"}},
-		"header":   {guarded("accept_header"), "[FAILED] crm: Could not load tickets_20220831.csv", []string{"--date 2022-08-31 --accept-header"}},
-		"skipped":  {record(job.Skipped, job.FileRecord{Name: tickets, Status: job.Skipped}), "[SKIPPED] crm: Nothing new to load", nil},
+		"pushed":    {record(job.Warning, withRejects(pushedName, "born")), "[WARNING] crm: 43 of 12,480 rows rejected", []string{"push them again"}},
+		"deadline":  {late, "[FAILED] crm: The deadline of 2022-08-31 02:00 UTC was missed", []string{"customers_20220831.csv has not loaded.", ".done is not in inbox"}},
+		"unchecked": {unchecked, "[FAILED] crm: The deadline of 2022-08-31 02:00 UTC could not be checked", []string{"connection refused"}},
+		"killed":    {killed, "[FAILED] crm: The run could not be completed", []string{"the process ended", "At least 12,480 rows loaded."}},
+		"unstored":  {unstored, "[WARNING] crm: Note: the loads stand, but the record could not be stored", []string{"nothing to load again"}},
+		"force":     {guarded("force"), "[FAILED] crm: Could not load tickets_20220831.csv", []string{"--date 2022-08-31 --force"}},
+		"header":    {guarded("accept_header"), "[FAILED] crm: Could not load tickets_20220831.csv", []string{"--date 2022-08-31 --accept-header"}},
+		"skipped":   {record(job.Skipped, job.FileRecord{Name: tickets, Status: job.Skipped}), "[SKIPPED] crm: Nothing new to load", nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := write(t, c.record)

@@ -130,7 +130,7 @@ func newFileReport(file job.FileRecord, reload func(string) string) fileReport {
 		}[file.Stage]
 	case file.Status == job.Success:
 		f.Label = "Loaded"
-	case !slices.ContainsFunc(file.Loads, committed):
+	case !slices.ContainsFunc(file.Loads, job.LoadRecord.Committed):
 		f.Label = "Needs attention"
 	case needsAttention(file):
 		f.Label = "Loaded, and needs attention"
@@ -143,7 +143,7 @@ func newFileReport(file job.FileRecord, reload func(string) string) fileReport {
 		if load.Error == file.Error {
 			f.Note = ""
 		}
-		if load.Status == job.Failed || committed(load) {
+		if load.Status == job.Failed || load.Committed() {
 			f.Loads = append(f.Loads, newLoadReport(load, reload))
 		}
 	}
@@ -168,7 +168,7 @@ func newLoadReport(load job.LoadRecord, reload func(string) string) loadReport {
 	}
 	for _, name := range load.RejectFiles {
 		file := rejectFile{Name: line(name, maxError)}
-		if reload != nil && committed(load) {
+		if reload != nil && load.Committed() {
 			file.Command = line(reload(name), maxCommand)
 		}
 		l.RejectFiles = append(l.RejectFiles, file)
@@ -193,7 +193,7 @@ func counters(load job.LoadRecord) (shown []counter) {
 		{"removed", load.Removed, load.Removed > load.Created},
 		{"cleared first", load.Cleared, load.Cleared > load.Created},
 	} {
-		if c.rows > 0 || (c.name == "read" && committed(load)) {
+		if c.rows > 0 || (c.name == "read" && load.Committed()) {
 			shown = append(shown, counter{c.name, humanize.Comma(c.rows), c.alarm})
 		}
 	}
@@ -230,7 +230,7 @@ func warnings(load job.LoadRecord) (shown []pair) {
 }
 
 func notes(load job.LoadRecord) (shown []string) {
-	if load.TableCreated && committed(load) {
+	if load.TableCreated && load.Committed() {
 		shown = append(shown, "The table was not there, and has been created.")
 	}
 	for _, note := range []struct {

@@ -49,7 +49,7 @@ func newSummary(record job.Record, settings Settings) summary {
 	var s summary
 	t := newTotals(record)
 	if !record.Deadline.IsZero() && len(t.missing) > 0 {
-		s.say("The deadline of " + record.Deadline.Format("2006-01-02 15:04 MST") + " was missed")
+		s.say(deadlineOf(record) + " was missed")
 	}
 	s.sayMissing(record, t, settings)
 	s.sayFailed(record, t, settings)
@@ -69,6 +69,10 @@ func newSummary(record job.Record, settings Settings) summary {
 		s.do("Nothing.", "")
 	}
 	return s
+}
+
+func deadlineOf(record job.Record) string {
+	return "The deadline of " + record.Deadline.Format("2006-01-02 15:04 MST")
 }
 
 // sayWaiting tells of the files that wait for a marker.
@@ -113,7 +117,11 @@ func (s *summary) sayFailed(record job.Record, t totals, settings Settings) {
 	if !t.cutShort {
 		return
 	}
-	s.say("The run could not be completed")
+	if record.Deadline.IsZero() {
+		s.say("The run could not be completed")
+	} else {
+		s.say(deadlineOf(record) + " could not be checked")
+	}
 	s.say("The cause: " + line(record.Error, maxError))
 	s.do(checkServers, "")
 }

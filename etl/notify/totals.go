@@ -45,7 +45,7 @@ func newTotals(record job.Record) totals {
 		t.pushed = file.Name == pushedName
 		for _, load := range file.Loads {
 			// A destination that cannot undo keeps the rows of a load that fails.
-			if committed(load) || load.Written > 0 {
+			if load.Committed() || load.Written > 0 {
 				t.add(load)
 			}
 		}
@@ -78,10 +78,6 @@ func (t *totals) add(load job.LoadRecord) {
 	if load.Cleared+load.Removed > 0 {
 		t.tables[i].byAbsence = true
 	}
-}
-
-func committed(load job.LoadRecord) bool {
-	return load.Status == job.Success || load.Status == job.Warning
 }
 
 // needsAttention reports whether a file has a warning other than about single rows.

@@ -99,9 +99,8 @@ func (s *Status) readRecords(ctx context.Context, j job.Job) ([]job.Record, erro
 }
 
 func succeeded(record job.Record) bool {
-	loaded := func(load job.LoadRecord) bool { return load.Status == job.Success || load.Status == job.Warning }
-	return record.Status != job.Failed &&
-		slices.ContainsFunc(record.Files, func(file job.FileRecord) bool { return slices.ContainsFunc(file.Loads, loaded) })
+	loaded := func(file job.FileRecord) bool { return slices.ContainsFunc(file.Loads, job.LoadRecord.Committed) }
+	return record.Status != job.Failed && slices.ContainsFunc(record.Files, loaded)
 }
 
 func (t Task) overdue(ctx context.Context, now time.Time) (time.Time, error) {
