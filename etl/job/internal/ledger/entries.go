@@ -142,8 +142,9 @@ var escapeKey = strings.NewReplacer(`|`, `\|`, `\`, `\\`)
 
 // Key joins parts so that no two lists give the same key. One that a database may refuse is hashed.
 func Key(kind string, parts ...string) string {
-	const longest = 600
+	const usualLength, longest = 128, 600
 	var joined strings.Builder
+	joined.Grow(usualLength)
 	joined.WriteString(kind)
 	for _, part := range parts {
 		joined.WriteByte('|')
@@ -152,6 +153,14 @@ func Key(kind string, parts ...string) string {
 	key := joined.String()
 	if len(key) > longest || !utf8.ValidString(key) || strings.Contains(key, "\x00") {
 		return fmt.Sprintf("%s#%x", kind, sha256.Sum256([]byte(key)))
+	}
+	return key
+}
+
+// kindOf returns the kind that [Key] was given.
+func kindOf(key string) string {
+	if end := strings.IndexAny(key, "|#"); end >= 0 {
+		return key[:end]
 	}
 	return key
 }

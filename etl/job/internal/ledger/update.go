@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/flatfeed/flatfeed/etl"
@@ -143,16 +142,30 @@ func HeaderOf(load *etl.Load, result *etl.Result) (HeaderEntry, bool) {
 	return header, true
 }
 
-// Committed takes note of entries that now last.
+// Committed takes note of entries that have been committed.
 func (l *Ledger) Committed(s Subject, update Update) {
-	clear(l.decoded)
 	table := s.Table()
+	day := Subject{Load: s.Load, Day: s.Day}
+	// The next file is likely to be of the same load and day, and to need the same entries.
+	known, reusable := l.decoded[day]
+	clear(l.decoded)
 	for _, e := range update {
-		if !strings.HasPrefix(e.Key, contentKind) {
-			l.cache[[2]string{table, e.Key}] = e.Value
-		} else if all := l.contents[table].all; all != nil {
-			all[e.Key] = e.Value
+		switch kindOf(e.Key) {
+		case contentKind:
+			if all := l.contents[table].all; all != nil {
+				all[e.Key] = e.Value
+			}
+			continue
+		case "load":
+			l.decode(e.Key, e.Value, &known.Load)
+		case "file", "source", "origin":
+		default:
+			reusable = false
 		}
+		l.cache[[2]string{table, e.Key}] = e.Value
+	}
+	if reusable {
+		l.decoded[day] = known
 	}
 }
 

@@ -4,8 +4,8 @@ package rejects
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"strings"
@@ -33,7 +33,8 @@ type Folder struct {
 
 // ID returns the digest that tells a load's reject files from others.
 func ID(parts ...string) string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(ledger.Key("", parts...))))
+	digest := sha256.Sum256([]byte(ledger.Key("", parts...)))
+	return hex.EncodeToString(digest[:])
 }
 
 // Output returns the output for the rejects of one file and one table. Its ID is asked for once the file has been read.
