@@ -20,10 +20,14 @@ type KeyDeleter interface {
 
 // A comparison replaces a table's rows with a file's that mostly repeats them, by leaving alone those
 // that are the same. The table and the counters end up as if it had been cleared first.
-type comparison struct {
-	// started is false until the first batch has shown that comparing is worth it.
-	started bool
-}
+type comparison uint8
+
+const (
+	noComparison comparison = iota
+	// mayCompare lasts until the first batch has shown whether comparing is worth it.
+	mayCompare
+	comparing
+)
 
 func (x *tx) canCompare() bool {
 	load := x.load
@@ -37,7 +41,7 @@ func (x *tx) canCompare() bool {
 
 // giveUpComparison clears the table after all. It must be called before any row is written.
 func (x *tx) giveUpComparison(ctx context.Context) error {
-	x.comparison = nil
+	x.comparison = noComparison
 	return x.clear(ctx)
 }
 
@@ -68,31 +72,13 @@ func (x *tx) startComparison(ctx context.Context, b *etl.Batch) error {
 	if !worthIt {
 		return x.giveUpComparison(ctx)
 	}
-	x.comparison.started = true
+	x.comparison = comparing
 	x.snapshot.once = true
 	if err := x.listStored(ctx); err != nil {
 		return err
 	}
 	x.cleared = x.load.absent.stored.length
 	return nil
-}
-
-// writeComparing counts the rows that the table holds as created, and makes way for the others.
-func (x *tx) writeComparing(ctx context.Context, b *etl.Batch) error {
-	x.rows = x.rows[:0]
-	x.hints = x.hints[:0]
-	for i, hint := range x.snapshot.sift(b, x.load) {
-		if hint == Same {
-			b.Decide(i, etl.Absent)
-			continue
-		}
-		x.rows = append(x.rows, i)
-		x.hints = append(x.hints, hint)
-	}
-	if err := x.makeWay(ctx, b); err != nil {
-		return err
-	}
-	return x.writer.Write(ctx, b, x.rows, x.hints)
 }
 
 // makeWay deletes the rows from before the load that have the keys of the rows that are about to be written.
@@ -136,19 +122,23 @@ func (x *tx) makeWay(ctx context.Context, b *etl.Batch) error {
 	return x.writer.(KeyDeleter).DeleteKeys(ctx, old)
 }
 
+func deleteKeys(ctx context.Context, deleter KeyDeleter, list *keyList, width int) error {
+	return list.inRows(width, func(keys [][]cell.Cell) error { return deleter.DeleteKeys(ctx, keys) })
+}
+
 // endComparison deletes the rows from before the load that no row of the file has taken the place of.
 func (x *tx) endComparison(ctx context.Context) error {
-	if x.comparison == nil {
+	if x.comparison == noComparison {
 		return nil
 	}
-	if !x.comparison.started {
+	if x.comparison == mayCompare {
 		return x.giveUpComparison(ctx)
 	}
-	x.comparison = nil
+	x.comparison = noComparison
 	absent, err := x.findAbsent()
 	if err != nil {
 		return err
 	}
 	defer absent.close()
-	return x.deleteKeys(ctx, x.writer.(KeyDeleter), absent)
+	return deleteKeys(ctx, x.writer.(KeyDeleter), absent, x.load.Keys)
 }

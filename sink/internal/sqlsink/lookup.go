@@ -72,12 +72,12 @@ func (x *tx) LookupTable(ctx context.Context, want etl.Lookup) (found etl.Lookup
 	l.rows = l.rows.and(l.key.Predicate)
 	found = etl.LookupTable{By: *by, Take: *take, Own: sameTable(x.sink.syntax, schema.ID, x.load.Schema.ID), Find: l.find}
 	if job := x.sink.job; job != nil {
-		isOfOther := func(r *removal) bool { return !sameTable(x.sink.syntax, r.tx.load.Schema.ID, schema.ID) }
+		isOfOther := func(r *removal) bool { return !sameTable(x.sink.syntax, r.load.Schema.ID, schema.ID) }
 		l.removals = slices.DeleteFunc(slices.Clone(job.removals), isOfOther)
 	}
 	l.mayCopy = !found.Own && !x.load.Schema.HasTriggers && !x.load.HasSideEffects
 	x.load.LooksUpOwn = x.load.LooksUpOwn || found.Own
-	if found.Own && x.comparison != nil {
+	if found.Own && x.comparison != noComparison {
 		err = x.giveUpComparison(ctx)
 	}
 	return found, err

@@ -14,7 +14,8 @@ const absentTable = "flatfeed_absent"
 
 // A removal deletes or marks the rows that a sync's file lacks. In an atomic job it outlasts its load.
 type removal struct {
-	tx   *tx
+	remover
+	sink *sink
 	keys *keyList
 	// deleter is the load's writer, if that is one.
 	deleter KeyDeleter
@@ -24,10 +25,13 @@ type removal struct {
 
 func (r *removal) apply(ctx context.Context) error {
 	defer r.close()
-	if r.deleter != nil && r.tx.removesFreely() {
-		return r.tx.deleteKeys(ctx, r.deleter, r.keys)
+	switch {
+	case r.keys.length == 0:
+		return nil
+	case r.deleter != nil && r.needsOnlyKeys():
+		return deleteKeys(ctx, r.deleter, r.keys, r.load.Keys)
 	}
-	return r.tx.removeAbsent(ctx, r.keys)
+	return r.throughTable(ctx)
 }
 
 func (r *removal) close() {
@@ -35,14 +39,14 @@ func (r *removal) close() {
 	if r.set != nil {
 		_ = r.set.Close() // it fails only to remove a temporary file
 	}
-	if job := r.tx.sink.job; job != nil {
+	if job := r.sink.job; job != nil {
 		job.removals = slices.DeleteFunc(job.removals, func(waiting *removal) bool { return waiting == r })
 	}
 }
 
 // selectKey spells the results that [removal.takes] reads. They are NULL for a row that the key's index does not cover.
 func (r *removal) selectKey() string {
-	load := r.tx.load
+	load := r.load
 	covered := filter{}.and(load.Key.Predicate).condition()
 	return Join(load.Columns[:load.Keys], ", ", func(_ int, c *Column) string {
 		return c.Select("(CASE WHEN " + covered + " THEN " + c.Quoted + " END)")
@@ -57,57 +61,50 @@ func (r *removal) takes(cells []byte) (taken bool, rest []byte, err error) {
 			return false, nil, err
 		}
 	}
-	end := cell.Length(cells, r.tx.load.Keys)
+	end := cell.Length(cells, r.load.Keys)
 	taken, err = r.set.Has(string(cells[:end]))
 	return taken, cells[end:], err
 }
 
-// removesFreely reports whether a key is all that says which row to delete, and deleting it can do nothing else.
-func (x *tx) removesFreely() bool {
-	spec := x.load.Spec
-	schema := x.load.Schema
+// needsOnlyKeys reports whether a key is all that says which row to delete, and deleting it can do nothing else.
+func (r *removal) needsOnlyKeys() bool {
+	spec := r.load.Spec
+	schema := r.load.Schema
 	return spec.Mark == nil && len(spec.Scope) == 0 && len(schema.Referrers) == 0 && !schema.HasTriggers && schema.Unclearable == ""
 }
 
-func (x *tx) deleteKeys(ctx context.Context, deleter KeyDeleter, list *keyList) error {
-	return list.inRows(x.load.Keys, func(keys [][]cell.Cell) error { return deleter.DeleteKeys(ctx, keys) })
-}
-
-// removeAbsent deletes or marks rows. Their keys go into a temporary table, so that one statement takes them all.
-func (x *tx) removeAbsent(ctx context.Context, absent *keyList) error {
-	if absent.length == 0 {
-		return nil
-	}
-	load := x.load
+// throughTable deletes or marks rows. Their keys go into a temporary table, so that one statement takes them all.
+func (r *removal) throughTable(ctx context.Context) error {
+	load := r.load
 	key := load.Columns[:load.Keys]
-	err := x.createAbsentTable(ctx, key)
+	err := r.createAbsentTable(ctx, key)
 	if err != nil {
 		return err
 	}
-	err = absent.inRows(load.Keys, func(keys [][]cell.Cell) error { return x.session.Insert(ctx, absentTable, key, keys) })
+	err = r.keys.inRows(load.Keys, func(keys [][]cell.Cell) error { return r.session.Insert(ctx, absentTable, key, keys) })
 	if err != nil {
 		return err
 	}
 	collated := Join(key, ", ", func(_ int, c *Column) string { return c.Quoted + load.Key.collation(c.Name) })
 	rows := load.scope.and(load.Key.Predicate).and("(" + collated + ") IN (SELECT " + Names(key) + " FROM " + absentTable + ")")
 	if load.Spec.Mark == nil {
-		_, err = x.remover.remove(ctx, rows, "remove those first, or use mark")
+		_, err = r.remove(ctx, rows, "remove those first, or use mark")
 	} else {
-		err = x.table.Removing(ctx, func() error { return x.mark(ctx, rows) })
+		err = r.table.Removing(ctx, func() error { return r.mark(ctx, rows) })
 	}
 	if err != nil {
 		return err
 	}
-	_, err = x.session.Exec(ctx, x.sink.syntax.DropTemporary+" "+absentTable)
+	_, err = r.session.Exec(ctx, r.sink.syntax.DropTemporary+" "+absentTable)
 	return err
 }
 
-func (x *tx) createAbsentTable(ctx context.Context, key []*Column) error {
-	id := x.load.Schema.ID
-	if tabler, ok := x.session.(KeyTabler); ok {
+func (r *removal) createAbsentTable(ctx context.Context, key []*Column) error {
+	id := r.load.Schema.ID
+	if tabler, ok := r.session.(KeyTabler); ok {
 		return tabler.CreateKeyTable(ctx, absentTable, key, id)
 	}
-	_, err := x.session.Exec(ctx, "CREATE TEMPORARY TABLE "+absentTable+" AS SELECT "+Names(key)+" FROM "+id.SQL()+" LIMIT 0")
+	_, err := r.session.Exec(ctx, "CREATE TEMPORARY TABLE "+absentTable+" AS SELECT "+Names(key)+" FROM "+id.SQL()+" LIMIT 0")
 	return err
 }
 
@@ -122,8 +119,8 @@ func (k *Key) collation(column string) string {
 }
 
 // mark marks rows as absent.
-func (x *tx) mark(ctx context.Context, rows filter) error {
-	load := x.load
+func (r *removal) mark(ctx context.Context, rows filter) error {
+	load := r.load
 	mark := load.Spec.Mark
 	all := rows
 	assignments := Join(mark.Writes, ", ", func(_ int, write etl.ColumnValue) (param string) {
@@ -132,8 +129,8 @@ func (x *tx) mark(ctx context.Context, rows filter) error {
 		return c.Quoted + " = " + param
 	})
 	update := Statement{SQL: "UPDATE " + load.Schema.ID.SQL() + " SET " + assignments + rows.where(), Args: all.args}
-	if _, err := x.session.Run(ctx, update); err != nil {
+	if _, err := r.session.Run(ctx, update); err != nil {
 		return err
 	}
-	return x.remover.checkGone(ctx, rows.having(load.column(mark.Column), mark.Present))
+	return r.checkGone(ctx, rows.having(load.column(mark.Column), mark.Present))
 }

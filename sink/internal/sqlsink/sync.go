@@ -136,7 +136,7 @@ func (x *tx) FindAbsent(ctx context.Context) (etl.Removal, error) {
 	if err != nil {
 		return etl.Removal{}, err
 	}
-	x.removal = &removal{tx: x, keys: absent}
+	x.removal = &removal{remover: x.remover, sink: x.sink, keys: absent}
 	x.removal.deleter, _ = x.writer.(KeyDeleter)
 	if job := x.sink.job; job != nil && absent.length > 0 && !rows.unsure && x.load.Spec.Mark == nil {
 		job.removals = append(job.removals, x.removal)

@@ -23,9 +23,8 @@ type tx struct {
 	remover  remover
 	snapshot snapshot
 	// repeats says that most of the last batch was as the table has it.
-	repeats bool
-	// comparison is nil unless the table is, or may yet be, replaced by comparing it with the file.
-	comparison *comparison
+	repeats    bool
+	comparison comparison
 	cleared    int64
 	// removal is set once a sync has found the rows that the file lacks.
 	removal *removal
@@ -56,7 +55,7 @@ func (x *tx) prepare(ctx context.Context, spec *etl.Load, start Start) (err erro
 		return err
 	}
 	if x.canCompare() {
-		x.comparison = &comparison{}
+		x.comparison = mayCompare
 	} else if err := x.clear(ctx); err != nil {
 		return err
 	}
@@ -167,18 +166,20 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
 	if err := x.remover.expectDeletes(ctx, b); err != nil {
 		return err
 	}
-	if x.comparison != nil && !x.comparison.started {
+	if x.comparison == mayCompare {
 		if err := x.startComparison(ctx, b); err != nil {
 			return err
 		}
-	}
-	if x.comparison != nil {
-		return x.writeComparing(ctx, b)
 	}
 	if err := x.considerSnapshot(ctx, b); err != nil {
 		return err
 	}
 	x.sortOut(b)
+	if x.comparison == comparing {
+		if err := x.makeWay(ctx, b); err != nil {
+			return err
+		}
+	}
 	wait := x.snapshot.siftAhead(b, x.load)
 	defer wait()
 	if err := x.writer.Write(ctx, b, x.rows, x.hints); err != nil {
@@ -195,9 +196,13 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
 func (x *tx) sortOut(b *etl.Batch) {
 	x.rows = x.rows[:0]
 	x.hints = x.hints[:0]
+	match := etl.Same
+	if x.comparison == comparing {
+		match = etl.Absent // the table counts as cleared
+	}
 	for i, hint := range x.snapshot.sift(b, x.load) {
 		if hint == Same && !x.load.Spec.MustResolve {
-			b.Decide(i, etl.Same)
+			b.Decide(i, match)
 			continue
 		}
 		x.rows = append(x.rows, i)
