@@ -60,6 +60,7 @@ func TestTotalsAndNotesAmongTheRows(t *testing.T) {
 		"a short total":       {inLedger("Total,35.50"), rejected + "subtotal", nil},
 		"a comment":           {inFirms("# checked"), "firm land sales: 6, 5 note", nil},
 		"a row that goes on":  {inLedger(",see the bill"), rejected + "continuation", nil},
+		"a narrower table":    {"item,sold,price\n" + strings.Repeat("Tea,3,$1.50\n", 120) + "Cake,$2.00\n", "item sold price: 120, 122 misfit", nil},
 		"a cell that is lost": {inLedger("12.00,Bakery"), rejected + "misfit", nil},
 		"a wider table":       {inLedger("month,kind,amount,note"), rejected + "other_table", nil},
 		"a row that is cut":   {inFirms("Repsol"), "firm land sales: 6, 5 short_row", nil},

@@ -121,7 +121,7 @@ func (t *trial) adviceOnTitles() []string {
 	}
 	shapes := each(titles[:min(len(titles), mostShown)], t.lineShapes()[1])
 	return []string{fmt.Sprintf("Line %d may start another table, so it stays a reject. If it does, end the first with {stop_at: %s}. "+
-		"If the rows under it are more of the same, pass over such lines with skip_lines: %s.", titles[0].Line, draft.Quote(shapes[0]), draft.Quote(strings.Join(shapes, "|")))}
+		"If the rows under it are more of the same, pass over such lines with {skip_lines: %s}.", titles[0].Line, draft.Quote(shapes[0]), draft.Quote(strings.Join(shapes, "|")))}
 }
 
 func isOtherTable(r reject.Reject) bool { return profile.Breaks(r, "other_table") }

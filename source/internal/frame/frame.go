@@ -1,6 +1,10 @@
 // Package frame finds the table in a file that carries more: its header under any titles, and
 // its end above any totals and notes. It works on rows of cells, for delimited text and
-// workbooks alike, and sees only the first and the last of them.
+// workbooks alike, and learns only from the first and the last of them.
+//
+// Every rule compares a row with the profile of others: which columns they fill, and which of those have values.
+// [Frame.FindHeader] gives the header, and [Frame.NewTable] learns the rows under it. For each row, [Table.IsPlain] is a test of a
+// few cells, and only a row that fails it goes to [Table.Judge]. [Table.FindFooter] is given the last rows.
 package frame
 
 import (

@@ -17,9 +17,9 @@ type profile struct {
 type column struct {
 	filled int
 	// cells counts them by the family of their kind.
-	cells   [kinds]int
-	years   int
-	longest int
+	cells         [kinds]int
+	years, wholes int
+	longest       int
 	// lowerCase says that some text is not all capitals and digits, as a code is.
 	lowerCase bool
 
@@ -58,6 +58,9 @@ func (c *column) add(cell string) {
 	c.lowerCase = c.lowerCase || (k == text && strings.ContainsFunc(cell, func(r rune) bool { return r >= 'a' }))
 	if !k.isNumber() {
 		return
+	}
+	if k == wholeNumber {
+		c.wholes++
 	}
 	if isYear(cell) {
 		c.years++
@@ -101,6 +104,16 @@ func (p *profile) isOutOfPlace(column int) bool { return p.rows > 0 && p.kind(co
 // usual reports whether four in five of the rows fill a column.
 func (p *profile) usual(i int) bool {
 	return i < len(p.columns) && 5*p.columns[i].filled >= 4*p.rows
+}
+
+// hasAmountAmongCounts reports whether a row has a fraction or a currency in a column that has only whole numbers.
+func (p *profile) hasAmountAmongCounts(row Row) bool {
+	for i, c := range p.columns {
+		if cell := row.cell(i); c.wholes > fewRows && c.wholes == c.filled && kindOf(cell) == amount && strings.Trim(cell, "-+"+digits) != "" {
+			return true
+		}
+	}
+	return false
 }
 
 // isSparse reports whether a row has fewer than half the filled cells that the rows have on average.

@@ -50,21 +50,34 @@ func (f *Frame) NewTable(start Start, want etl.Want) *Table {
 	if slices.ContainsFunc(t.sample, t.header.repeatedBy) {
 		t.sample = slices.DeleteFunc(slices.Clone(t.sample), t.header.repeatedBy)
 	}
-	above := 0
-	if len(start.Headers) > 0 && !f.ofRejects {
-		above = countSecondHeaders(start.Headers[len(start.Headers)-1], t.sample, want.Others)
-		t.aboveData = secondHeader
-	} else if len(start.Headers) == 0 && !f.HasSkipRows {
-		above = countLeading(t.sample, want.Others)
-		t.aboveData = leading
-	}
-	if above > 0 {
-		t.dataLine = t.sample[above].Line
-		t.sample = t.sample[above:]
+	switch {
+	case f.ofRejects:
+	case len(start.Headers) > 0:
+		t.startUnder(countSecondHeaders(start.Headers[len(start.Headers)-1], t.sample, want.Others), secondHeader)
+	case !f.HasSkipRows:
+		t.startUnder(countLeading(t.sample, want.Others), leading)
 	}
 	if f.HasSkipFooter && f.SkipFooter == 0 {
 		return t
 	}
+	t.learnRows(start)
+	t.seeksHeaders = true
+	t.seeksTables = f.SeeksFooter()
+	t.seeksSections = t.seeksTables && !f.Filters()
+	return t
+}
+
+// startUnder takes the first rows of the sample for no data.
+func (t *Table) startUnder(rows int, reason Reason) {
+	if rows > 0 {
+		t.aboveData = reason
+		t.dataLine = t.sample[rows].Line
+		t.sample = t.sample[rows:]
+	}
+}
+
+// learnRows sets up what tells other lines from the rows.
+func (t *Table) learnRows(start Start) {
 	t.models = ordinaryRows(t.sample, start.Width)
 	t.subtotals = hasSubtotals(t.sample, start.Stopped)
 	if t.subtotals {
@@ -73,10 +86,6 @@ func (f *Frame) NewTable(start Start, want etl.Want) *Table {
 	t.watch = newWatch(t.models, start.Width)
 	t.watch.all = t.subtotals
 	t.evenGaps = hasEvenGaps(t.sample)
-	t.seeksHeaders = true
-	t.seeksTables = f.SeeksFooter()
-	t.seeksSections = t.seeksTables && !f.Filters()
-	return t
 }
 
 // ordinary returns what the table's rows are like. A clean file never asks.
@@ -171,5 +180,5 @@ func (t *Table) Explain(row Row, above Blank, short bool) (reason Reason, ok boo
 	case isText && (row.Gap || t.ordinary().isOutOfPlace(column) || isNoteStart(cell) || len(strings.Fields(cell)) >= phrase || t.isTitle(row)):
 		return malformedTitle, true
 	}
-	return malformedStranger, like.astray > 0 && like.alike == 0
+	return malformedStranger, like.astray > 0 || t.ordinary().hasAmountAmongCounts(row)
 }

@@ -51,7 +51,7 @@ func (a *amounts) see(text string, line int64) {
 // unitOf returns the currency before a number, or the currency or measure after one.
 func unitOf(text string) (unit string, leads bool) {
 	first := strings.IndexAny(text, digits)
-	if first < 0 {
+	if first < 0 || (first == 0 && isDigits(text[len(text)-1:])) {
 		return "", false
 	}
 	isSign := func(r rune) bool {
@@ -99,10 +99,9 @@ func (a *amounts) conclude(c *Column) bool {
 		c.Note = fmt.Sprintf("text, since its value on line %d lacks the %s that others have", a.bareLine, a.unit)
 		return true
 	}
-	const percentDigits = 2
-	for i := range a.left {
-		if a.unit == "%" {
-			a.left[i].fraction += percentDigits
+	if a.unit == "%" { // room for 12.25% as a fraction
+		for i := range a.left {
+			a.left[i].fraction = max(a.left[i].fraction, 2) + 2
 		}
 	}
 	if !a.numbers.conclude(c, false) {
