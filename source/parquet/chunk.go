@@ -17,8 +17,6 @@ type chunk struct {
 	rows   int
 	// cursors has one for each leaf.
 	cursors []cursor
-	// ahead, if not nil, is a page to decode for later chunks, so that their workers need not all wait for it.
-	ahead *page
 }
 
 // Split implements [etl.Chunk].
@@ -137,9 +135,6 @@ func (c *chunk) load() (sound bool, err error) {
 				_ = s.page.load() // the error is met again below, in the columns' order
 			}
 		}
-	}
-	if c.ahead != nil && c.ahead.claimed.CompareAndSwap(false, true) {
-		_ = c.ahead.load() // the chunks that need it meet the error
 	}
 	sound = true
 	for _, cursor := range c.cursors {

@@ -15,7 +15,7 @@ import (
 	"github.com/flatfeed/flatfeed/internal/plain"
 )
 
-// A page is a run of one column's slots, each a value or a null. The first worker to need it decodes it for all.
+// A page is a run of one column's slots, each a value or a null. The first goroutine to need it decodes it for all.
 type page struct {
 	file       *file
 	leaf       *node
@@ -83,6 +83,12 @@ func (p *page) bytesPerSlot() int64 {
 func (p *page) load() error {
 	p.claimed.Store(true)
 	p.once.Do(func() {
+		// A panic on the goroutine that decodes ahead would end the program.
+		defer func() {
+			if cause := recover(); cause != nil {
+				p.err = corrupt("a page of column %q cannot be read (%v)", p.leaf.path, cause)
+			}
+		}()
 		room := workspaces.Get().(*workspace)
 		defer workspaces.Put(room)
 		p.err = p.decode(room)

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -28,6 +29,8 @@ type reader struct {
 	fields []*node
 	// numbers and times have the places in fields of those that hold such values.
 	numbers, times []int
+	// decoding has the goroutines of decodeAhead.
+	decoding sync.WaitGroup
 	// groups are the row groups that have not been begun.
 	groups []format.RowGroup
 	// columns read the current row group, of which left rows have not been handed out.
@@ -106,18 +109,31 @@ func (r *reader) Next(size int) (etl.Chunk, error) {
 }
 
 func (r *reader) take(rows int) (_ *chunk, err error) {
-	const chunksAhead = 8
 	c := &chunk{reader: r, first: r.done + 1, rows: rows, cursors: make([]cursor, len(r.columns))}
 	for i, column := range r.columns {
 		c.cursors[i].spans, err = column.take(rows)
-		if err == nil && c.ahead == nil {
-			c.ahead, err = column.dueSoon(chunksAhead * rows)
-		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return c, nil
+	return c, r.decodeAhead(rows)
+}
+
+// decodeAhead starts on one page that later chunks will need. A page takes as long
+// as many chunks do, and those behind a chunk that decoded it would all have to wait.
+func (r *reader) decodeAhead(rows int) error {
+	const chunksAhead = 16
+	for _, column := range r.columns {
+		p, err := column.dueSoon(chunksAhead * rows)
+		if err != nil {
+			return err
+		}
+		if p != nil {
+			r.decoding.Go(func() { _ = p.load() }) // the chunks that need it meet the error
+			return nil
+		}
+	}
+	return nil
 }
 
 // nextGroup checks that the last row group has been used up, and begins the next.
@@ -175,7 +191,10 @@ func (r *reader) Position() (done, total int64) {
 }
 
 // Close implements [etl.Reader].
-func (r *reader) Close() error { return nil }
+func (r *reader) Close() error {
+	r.decoding.Wait()
+	return nil
+}
 
 func corrupt(problem string, args ...any) error {
 	return fmt.Errorf("the Parquet file is corrupt: %s; have it sent again", fmt.Sprintf(problem, args...))
