@@ -37,6 +37,10 @@ func (d *rejectDescriber) malformed(m *malformedRow) *reject.Reject {
 func (d *rejectDescriber) invalid(b *Batch, faults []fault) *reject.Reject {
 	d.start(b, faults[0])
 	for _, f := range faults {
+		// No step or setting of a column would mend a total or a note.
+		if faults[0].code == reject.NotData && f.column != wholeRow {
+			f.why = &reject.Violation{Rule: f.why.Rule, Args: f.why.Args, Message: f.why.Message}
+		}
 		d.addFault(f, d.plan.label(f.column))
 	}
 	return d.finish()

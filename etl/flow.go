@@ -113,19 +113,21 @@ func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*
 		if b.err != nil {
 			return b.err
 		}
-		b.next = nil
+		// The batch that follows is taken early if it is there, for [Batch.Next].
+		var next *Batch
 		if len(ordered) > 0 {
-			b.next = <-ordered
+			next = <-ordered
 		}
-		next := b.next
+		b.next = next
 		if err := write(b); err != nil {
 			return err
 		}
 		inFlight--
 		release(b)
-		if b = next; b == nil {
-			b = <-ordered
+		if next == nil {
+			next = <-ordered
 		}
+		b = next
 	}
 	return unlessEnd(readErr)
 }

@@ -56,6 +56,9 @@ func (pr *planner) describeHeader() string {
 	if header.JSON || slices.ContainsFunc(headersOf(pr.shape.Columns), isThere) {
 		return fmt.Sprintf("; line %d has %s (%s)", header.Line, list(header.Names), hint)
 	}
+	if header.PlacedBy != "" {
+		hint = header.PlacedBy + " has decided that it is the header"
+	}
 	// The line may be a row, whose cells must stay out of the error.
 	return fmt.Sprintf("; line %d has %d fields, and names no column (%s; header: false reads a file that has no header)", header.Line, len(header.Names), hint)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/sink"
+	"github.com/flatfeed/flatfeed/source"
 	"github.com/flatfeed/flatfeed/transform"
 	"github.com/flatfeed/flatfeed/validate"
 )
@@ -247,6 +248,30 @@ func TestHeaderErrorOfAHeaderlessFileQuotesNoCell(t *testing.T) {
 	require.ErrorAs(t, err, &header)
 	assert.Equal(t, []string{"id"}, header.Missing)
 	assert.NotContains(t, err.Error(), "secret")
+}
+
+func TestHeaderErrorNamesTheSettingThatCutTheHeaderOff(t *testing.T) {
+	for setting, option := range map[string]source.Option{
+		"skip_rows":   source.SkipRows(1),
+		"only_lines":  source.OnlyLines(`^\d`),
+		"header_rows": source.HeaderRows(2),
+	} {
+		_, err := etl.Pipeline{
+			Source:  source.Reader("in.csv", strings.NewReader("id,name,age\n1,a,3\n2,b,4\n"), option),
+			Columns: people,
+			Mode:    etl.Append,
+			Sink:    new(sink.Memory),
+		}.Run(t.Context())
+		require.ErrorIs(t, err, etl.ErrHeader)
+		assert.ErrorContains(t, err, setting+" has decided")
+	}
+}
+
+func TestATotalIsToldOfNoStep(t *testing.T) {
+	result := mustRun(t, "id,name,age\n1,a,30\n2,b,40\nTotal,,70\n", etl.Pipeline{})
+	require.Len(t, result.Samples, 1)
+	assert.Equal(t, reject.NotData, result.Samples[0].Code)
+	assert.True(t, strings.HasSuffix(result.Samples[0].Detail, "id: expected a whole number"), result.Samples[0].Detail)
 }
 
 func TestLookups(t *testing.T) {

@@ -69,6 +69,8 @@ type Header struct {
 	Line int64
 	// SkippedLines counts the lines above the header that were passed over.
 	SkippedLines int64
+	// PlacedBy is the setting that has decided where the header is, if one has, for an error to name.
+	PlacedBy string
 
 	// File and ModTime are the input's name and time, if it has them.
 	File    string

@@ -47,6 +47,10 @@ func (r *reader) Header(want etl.Want) (etl.Header, error) {
 		header.Line = t.rows[head.First].number
 	}
 	header.SkippedLines = start.skipped
+	header.PlacedBy = r.frame.HeaderSetting(start.skipped)
+	if r.Range != "" {
+		header.PlacedBy = "range"
+	}
 	r.body, err = openBody(r.book, chosen, l, start, r.Merged)
 	if err == nil && !t.rejects {
 		header.IgnoredSheets = r.book.othersWithData(chosen)

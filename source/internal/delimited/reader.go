@@ -58,6 +58,7 @@ func (r *Reader) Header(want etl.Want) (etl.Header, error) {
 		r.input.AtEnd = r.findFooter
 	}
 	header := etl.Header{Names: l.names, Positional: r.Frame.NoHeader, Separator: l.Separator, SkippedLines: skipped + l.skipped}
+	header.PlacedBy = r.Frame.HeaderSetting(header.SkippedLines)
 	if len(l.headers) > 0 {
 		header.Line = l.headers[0].Line
 	}

@@ -128,18 +128,35 @@ func (f *Frame) Skips(line string) bool {
 
 // RefuseEmpty returns the error for a file of which settings have passed over every line, or nil if it has no such setting.
 func (f *Frame) RefuseEmpty() error {
-	var setting string
-	switch {
-	case f.onlyLines != nil:
-		setting = "only_lines"
-	case f.skipLines != nil:
-		setting = "skip_lines"
-	case f.SkipRows > 0:
-		setting = "skip_rows"
-	default:
+	setting := f.skipsBy()
+	if setting == "" {
 		return nil
 	}
 	return Refusal(setting, "the file has no header and no rows, once %s has passed over its lines", setting)
+}
+
+// skipsBy returns a setting that passes over lines at the top, or "".
+func (f *Frame) skipsBy() string {
+	switch {
+	case f.onlyLines != nil:
+		return "only_lines"
+	case f.skipLines != nil:
+		return "skip_lines"
+	case f.SkipRows > 0:
+		return "skip_rows"
+	}
+	return ""
+}
+
+// HeaderSetting returns the [etl.Header.PlacedBy] of a header with so many lines above it.
+func (f *Frame) HeaderSetting(skipped int64) string {
+	switch {
+	case f.HeaderRows > 1:
+		return "header_rows"
+	case skipped > 0:
+		return f.skipsBy()
+	}
+	return ""
 }
 
 // Stops reports whether a line matches stop_at.
