@@ -3,6 +3,7 @@ package etl
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/flatfeed/flatfeed/reject"
 )
@@ -54,8 +55,13 @@ type fault struct {
 }
 
 func sortFaults(faults []fault) {
-	slices.SortStableFunc(faults, func(a, b fault) int {
-		return cmp.Or(a.row-b.row, int(a.stage)-int(b.stage), a.column-b.column)
+	if len(faults) < 2 {
+		return // without the allocations of package sort
+	}
+	sort.SliceStable(faults, func(i, j int) bool {
+		a := &faults[i]
+		b := &faults[j]
+		return cmp.Or(a.row-b.row, int(a.stage)-int(b.stage), a.column-b.column) < 0
 	})
 }
 

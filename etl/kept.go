@@ -31,6 +31,9 @@ func (in *inputs) addKept(column int) {
 type keptInput struct{ row, computed, input int }
 
 func sortKeptInputs(kept []keptInput) {
+	if len(kept) < 2 {
+		return // without the allocations of package sort
+	}
 	sort.SliceStable(kept, func(i, j int) bool { return kept[i].row < kept[j].row })
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"hash/maphash"
 	"slices"
+	"sort"
 )
 
 const (
@@ -21,6 +22,13 @@ func (d digest) compare(other digest) int {
 }
 
 func (d digest) isFree() bool { return d.low == 0 }
+
+// digests are sorted by package sort, which every program has. One more copy of slices.SortFunc would add 20 KB to it.
+type digests []digest
+
+func (d digests) Len() int           { return len(d) }
+func (d digests) Less(i, j int) bool { return d[i].compare(d[j]) < 0 }
+func (d digests) Swap(i, j int)      { d[i], d[j] = d[j], d[i] }
 
 // A Set holds keys in memory up to a limit, and beyond it in a temporary file.
 // The zero value is empty. A Set belongs to one goroutine, and must be closed.
@@ -96,7 +104,7 @@ func (s *Set) makeRoom() error {
 		}
 		return nil
 	}
-	slices.SortFunc(held, digest.compare)
+	sort.Sort(digests(held))
 	err := s.spilled.merge(held)
 	clear(s.slots)
 	s.used = 0
