@@ -155,36 +155,38 @@ func transformTexts[S ~string](w *worker, c *workerColumn, values strided[Value]
 	cell := &w.cell
 	for _, row := range w.rows {
 		v := Value(*texts.at(row))
-		if !v.isMark() {
-			cell.text = string(v)
-			cell.firstLength = len(v)
-			cell.row = row
-			if err := c.transform.Transform(cell); err != nil {
-				if fatal := cell.failed(string(v), err); fatal != nil {
-					w.fail(fatal)
-					return
-				}
-			}
-			v = Value(cell.text)
-			if cell.failure != nil || v.isMark() {
-				v = w.rejectTransformed(c)
+		if v.isMark() {
+			*values.at(row) = w.checkPresenceAndLength(c, row, v)
+			continue
+		}
+		cell.text = string(v)
+		cell.firstLength = len(v)
+		cell.row = row
+		if err := c.transform.Transform(cell); err != nil {
+			if fatal := cell.failed(string(v), err); fatal != nil {
+				w.fail(fatal)
+				return
 			}
 		}
-		if !v.IsSet() || len(v) > c.maxLength {
-			v = w.checkPresenceAndLength(c, row, v)
+		v = Value(cell.text)
+		if cell.failure != nil || !v.IsSet() || len(v) > c.maxLength {
+			v = w.checkTransformed(c, row, v)
 		}
 		*values.at(row) = v
 	}
 }
 
-// rejectTransformed is for a cell whose step has failed, or has made a text that starts with a NUL.
-func (w *worker) rejectTransformed(c *workerColumn) Value {
+// checkTransformed is for a cell whose step has failed, or has left it empty, long, or with a NUL at its start.
+func (w *worker) checkTransformed(c *workerColumn, row int, v Value) Value {
 	failure := w.cell.failure
 	w.cell.failure = nil
-	if failure == nil {
-		return w.invalid(w.cell.row, c.faultsUnder, reject.Loading, &hasNUL)
+	switch {
+	case failure != nil:
+		return w.invalid(row, c.faultsUnder, reject.Convert, violationOf(failure))
+	case v.isMark():
+		return w.invalid(row, c.faultsUnder, reject.Loading, &hasNUL)
 	}
-	return w.invalid(w.cell.row, c.faultsUnder, reject.Convert, violationOf(failure))
+	return w.checkPresenceAndLength(c, row, v)
 }
 
 func (w *worker) checkPresenceAndLength(c *workerColumn, row int, v Value) Value {

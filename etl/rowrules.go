@@ -84,6 +84,8 @@ func (w *worker) skip() {
 	defer func() { w.skipping = false }()
 	for _, skip := range w.rules.skips {
 		w.needAll(skip.columns)
+		// A Go function may yet have a column made for all of w.rows, so those that stay are listed apart.
+		staying := w.spareRows[:0]
 		for _, row := range w.rows {
 			v, decided, err := w.ask(row, skip.call)
 			switch {
@@ -92,9 +94,12 @@ func (w *worker) skip() {
 				w.invalid(row, wholeRow, reject.FilterRow, violationOf(fmt.Errorf("skip_if: %w", err)))
 			case v.Bool():
 				w.batch.outcomes[row] = dropped
+				continue
 			}
+			staying = append(staying, row)
 		}
-		w.rows = slices.DeleteFunc(w.rows, func(row int) bool { return w.batch.outcomes[row] == dropped })
+		w.spareRows = w.rows
+		w.rows = staying
 	}
 }
 

@@ -32,8 +32,8 @@ type worker struct {
 	batch *Batch
 	// The tile is the batch's rows from up to, but not including, to.
 	from, to int
-	// rows lists those of them that have not been skipped.
-	rows []int
+	// rows lists those of them that have not been skipped, and spareRows takes turns with it.
+	rows, spareRows []int
 	// failedSteps has the tile's cells in which a step has failed, once for each step.
 	failedSteps []place
 	// noted has a mark for each cell of the tile whose source has said something of it.

@@ -11,9 +11,9 @@ import (
 // which the caller must keep. GOGC, if it is set, still holds.
 func spaceCollections() (ballast []byte) {
 	const (
-		size = 24 << 20
+		size = 26 << 20
 		// The first collection comes at this percentage of 4 MiB: past the ballast, so that a small run has none.
-		firstPercent = 900
+		firstPercent = 1000
 		// The later ones keep a load that does need memory from doubling it.
 		laterPercent = 50
 	)
