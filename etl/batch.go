@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"sync/atomic"
 
+	"github.com/flatfeed/flatfeed/internal/text/arena"
 	"github.com/flatfeed/flatfeed/reject"
 )
 
@@ -13,6 +15,8 @@ import (
 // on to the chunk of the file that it came from.
 type Batch struct {
 	plan *plan
+	// kept says that a caller has been given some of the text.
+	kept atomic.Bool
 
 	// Set by the reading goroutine.
 	chunk       Chunk
@@ -32,6 +36,7 @@ type Batch struct {
 	warnings   []fault     // in row order
 	keptInputs []keptInput // in row order
 	failures   []int64     // of transformers, by column
+	arena      arena.Arena // has the text that steps and types have made
 	encoded    []byte
 	ends       []int // of each valid row in encoded, after a 0; empty until the rows are encoded
 
@@ -91,7 +96,10 @@ func (b *Batch) Load() *Load { return &b.plan.load }
 func (b *Batch) Len() int { return len(b.valid) }
 
 // Row returns the values of a row, in the order of [Load.Columns].
-func (b *Batch) Row(i int) []Value { return b.storedValues(int(b.valid[i])) }
+func (b *Batch) Row(i int) []Value {
+	b.noteKept()
+	return b.storedValues(int(b.valid[i]))
+}
 
 // valuesOf returns a row's values for all of the plan's columns, also those that are not stored.
 func (b *Batch) valuesOf(row int) []Value {

@@ -15,6 +15,8 @@ type Cell struct {
 	cellState
 	arena  arena.Arena
 	worker *worker
+	// kept says that a stage has been given text of the batch that it may keep.
+	kept bool
 }
 
 // A cellState is the part of a [Cell] that differs from one cell to the next.
@@ -29,10 +31,17 @@ type cellState struct {
 }
 
 // Text returns the cell's text. In a validator that is its plain form. It is "" for an empty cell.
-func (c *Cell) Text() string { return c.text }
+func (c *Cell) Text() string {
+	c.kept = true
+	return c.text
+}
+
+// Peek is [Cell.Text] for a stage that keeps no part of the text once it returns, other than by SetText: not as
+// a map's key, and not in an error. A load to a file is about a tenth faster if all of its stages use it.
+func (c *Cell) Peek() string { return c.text }
 
 // Value returns, in a validator, the typed value. It is [Null] for an empty cell.
-func (c *Cell) Value() Value { return Value(c.text) }
+func (c *Cell) Value() Value { return Value(c.Text()) }
 
 // IsNumber reports whether the file stored the cell as a number, as a workbook or JSON can, and
 // no step has made anything but a plain number of it. Such a cell has no local spelling: its point is a decimal point.
@@ -128,6 +137,7 @@ func (c *Cell) Row() Row {
 	if c.column.headerless {
 		c.worker.fail(errComputesInTransform)
 	}
+	c.kept = true
 	return Row{c.worker}
 }
 

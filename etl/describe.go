@@ -11,6 +11,7 @@ import (
 type rejectDescriber struct {
 	plan    *plan
 	current reject.Reject
+	copy    copier
 	// details spares joining the same words again for each row.
 	details map[detailParts]string
 	parts   []string
@@ -20,14 +21,15 @@ type detailParts struct{ label, message, hint string }
 
 func (d *rejectDescriber) malformed(m *malformedRow) *reject.Reject {
 	fault := reject.Fault{Code: reject.MalformedRow, Violation: *described(reject.MalformedRow, m.rule, m.detail)}
+	text := d.copy.text(m.text)
 	d.current = reject.Reject{
 		Line:   m.line,
 		Code:   reject.MalformedRow,
 		Stage:  reject.Loading,
 		Detail: m.detail,
 		Faults: append(d.current.Faults[:0], fault),
-		Value:  m.text,
-		Cells:  []string{m.text},
+		Value:  text,
+		Cells:  []string{text},
 		Note:   d.note(m.origin, rejectfile.Note{}),
 	}
 	return &d.current
@@ -90,9 +92,9 @@ func (d *rejectDescriber) start(b *Batch, first fault) {
 		Code:    first.code,
 		Stage:   first.stage,
 		Faults:  d.current.Faults[:0],
-		Cells:   b.sent.row(row),
+		Cells:   d.copy.cells(b.sent.row(row)),
 		Numbers: b.sent.numbersOf(row),
-		Object:  b.sent.object(row),
+		Object:  d.copy.text(b.sent.object(row)),
 		Note:    d.note(origin, d.cellNotes(b, row)),
 	}
 	if first.column == wholeRow {

@@ -139,6 +139,9 @@ func (f *flow) next(b *Batch) (_ *Batch, err error) {
 			err = panicError(recovered)
 		}
 	}()
+	if b != nil {
+		b.recycle(f.reader)
+	}
 	chunk, err := f.reader.Next(int(f.size.Load()))
 	if err != nil {
 		return nil, err

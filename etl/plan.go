@@ -33,6 +33,8 @@ type plan struct {
 
 	// encoder is the sink's, if the workers can encode for it.
 	encoder Encoder
+	// recycles says that the memory of a batch may be filled again, if nothing has kept its text.
+	recycles bool
 	// taken is set if repeated keys are not simply applied.
 	taken *takenKeys
 	// corrections is set if the input is a reject file whose rows could be appended twice.

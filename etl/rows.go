@@ -7,7 +7,7 @@ import (
 )
 
 // Rows collects the rows of a [Chunk], as they were sent. It expires when Split returns.
-// The strings given to it must never change.
+// The strings given to it must never change, unless a [Recycler] is told that they may.
 type Rows struct {
 	width     int
 	cells     []string

@@ -35,6 +35,12 @@ type Positioner interface {
 	Position() (done, total int64)
 }
 
+// A Recycler is a [Reader] that can fill the memory of a chunk again.
+type Recycler interface {
+	// Recycle is called, between calls of Next, for a chunk of whose text nothing has been kept. It is not called for any other.
+	Recycle(chunk Chunk)
+}
+
 // A Finisher is a [Reader] that checks the input once all rows are read, as against a trailer's count.
 type Finisher interface {
 	// Finish is told the number of rows that were read. An error fails the load.

@@ -34,7 +34,7 @@ func newTally(result *Result, pl *plan) *tally {
 	return &tally{
 		result:        result,
 		plan:          pl,
-		describe:      rejectDescriber{plan: pl},
+		describe:      rejectDescriber{plan: pl, copy: copier{needed: pl.recycles}},
 		rejectCounts:  make(map[reject.Count]int),
 		warningCounts: make(map[reject.Count]int),
 	}

@@ -95,7 +95,7 @@ func (w *worker) process(b *Batch) (err error) {
 		return w.err
 	}
 	w.batch = b
-	w.cell.column = nil
+	w.cell = Cell{arena: b.arena, worker: w}
 	b.reset()
 	if err := b.chunk.Split(&b.sent); err != nil {
 		return err
@@ -115,6 +115,10 @@ func (w *worker) process(b *Batch) (err error) {
 		}
 		w.to = min(w.from+step, rows)
 		w.processTile()
+	}
+	b.arena = w.cell.arena
+	if w.cell.kept {
+		b.noteKept()
 	}
 	return w.err
 }

@@ -39,6 +39,7 @@ func (p *Pipeline) newBatchWriter(ctx context.Context, pl *plan, tx Tx) (*batchW
 	} else {
 		pl.encoder = encoder
 	}
+	pl.recycles = p.mayRecycle(pl)
 	for i := range pl.load.Columns {
 		if pl.columns[i].looksUp() {
 			if err := w.openLookup(ctx, i); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/flatfeed/flatfeed/etl"
 	"github.com/flatfeed/flatfeed/internal/fsutil"
+	"github.com/flatfeed/flatfeed/internal/text/borrow"
 )
 
 // CSVFile writes a table to a file for other programs: commas, a header, and values in their
@@ -50,6 +51,7 @@ func checkTextLoad(load *etl.Load) error {
 
 // A textTx writes what the workers have encoded.
 type textTx struct {
+	borrow.Only
 	textFormat
 	to io.Writer
 	// cleared counts the rows that the load replaces, and rows those that the output now has.

@@ -120,6 +120,13 @@ func (r *fileReader) Next(size int) (etl.Chunk, error) {
 	return chunk, err
 }
 
+// Recycle implements [etl.Recycler].
+func (r *fileReader) Recycle(chunk etl.Chunk) {
+	if own, ok := chunk.(interface{ Recycle() }); ok {
+		own.Recycle()
+	}
+}
+
 // Position implements [etl.Positioner], in bytes of the file as it was delivered.
 func (r *fileReader) Position() (done, total int64) {
 	if positioner, ok := r.parser.(etl.Positioner); ok {

@@ -38,10 +38,10 @@ type code struct {
 }
 
 func (k *code) Transform(c *etl.Cell) error {
-	if c.Text() == "" {
+	if c.Peek() == "" {
 		return nil
 	}
-	text, found := k.memo.Get(c.Text())
+	text, found := k.memo.Get(c.Peek())
 	if !found {
 		return k.unknown
 	}

@@ -37,7 +37,7 @@ type crop struct {
 }
 
 func (k *crop) Transform(c *etl.Cell) error {
-	text := c.Text()
+	text := c.Peek()
 	cut := min(k.n, len(text))
 	if k.fromEnd {
 		if cut = len(text) - cut; !swar.IsASCII(text[cut:]) {

@@ -73,19 +73,19 @@ type date struct {
 }
 
 func (d *date) Transform(c *etl.Cell) error {
-	if c.Text() == "" || c.IsTime() {
+	if c.Peek() == "" || c.IsTime() {
 		return nil
 	}
 	closest := datepattern.Misfit
 	for _, pattern := range d.patterns {
-		b, verdict := pattern.Append(c.Buffer(), c.Text(), d.window)
+		b, verdict := pattern.Append(c.Buffer(), c.Peek(), d.window)
 		if verdict == datepattern.OK {
 			c.SetBytes(b)
 			return nil
 		}
 		closest = max(closest, verdict)
 	}
-	return d.failures.explain(c.Text(), closest)
+	return d.failures.explain(c.Peek(), closest)
 }
 
 var (

@@ -80,7 +80,7 @@ type mapping struct {
 }
 
 func (m *mapping) Transform(c *etl.Cell) error {
-	value, found := m.exact[c.Text()]
+	value, found := m.exact[c.Peek()]
 	m.set(c, value, found)
 	return nil
 }
@@ -88,7 +88,7 @@ func (m *mapping) Transform(c *etl.Cell) error {
 func (m *mapping) set(c *etl.Cell, value string, found bool) {
 	if found {
 		c.SetText(value)
-	} else if m.hasFallback && c.Text() != "" {
+	} else if m.hasFallback && c.Peek() != "" {
 		c.SetText(m.fallback)
 	}
 }
@@ -99,7 +99,7 @@ type anyCase struct {
 }
 
 func (a *anyCase) Transform(c *etl.Cell) error {
-	value, found := a.memo.Get(c.Text())
+	value, found := a.memo.Get(c.Peek())
 	a.mapping.set(c, value, found)
 	return nil
 }

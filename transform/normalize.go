@@ -26,7 +26,7 @@ func Upper() etl.Transformer {
 type recase struct{ to letters.Case }
 
 func (r *recase) Transform(c *etl.Cell) error {
-	c.SetBytes(r.to.Append(c.Buffer(), c.Text()))
+	c.SetBytes(r.to.Append(c.Buffer(), c.Peek()))
 	return nil
 }
 
@@ -39,7 +39,7 @@ func Title() etl.Transformer {
 type title struct{ to letters.Title }
 
 func (t *title) Transform(c *etl.Cell) error {
-	c.SetBytes(t.to.Append(c.Buffer(), c.Text()))
+	c.SetBytes(t.to.Append(c.Buffer(), c.Peek()))
 	return nil
 }
 
@@ -49,7 +49,7 @@ func Trim() etl.Transformer { return trim{} }
 type trim struct{}
 
 func (trim) Transform(c *etl.Cell) error {
-	c.SetText(strings.TrimSpace(c.Text()))
+	c.SetText(strings.TrimSpace(c.Peek()))
 	return nil
 }
 
@@ -59,7 +59,7 @@ func CollapseSpaces() etl.Transformer { return collapseSpaces{} }
 type collapseSpaces struct{}
 
 func (collapseSpaces) Transform(c *etl.Cell) error {
-	text := strings.TrimSpace(c.Text())
+	text := strings.TrimSpace(c.Peek())
 	if isCollapsed(text) {
 		c.SetText(text)
 		return nil
@@ -114,8 +114,8 @@ func StripAccents() etl.Transformer {
 type stripAccents struct{ mapper letters.Mapper }
 
 func (s *stripAccents) Transform(c *etl.Cell) error {
-	if !swar.IsASCII(c.Text()) {
-		c.SetBytes(s.mapper.Append(c.Buffer(), c.Text()))
+	if !swar.IsASCII(c.Peek()) {
+		c.SetBytes(s.mapper.Append(c.Buffer(), c.Peek()))
 	}
 	return nil
 }
@@ -143,7 +143,7 @@ func markUnstable(dst []byte, r rune) []byte {
 }
 
 func (n *nfc) Transform(c *etl.Cell) error {
-	text := c.Text()
+	text := c.Peek()
 	if swar.IsASCII(text) || len(n.unstable.Append(c.Buffer(), text)) == 0 {
 		return nil
 	}

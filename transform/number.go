@@ -41,12 +41,12 @@ type number struct {
 }
 
 func (n *number) Transform(c *etl.Cell) error {
-	if c.Text() == "" || c.IsNumber() {
+	if c.Peek() == "" || c.IsNumber() {
 		return nil
 	}
-	b, ok := n.spelling.Append(c.Buffer(), c.Text())
+	b, ok := n.spelling.Append(c.Buffer(), c.Peek())
 	if !ok {
-		return n.failures.For(c.Text())
+		return n.failures.For(c.Peek())
 	}
 	c.SetBytes(b)
 	return nil
@@ -69,14 +69,14 @@ func Round(digits int) etl.Transformer {
 type round struct{ digits int }
 
 func (r round) Transform(c *etl.Cell) error {
-	if c.Text() == "" {
+	if c.Peek() == "" {
 		return nil
 	}
-	b, err := plain.AppendShifted(c.Buffer(), c.Text(), 0)
+	b, err := plain.AppendShifted(c.Buffer(), c.Peek(), 0)
 	if err == nil {
 		b = plain.Round(b, r.digits)
 	} else if errors.Is(err, plain.ErrNotPlain) {
-		b, err = plain.AppendRoundedTime(b, c.Text(), r.digits)
+		b, err = plain.AppendRoundedTime(b, c.Peek(), r.digits)
 	}
 	return setPlain(c, b, err, roundErrors)
 }
@@ -93,10 +93,10 @@ func Shift(places int) etl.Transformer {
 type shift struct{ places int }
 
 func (s shift) Transform(c *etl.Cell) error {
-	if c.Text() == "" {
+	if c.Peek() == "" {
 		return nil
 	}
-	b, err := plain.AppendShifted(c.Buffer(), c.Text(), s.places)
+	b, err := plain.AppendShifted(c.Buffer(), c.Peek(), s.places)
 	return setPlain(c, b, err, shiftErrors)
 }
 
@@ -106,7 +106,7 @@ func setPlain(c *etl.Cell, result []byte, err error, notPlain *plain.NumberError
 	case err == nil:
 		c.SetBytes(result)
 	case errors.Is(err, plain.ErrNotPlain):
-		return notPlain.For(c.Text())
+		return notPlain.For(c.Peek())
 	}
 	return err
 }
@@ -124,7 +124,7 @@ func NoLeadingZeros() etl.Transformer { return noLeadingZeros{} }
 type noLeadingZeros struct{}
 
 func (noLeadingZeros) Transform(c *etl.Cell) error {
-	text := c.Text()
+	text := c.Peek()
 	if text == "" || text[0]-'1' <= 8 {
 		return nil
 	}

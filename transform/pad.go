@@ -33,7 +33,7 @@ type pad struct {
 }
 
 func (p *pad) Transform(c *etl.Cell) error {
-	text := c.Text()
+	text := c.Peek()
 	missing := p.width - utf8.RuneCountInString(text)
 	if text == "" || missing <= 0 {
 		return nil

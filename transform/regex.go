@@ -79,7 +79,7 @@ func templateOf(replace string, whole *regexp.Regexp) (template string, err erro
 }
 
 func (r *regex) Transform(c *etl.Cell) error {
-	text := c.Text()
+	text := c.Peek()
 	if text == "" {
 		return nil
 	}

@@ -27,7 +27,7 @@ func Replace(old, with string) etl.Transformer {
 type replace struct{ old, with string }
 
 func (r *replace) Transform(c *etl.Cell) error {
-	text := c.Text()
+	text := c.Peek()
 	i := strings.Index(text, r.old)
 	if i < 0 {
 		return nil
@@ -72,7 +72,7 @@ type removeBytes struct{ drops [256]uint8 }
 
 // Transform copies every byte and moves on only past those that stay, so it has no branch on the text.
 func (r *removeBytes) Transform(c *etl.Cell) error {
-	text := c.Text()
+	text := c.Peek()
 	b := slices.Grow(c.Buffer(), len(text))[:len(text)]
 	n := 0
 	for i := range len(text) {
@@ -86,6 +86,6 @@ func (r *removeBytes) Transform(c *etl.Cell) error {
 type removeRunes struct{ mapper letters.Mapper }
 
 func (r *removeRunes) Transform(c *etl.Cell) error {
-	c.SetBytes(r.mapper.Append(c.Buffer(), c.Text()))
+	c.SetBytes(r.mapper.Append(c.Buffer(), c.Peek()))
 	return nil
 }

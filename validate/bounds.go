@@ -64,7 +64,7 @@ type bound struct {
 }
 
 func (b *bound) Validate(c *etl.Cell) error {
-	text := c.Text()
+	text := c.Peek()
 	if text == "" {
 		return nil
 	}

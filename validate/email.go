@@ -65,7 +65,7 @@ func (e *email) allow(bytes string, to uint64, from ...uint64) {
 }
 
 func (e *email) Validate(c *etl.Cell) error {
-	text := c.Text()
+	text := c.Peek()
 	if text == "" {
 		return nil
 	}

@@ -31,7 +31,7 @@ func Phone() etl.Validator { return phone{} }
 type phone struct{}
 
 func (phone) Validate(c *etl.Cell) error {
-	text := c.Text()
+	text := c.Peek()
 	if text == "" {
 		return nil
 	}
@@ -62,7 +62,7 @@ type code struct {
 }
 
 func (k *code) Validate(c *etl.Cell) error {
-	if k.codes.Has(c.Text()) || c.Text() == "" {
+	if k.codes.Has(c.Peek()) || c.Peek() == "" {
 		return nil
 	}
 	return k.fault

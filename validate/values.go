@@ -29,7 +29,7 @@ type pattern struct {
 }
 
 func (p *pattern) Validate(c *etl.Cell) error {
-	if c.Text() == "" || p.matcher.Match(c.Text()) {
+	if c.Peek() == "" || p.matcher.Match(c.Peek()) {
 		return nil
 	}
 	return p.fault
@@ -75,7 +75,7 @@ type oneOf struct {
 }
 
 func (o *oneOf) Validate(c *etl.Cell) error {
-	if c.Value() == etl.Null || o.allowed[c.Value()] {
+	if c.Peek() == "" || o.allowed[etl.Value(c.Peek())] {
 		return nil
 	}
 	return o.fault

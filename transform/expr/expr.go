@@ -21,6 +21,7 @@ import (
 	"github.com/expr-lang/expr/parser"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/text/borrow"
 )
 
 // The limits that make it safe to take an expression from anyone.
@@ -79,6 +80,7 @@ func (e *Error) Error() string {
 }
 
 type formula struct {
+	borrow.Only
 	source string
 	root   ast.Node
 	err    error

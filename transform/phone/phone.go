@@ -110,12 +110,12 @@ func planOfCell(cell string, countries isocode.Search) *dialplan.Plan {
 type fixed struct{ plan *dialplan.Plan }
 
 func (f fixed) Transform(c *etl.Cell) error {
-	if c.Text() == "" {
+	if c.Peek() == "" {
 		return nil
 	}
-	b, ok := f.plan.Append(c.Buffer(), c.Text())
+	b, ok := f.plan.Append(c.Buffer(), c.Peek())
 	if !ok {
-		return f.explain(c.Text())
+		return f.explain(c.Peek())
 	}
 	c.SetBytes(b)
 	return nil

@@ -6,15 +6,20 @@ import "unsafe"
 const (
 	firstBlock = 1 << 10
 	maxBlock   = 64 << 10
+	maxRewound = 512 << 10
 	minFree    = 128
 )
 
-// An Arena hands out immutable strings that share blocks of memory. A block is
-// never reused, so a string stays valid for as long as anyone holds it.
+// An Arena hands out immutable strings that share blocks of memory. A string stays
+// valid for as long as anyone holds it, unless [Arena.Rewind] takes it back.
 // The zero value is ready to use. An Arena belongs to one goroutine.
 type Arena struct {
 	block []byte
 	used  int
+	// kept is how much of the block Rewind leaves alone.
+	kept int
+	// spilled counts the bytes that Rewind would take back in earlier blocks.
+	spilled int
 }
 
 // Buffer returns an empty slice to append to and then pass to [Arena.String].
@@ -40,6 +45,22 @@ func (a *Arena) String(b []byte) string {
 	return s
 }
 
+// Keep puts the strings made so far out of the reach of [Arena.Rewind].
+func (a *Arena) Keep() {
+	a.kept = a.used
+	a.spilled = 0
+}
+
+// Rewind takes back the strings made since the last [Arena.Keep], which nothing may hold.
+// If they did not fit one block, the next has room for twice as much.
+func (a *Arena) Rewind() {
+	if made := a.spilled + a.used; a.spilled > 0 && made < maxRewound {
+		a.grow(2 * made)
+	}
+	a.used = a.kept
+	a.spilled = 0
+}
+
 func (a *Arena) place(b []byte) {
 	if len(a.block)-a.used < len(b) {
 		a.grow(len(b))
@@ -50,5 +71,7 @@ func (a *Arena) place(b []byte) {
 // grow starts small, so that a load of ten rows does not pay for a full block.
 func (a *Arena) grow(need int) {
 	a.block = make([]byte, max(need, firstBlock, min(4*len(a.block), maxBlock)))
+	a.spilled += a.used - a.kept
 	a.used = 0
+	a.kept = 0
 }

@@ -13,7 +13,7 @@ const (
 
 // A Memo remembers what a slower search found. It belongs to one goroutine.
 type Memo[V any] struct {
-	// Search must always give the same answer for a text.
+	// Search must always give the same answer for a text, and that must be no part of the text.
 	Search func(text string) (value V, found bool)
 
 	answers map[string]answer[V]
@@ -44,6 +44,6 @@ func (m *Memo[V]) remember(text string, a answer[V]) {
 	if !a.found {
 		m.misses++
 	}
-	// A cell's text holds on to its whole chunk of the file.
+	// The text of a cell holds on to its chunk of the file, or expires with it.
 	m.answers[strings.Clone(text)] = a
 }

@@ -73,6 +73,9 @@ func (c *chunk) Split(rows *etl.Rows) error {
 	return nil
 }
 
+// Recycle lets the text's memory be filled again.
+func (c *chunk) Recycle() { c.run.Recycle() }
+
 // blankAbove returns the last blank line above the row that a scanner has just read.
 func (c *chunk) blankAbove(s *scanner, line int64) frame.Blank {
 	blank := c.run.BlankAbove(s.start, line, c.dialect)

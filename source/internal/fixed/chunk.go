@@ -40,6 +40,9 @@ func (c *chunk) Split(rows *etl.Rows) error {
 	return nil
 }
 
+// Recycle lets the text's memory be filled again.
+func (c *chunk) Recycle() { c.run.Recycle() }
+
 func cutLine(text string, hasCR bool) (line, rest string) {
 	line, rest, _ = strings.Cut(text, "\n")
 	if hasCR {

@@ -8,12 +8,14 @@ import (
 	"github.com/flatfeed/flatfeed/internal/limits"
 	"github.com/flatfeed/flatfeed/reject"
 	"github.com/flatfeed/flatfeed/source/internal/frame"
+	"github.com/flatfeed/flatfeed/source/internal/textbuf"
 )
 
 // A chunk is whole lines, items or objects.
 type chunk struct {
 	reader *Reader
 	text   string
+	loan   textbuf.Loan
 	line   int64 // on which text starts
 	layout layout
 	// newline ends a line of JSON Lines. In any other layout, items has the rows.
@@ -153,6 +155,9 @@ func (c *chunk) Split(rows *etl.Rows) error {
 	}
 	return c.visit(p, splitter{rows})
 }
+
+// Recycle lets the text's memory be filled again.
+func (c *chunk) Recycle() { c.loan.Return() }
 
 // A slot is what the row of some stamp has in a field.
 type slot struct {

@@ -35,10 +35,17 @@ func newCutter(input io.Reader, settings Settings) (*cutter, error) {
 	return c, c.findLayout()
 }
 
-func (c *cutter) take(n int) string {
-	text := c.input.Take(n)
-	c.line += int64(strings.Count(text, "\n"))
-	return text
+// take goes past n bytes that are of no further use.
+func (c *cutter) take(n int) {
+	text, _, _ := c.input.Peek(0) // any error has come up on the way here
+	c.line += int64(strings.Count(text[:n], "\n"))
+	c.input.Skip(n)
+}
+
+// give makes the next n bytes a chunk's text.
+func (c *cutter) give(cut *chunk, n int) {
+	cut.text, cut.loan = c.input.Lend(n)
+	c.line += int64(strings.Count(cut.text, "\n"))
 }
 
 // next goes past space, and returns the byte that follows without taking it.
@@ -114,7 +121,8 @@ func (c *cutter) cutLines(size, most int) (*chunk, error) {
 				n += strings.IndexByte(text[n:], c.newline) + 1
 			}
 		}
-		cut := &chunk{text: c.input.Take(n), line: c.line, layout: lines, newline: c.newline}
+		cut := &chunk{line: c.line, layout: lines, newline: c.newline}
+		cut.text, cut.loan = c.input.Lend(n)
 		ending := strings.TrimRight(cut.text, " \t")
 		cut.unterminated = ending != "" && !hasLineBreak(ending[len(ending)-1:])
 		c.line += int64(count)
@@ -162,7 +170,7 @@ func (c *cutter) cutItems(size, most int) (*chunk, error) {
 		end = next
 	}
 	cut := &chunk{line: c.line, items: items}
-	cut.text = c.take(end)
+	c.give(cut, end)
 	c.items += int64(len(items))
 	c.lastItems = len(items)
 	return cut, nil

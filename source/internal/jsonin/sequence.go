@@ -42,7 +42,7 @@ func (c *cutter) cutObjects(size, most int) (*chunk, error) {
 		end = following
 	}
 	cut.unterminated = last && strings.Trim(text[end:], " \t") == ""
-	cut.text = c.take(end)
+	c.give(cut, end)
 	c.lastItems = len(cut.items)
 	return cut, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/flatfeed/flatfeed/source/internal/frame"
+	"github.com/flatfeed/flatfeed/source/internal/textbuf"
 )
 
 // footerBytes is how much of a file's end a footer is looked for in.
@@ -43,6 +44,7 @@ func (r *Reader) stop(run Run) Run {
 	}
 	if n := r.countFilled(run.Text[at:]); n > 0 {
 		r.end.afterStop += n
+		run.loan = textbuf.Loan{} // the trailer is looked for in it at the end
 		r.end.lastStopped = run
 	}
 	run.Text = run.Text[:at]

@@ -22,7 +22,11 @@ type Run struct {
 	Unterminated bool
 	// blank is what BlankAbove gives for the first line.
 	blank frame.Blank
+	loan  textbuf.Loan
 }
+
+// Recycle says that nothing holds any of the text. It must not be called beside a method of the reader.
+func (r Run) Recycle() { r.loan.Return() }
 
 // BlankAbove returns the last blank line above the one that starts at a position and has a number. It looks
 // back only [frame.Apart] lines: a line further up than that stands for none. The title is the whole line under it.
@@ -96,12 +100,17 @@ func (r *Reader) Peek(size int) (text string, last bool, err error) {
 
 // Take returns the first n bytes of what Peek returned, and goes past them.
 func (r *Reader) Take(n int) string {
-	text := r.input.Take(n)
+	text, _ := r.lend(n)
+	return text
+}
+
+func (r *Reader) lend(n int) (string, textbuf.Loan) {
+	text, loan := r.input.Lend(n)
 	r.line += int64(Count(text))
 	if n > 0 {
 		r.end.see(text)
 	}
-	return text
+	return text, loan
 }
 
 // PeekLine returns the next line, and its length with its line end, which is 0 at the end of the file.
@@ -184,14 +193,15 @@ func (r *Reader) cut(size int) (run Run, last bool, err error) {
 		last = last && len(text) <= window
 		text = text[:min(len(text), window)]
 		if n := r.Syntax.Cut(text, size, last); n > 0 || text == "" {
-			run.Text = r.Take(n)
+			run.Text, run.loan = r.lend(n)
 			last = last && n == len(text)
 			if !last {
 				r.blank = run.BlankAbove(n, r.line, r.Syntax)
 			}
 			if r.blank.Line < r.line-frame.Apart {
-				r.blank = frame.NoBlank // its title would keep a run in memory
+				r.blank = frame.NoBlank
 			}
+			r.blank.Title = strings.Clone(r.blank.Title) // it outlasts its run
 			r.longRow = 0
 			if n > 2*size {
 				r.longRow = n

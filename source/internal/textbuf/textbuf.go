@@ -1,4 +1,4 @@
-// Package textbuf reads a stream as immutable strings, of which cells can be slices.
+// Package textbuf reads a stream as strings, of which cells can be slices.
 package textbuf
 
 import (
@@ -15,12 +15,19 @@ type Buffer struct {
 	text  string
 	read  int
 	err   error
+
+	// block has the text, and spare the blocks that nothing holds.
+	block *block
+	spare []*block
+	// recycling says that a loan has been returned.
+	recycling bool
 }
 
 // New returns a Buffer that has read nothing yet.
 func New(input io.Reader) *Buffer { return &Buffer{input: input} }
 
 // Peek returns the text not yet taken, at least size bytes of it unless last says that no more will follow.
+// It stays as it is for ever if no loan has been returned yet, and otherwise until the next Peek.
 func (b *Buffer) Peek(size int) (text string, last bool, err error) {
 	for len(b.text) < size && b.err == nil {
 		b.fill(max(firstRead, min(size, len(b.text)+2*b.read)))
@@ -31,12 +38,15 @@ func (b *Buffer) Peek(size int) (text string, last bool, err error) {
 	return b.text, false, b.err
 }
 
-// fill moves the text to new memory, since slices of the old may be kept for ever.
+// fill moves the text to another block, since slices of the old one may be in use.
 // It does not use io.ReadFull, whose short read looks like a cut gzip stream.
 func (b *Buffer) fill(size int) {
 	const mostEmptyReads = 100
-	buf := make([]byte, size)
+	next := b.newBlock(size)
+	buf := next.bytes
 	n := copy(buf, b.text)
+	b.release(b.block)
+	b.block = next
 	for empty := 0; n < size && b.err == nil; {
 		var got int
 		got, b.err = b.input.Read(buf[n:])
@@ -53,9 +63,22 @@ func (b *Buffer) fill(size int) {
 	b.text = unsafe.String(&buf[0], n)
 }
 
-// Take returns the first n bytes of what Peek returned, and goes past them.
+// Skip goes past the first n bytes of what Peek returned.
+func (b *Buffer) Skip(n int) { b.text = b.text[n:] }
+
+// Lend is Skip that returns those bytes. They stay as they are until the loan is returned, if it ever is.
+func (b *Buffer) Lend(n int) (string, Loan) {
+	if n == 0 {
+		return "", Loan{}
+	}
+	lent := b.text[:n]
+	b.Skip(n)
+	b.block.holders++
+	return lent, Loan{b, b.block}
+}
+
+// Take is Lend for text that is never returned.
 func (b *Buffer) Take(n int) string {
-	taken := b.text[:n]
-	b.text = b.text[n:]
+	taken, _ := b.Lend(n)
 	return taken
 }
