@@ -32,16 +32,17 @@ func ReadChecksums(ctx context.Context, location source.Location, name string) (
 }
 
 // A checksum file's lines are a digest and maybe a name, or in the style of BSD the other way round.
-var (
-	gnuLine = regexp.MustCompile(`^\\?(?P<digest>[[:xdigit:]]{64}|[[:xdigit:]]{32})(?:\s+\*?(?P<name>.*))?$`)
-	bsdLine = regexp.MustCompile(`^[\w-]+ ?\((?P<name>.*)\) ?= (?P<digest>[[:xdigit:]]{64}|[[:xdigit:]]{32})$`)
+const (
+	gnuLine = `^\\?(?P<digest>[[:xdigit:]]{64}|[[:xdigit:]]{32})(?:\s+\*?(?P<name>.*))?$`
+	bsdLine = `^[\w-]+ ?\((?P<name>.*)\) ?= (?P<digest>[[:xdigit:]]{64}|[[:xdigit:]]{32})$`
 )
 
 // digestFor returns, in lower case, the digest that a checksum file has for a name, or else its only one.
 func digestFor(name, checksums string) string {
+	styles := []*regexp.Regexp{regexp.MustCompile(gnuLine), regexp.MustCompile(bsdLine)}
 	var all []string
 	for line := range strings.Lines(checksums) {
-		for _, style := range []*regexp.Regexp{gnuLine, bsdLine} {
+		for _, style := range styles {
 			parts := style.FindStringSubmatch(strings.TrimSpace(line))
 			if parts == nil {
 				continue
