@@ -20,6 +20,7 @@ type Batch struct {
 
 	// Set by the reading goroutine.
 	chunk       Chunk
+	size        int // that was asked for
 	done, total int64
 	ready       chan struct{}
 	err         error

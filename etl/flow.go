@@ -5,7 +5,6 @@ import (
 	"io"
 	"runtime"
 	"sync"
-	"sync/atomic"
 )
 
 // inFlightBytes bounds the input that is in batches, however many workers there
@@ -18,9 +17,8 @@ type flow struct {
 	reader  Reader
 	plan    *plan
 	workers int
-	// wantedSize is asked before the first batch is written and after each, and size has its last answer.
+	// wantedSize is asked before the first batch is written and after each.
 	wantedSize func() int
-	size       atomic.Int64
 	// newWorker is called by one goroutine at a time.
 	newWorker func(ctx context.Context) (*worker, error)
 	// stop ends the context of the reader and the workers.
@@ -31,11 +29,10 @@ type flow struct {
 // error that comes first in the file, and only once its goroutines have ended.
 func (f *flow) run(ctx context.Context, write func(*Batch) error) error {
 	size := f.wantedSize()
-	f.size.Store(int64(size))
 	w, err := f.newWorker(ctx)
 	var b *Batch
 	if err == nil {
-		b, err = f.next(nil)
+		b, err = f.next(nil, size)
 	}
 	// To wake two goroutines takes longer than to load ten rows, so the first chunk, unless it may be large, is done here.
 	if err == nil && size <= 4*defaultChunkSize {
@@ -45,7 +42,7 @@ func (f *flow) run(ctx context.Context, write func(*Batch) error) error {
 		if err := write(b); err != nil {
 			return err
 		}
-		b, err = f.next(b)
+		b, err = f.next(b, size)
 	}
 	if err == nil {
 		return f.spread(ctx, w, b, write)
@@ -60,24 +57,32 @@ func unlessEnd(err error) error {
 	return err
 }
 
+// An order asks the reader for so many bytes, in a batch that has been written or else a new one.
+type order struct {
+	batch *Batch
+	size  int
+}
+
 // spread does the rest of the input in parallel, from a worker and a batch that has its chunk.
 func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*Batch) error) error {
 	// One batch a worker, one being read, and one being written. More would only crowd the processor's cache.
 	most := f.workers + 2
-	inFlight := 1
 	work := make(chan *Batch, most)
 	ordered := make(chan *Batch, most)
-	free := make(chan *Batch, most)
-	// release lets the reader fill a written batch again, or as many new ones as there is room for.
-	release := func(b *Batch) {
+	orders := make(chan order, most)
+	batches := 1
+	bytes := first.size
+	// refill lets the reader fill a written batch again, and as many new ones as there is room for.
+	refill := func(b *Batch) {
 		size := f.wantedSize()
-		f.size.Store(int64(size))
-		for ; inFlight < min(most, max(2, inFlightBytes/size)); inFlight++ {
-			free <- b
+		for batches < most && (batches < 2 || bytes+size <= max(inFlightBytes, 2*size)) {
+			orders <- order{b, size}
 			b = nil
+			batches++
+			bytes += size
 		}
 	}
-	release(nil)
+	refill(nil)
 
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -94,8 +99,8 @@ func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*
 			work <- b
 			ordered <- b
 			select {
-			case b = <-free:
-				b, readErr = f.next(b)
+			case o := <-orders:
+				b, readErr = f.next(o.batch, o.size)
 			case <-ctx.Done():
 				readErr = ctx.Err()
 			}
@@ -122,8 +127,9 @@ func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*
 		if err := write(b); err != nil {
 			return err
 		}
-		inFlight--
-		release(b)
+		batches--
+		bytes -= b.size
+		refill(b)
 		if next == nil {
 			next = <-ordered
 		}
@@ -132,8 +138,8 @@ func (f *flow) spread(ctx context.Context, w *worker, first *Batch, write func(*
 	return unlessEnd(readErr)
 }
 
-// next gives the following chunk to a batch, which it makes if that is nil.
-func (f *flow) next(b *Batch) (_ *Batch, err error) {
+// next gives the following chunk, of about a size, to a batch, which it makes if that is nil.
+func (f *flow) next(b *Batch, size int) (_ *Batch, err error) {
 	defer func() {
 		if recovered := recover(); recovered != nil {
 			err = panicError(recovered)
@@ -142,7 +148,7 @@ func (f *flow) next(b *Batch) (_ *Batch, err error) {
 	if b != nil {
 		b.recycle(f.reader)
 	}
-	chunk, err := f.reader.Next(int(f.size.Load()))
+	chunk, err := f.reader.Next(size)
 	if err != nil {
 		return nil, err
 	}
@@ -150,6 +156,7 @@ func (f *flow) next(b *Batch) (_ *Batch, err error) {
 		b = &Batch{plan: f.plan, ready: make(chan struct{}, 1)}
 	}
 	b.chunk = chunk
+	b.size = size
 	if positioner, ok := f.reader.(Positioner); ok {
 		b.done, b.total = positioner.Position()
 	}

@@ -141,9 +141,8 @@ func (p *Pipeline) previewRows(ctx context.Context, preview *Preview, pl *plan, 
 		return err
 	}
 	f := &flow{reader: reader, plan: pl}
-	f.size.Store(chunkSize)
 	for len(preview.Rows) < rows {
-		b, err := f.next(nil)
+		b, err := f.next(nil, chunkSize)
 		if err != nil {
 			return unlessEnd(err)
 		}

@@ -9,7 +9,7 @@ import (
 
 // Text that a caller is given never changes. So the memory of a batch is filled again, which saves a
 // tenth of a load's time, only if no caller was given any of it. The plan rules out what is known
-// in advance, [Cell.Text] and [Batch.Row] note the rest as it happens, and rejects are copied.
+// in advance, [Cell.Text] and [Batch.Row] note the rest as it happens, and rejects and their keys are copied.
 
 // mayRecycle reports whether the text of a load's rows goes only to code that borrows it, or through a [Cell] or a [Batch].
 func (p *Pipeline) mayRecycle(pl *plan) bool {
@@ -17,7 +17,7 @@ func (p *Pipeline) mayRecycle(pl *plan) bool {
 	columnKeeps := func(c plannedColumn) bool { return c.Compute != nil || c.Narrow != nil || keeps(c.Formula) }
 	checkKeeps := func(c Check) bool { return c.Func != nil || keeps(c.Rule) }
 	switch {
-	case !borrow.Marked(pl.encoder), len(pl.load.Key) > 0, pl.rejectFile != nil:
+	case !borrow.Marked(pl.encoder), pl.rejectFile != nil:
 		return false
 	case p.Skip != nil, keeps(p.SkipIf):
 		return false

@@ -18,7 +18,7 @@ func (b *Batch) Decide(i int, match Match) Outcome {
 	}
 	// Only now is it known that there is no stored value to keep.
 	for _, needed := range b.plan.neededToCreate {
-		if needed.column == noColumn || b.Row(i)[needed.column] == Keep {
+		if needed.column == noColumn || b.valuesOf(int(b.valid[i]))[needed.column] == Keep {
 			return b.refuse(i, refusal{reject.MissingFieldValue, needed.name, &requiredToCreate})
 		}
 	}

@@ -46,7 +46,7 @@ type Encoder interface {
 // A BatchSizer is a [Tx] that wants larger or smaller batches, as one with a round trip for each may.
 type BatchSizer interface {
 	// BatchSize returns about how many bytes of input make a batch. It is asked again
-	// after each Write, and its answer holds for the batches that have yet to be read.
+	// after each Write, and its answer holds for the batches that have yet to be asked for.
 	BatchSize() int
 }
 

@@ -28,6 +28,7 @@ type batchWriter struct {
 	runLength int
 	// unreadableKey is the line of the first rejected row whose key could not be read, in a sync.
 	unreadableKey int64
+	copy          copier
 }
 
 // newBatchWriter opens the load's look-ups, and completes the plan with what only the Tx can tell.
@@ -40,6 +41,7 @@ func (p *Pipeline) newBatchWriter(ctx context.Context, pl *plan, tx Tx) (*batchW
 		pl.encoder = encoder
 	}
 	pl.recycles = p.mayRecycle(pl)
+	w.copy.needed = pl.recycles
 	for i := range pl.load.Columns {
 		if pl.columns[i].looksUp() {
 			if err := w.openLookup(ctx, i); err != nil {
@@ -225,7 +227,7 @@ func (w *batchWriter) listKey(b *Batch, row int32) {
 	values := b.valuesOf(int(row))
 	key := make([]Value, len(w.plan.load.Key))
 	for i, column := range w.plan.load.Key {
-		key[i] = values[column]
+		key[i] = Value(w.copy.text(string(values[column])))
 		lookup := w.plan.columns[column].lookup
 		if (!key[i].IsSet() && key[i] != EmptyText) || (lookup != nil && lookup.Own) {
 			w.cannotReadKey(b.sent.lines[row])

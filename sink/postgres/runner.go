@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -49,11 +50,28 @@ func (s *session) Query(ctx context.Context, query string, args ...string) (rows
 func (s *session) Run(ctx context.Context, statement sqlsink.Statement) (int64, error) {
 	c := call{sql: statement.SQL, args: payloads(statement.Args), results: resultFormats(statement.Results)}
 	var row []byte
+	var pace pacer
 	c.row = func(values [][]byte) {
 		row = appendCells(row[:0], values)
 		statement.Row(row)
+		pace.read(len(row))
 	}
 	return s.count(ctx, c)
+}
+
+// A pacer has a long result read in bursts. A reader that keeps up must be woken for
+// each 8 KB, which costs a server on the same machine a seventh of a scan's time.
+type pacer struct{ rows, bytes int }
+
+func (p *pacer) read(bytes int) {
+	// A server takes over twice the pause to send this much, so it is not held up.
+	const rows, leastBytes, pause = 3000, 400 << 10, time.Millisecond
+	p.rows++
+	p.bytes += bytes
+	if p.rows >= rows && p.bytes >= leastBytes {
+		*p = pacer{}
+		time.Sleep(pause)
+	}
 }
 
 // resultFormats asks for text in the text format. The bytes are the same, and the server takes less time over them.

@@ -85,8 +85,13 @@ func (w *writer) isPredictable() bool {
 	return load.Keys > 0 && load.ExactKey && len(t.indexes) == 1 && !t.hasExpressions && !slices.ContainsFunc(load.Columns[:load.Keys], changesKind)
 }
 
-// BatchSize leaves the size to the pipeline.
-func (*writer) BatchSize() int { return 0 }
+// BatchSize leaves the size to the pipeline, unless there is a snapshot: that sifts a large batch on another goroutine.
+func (w *writer) BatchSize() int {
+	if w.load.SnapshotSize > 0 {
+		return 256 << 10
+	}
+	return 0
+}
 
 func (w *writer) Close(ctx context.Context, committing bool) error {
 	w.pending.close()

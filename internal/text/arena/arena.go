@@ -6,7 +6,7 @@ import "unsafe"
 const (
 	firstBlock = 1 << 10
 	maxBlock   = 64 << 10
-	maxRewound = 512 << 10
+	maxRewound = 4 << 20
 	minFree    = 128
 )
 
@@ -52,10 +52,10 @@ func (a *Arena) Keep() {
 }
 
 // Rewind takes back the strings made since the last [Arena.Keep], which nothing may hold.
-// If they did not fit one block, the next has room for twice as much.
+// If they did not fit one block, the next has room for them all.
 func (a *Arena) Rewind() {
 	if made := a.spilled + a.used; a.spilled > 0 && made < maxRewound {
-		a.grow(2 * made)
+		a.grow(made + made/4)
 	}
 	a.used = a.kept
 	a.spilled = 0

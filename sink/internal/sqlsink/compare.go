@@ -9,8 +9,8 @@ import (
 	"github.com/flatfeed/flatfeed/sink/internal/cell"
 )
 
-// sampleRows is how many rows of the first batch tell whether the file mostly repeats the table.
-const sampleRows = 200
+// So many rows of the first batch, at the least and at the most, tell whether the file mostly repeats the table.
+const leastSample, mostSample = 30, 200
 
 // A KeyDeleter is a [Writer] for a database in which deleting and inserting a row costs far more than reading it.
 type KeyDeleter interface {
@@ -47,7 +47,8 @@ func (x *tx) giveUpComparison(ctx context.Context) error {
 
 // mostlyRepeats reports whether a file that starts with this batch is large, and is likely to have most rows as the table has them.
 func (x *tx) mostlyRepeats(ctx context.Context, b *etl.Batch) (bool, error) {
-	if b.Len() < sampleRows || x.load.written+x.load.rowsToCome < fewRows {
+	sampleRows := min(b.Len(), mostSample)
+	if sampleRows < leastSample || x.load.written+x.load.rowsToCome < fewRows {
 		return false, nil
 	}
 	var keys [][]cell.Cell

@@ -292,34 +292,3 @@ func (s *snapshot) take(p probe) Hint {
 	s.room--
 	return New
 }
-
-// listUnmatched adds to a list the stored keys for which no row of the file was the same.
-func (s *snapshot) listUnmatched(stored []listedKey, unmatched *keyList) {
-	if s.slots == nil {
-		for _, key := range stored {
-			unmatched.add(key.cells, 0)
-		}
-		return
-	}
-	s.store()
-	for keys := range slices.Chunk(stored, probesAtOnce) {
-		for _, key := range keys {
-			s.probes = append(s.probes, s.probe(key.cells, key.rowHash))
-		}
-		for i, p := range s.fetch() {
-			if !s.wasMatched(p) {
-				unmatched.add(keys[i].cells, 0)
-			}
-		}
-	}
-}
-
-// wasMatched reports whether a row of the file was the same as a stored row.
-func (s *snapshot) wasMatched(p probe) bool {
-	for ; s.slots[p.at].tag != 0; p.at = s.next(p.at) {
-		if found := &s.slots[p.at]; found.row == p.want.row && found.tag&matched != 0 {
-			return true
-		}
-	}
-	return false
-}

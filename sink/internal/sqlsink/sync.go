@@ -100,10 +100,7 @@ func (x *tx) findAbsent() (*keyList, error) {
 	rows := x.load.absent
 	var unmatched keyList
 	defer unmatched.close()
-	err := rows.stored.inBlocks(func(keys []listedKey) error {
-		x.snapshot.listUnmatched(keys, &unmatched)
-		return nil
-	})
+	err := x.snapshot.listUnmatched(&rows.stored, &unmatched)
 	x.snapshot.close()
 	if err == nil {
 		err = rows.found.each(func(key []byte) error { return rows.kept.Add(string(key)) })

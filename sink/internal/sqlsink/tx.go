@@ -7,11 +7,13 @@ import (
 	"slices"
 
 	"github.com/flatfeed/flatfeed/etl"
+	"github.com/flatfeed/flatfeed/internal/text/borrow"
 	"github.com/flatfeed/flatfeed/sink/internal/cell"
 )
 
 // A tx is one load. It sorts out the rows that the table already holds, and hands the others to its writer.
 type tx struct {
+	borrow.Only
 	sink        *sink
 	session     Session
 	transaction Transaction

@@ -69,6 +69,8 @@ type WindowWriter struct {
 	guess   guess
 	// stride is how many rows the next window may have. Zero sets no limit.
 	stride int
+	// copied counts the bytes of the batches that were simply copied. Batches grow with it, so that the server never waits for a larger one.
+	copied int
 }
 
 // NewWindowWriter returns the Write and BatchSize of a [Writer]. Rows may also be a [Judge].
@@ -110,10 +112,19 @@ func (p *guess) written(uniform bool) {
 	p.uniform = uniform && p.backoff <= 0
 }
 
-// BatchSize is larger while rows are simply copied, since a server takes about a millisecond to start each copy.
+// BatchSize implements [Writer].
 func (w *WindowWriter) BatchSize() int {
-	if w.traits.Copies && w.guess.uniform && w.guess.failures == 0 {
-		return 3 * windowBytes
+	const small, large = windowBytes / 4, 3 * windowBytes
+	isFirst := w.load.written == 0
+	switch {
+	case isFirst && w.load.Spec.Clear == etl.ClearTable:
+		return large // enough to show whether a comparison is worth it
+	case isFirst:
+		return small // the server is waiting
+	case w.traits.Copies && w.guess.uniform && w.guess.failures == 0:
+		return min(small+w.copied/2, large) // a server takes about a millisecond to start each copy
+	case w.load.SnapshotSize > 0:
+		return 5 * windowBytes / 3 // most rows will not be sent
 	}
 	return windowBytes
 }
@@ -172,7 +183,7 @@ func (w *WindowWriter) tryCopy(ctx context.Context, b *etl.Batch) (bool, error) 
 	if !w.traits.Copies || w.load.HasKeep() || !w.load.HasRoom(b.Len()) {
 		return false, nil
 	}
-	if !w.guess.uniform && !w.guess.probed && b.Len() > 1000 {
+	if !w.guess.uniform && !w.guess.probed && w.load.written+w.load.rowsToCome > 2000 {
 		stored, err := count(ctx, w.session, w.load.Schema.ID.SQL(), w.load.scope, 1)
 		if err != nil {
 			return false, err
@@ -192,6 +203,7 @@ func (w *WindowWriter) tryCopy(ctx context.Context, b *etl.Batch) (bool, error) 
 		b.Decide(i, etl.Absent)
 	}
 	w.load.Count += int64(b.Len())
+	w.copied = min(w.copied+len(b.Encoded(0, b.Len())), 8*windowBytes)
 	return true, nil
 }
 
