@@ -76,8 +76,8 @@ func (t *table) traits(load *sqlsink.Load) sqlsink.Traits {
 	return traits
 }
 
-// BatchSize does not grow for a copy. That would cost memory, and the server takes far longer over a batch's rows than to start on them.
-func (*writer) BatchSize() int { return 1 << 20 }
+// BatchSize grows less for a copy than the engine would have it. That would cost memory, and the server takes far longer over a batch's rows than to start on them.
+func (w *writer) BatchSize() int { return min(w.WindowWriter.BatchSize(), 5<<20/3) }
 
 func (w *writer) Close(ctx context.Context, _ bool) error {
 	if !w.table.bypassesKeys {
