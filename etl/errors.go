@@ -46,14 +46,16 @@ func (e *SettingError) Error() string { return e.Err.Error() }
 // Unwrap returns Err.
 func (e *SettingError) Unwrap() error { return e.Err }
 
+func asInvalid(mistake error) error { return fmt.Errorf("%w: %w", ErrInvalid, mistake) }
+
 // badSetting returns an [ErrInvalid] that names its setting.
 func badSetting(setting, format string, args ...any) error {
-	return fmt.Errorf("%w: %w", ErrInvalid, &SettingError{Setting: setting, Err: fmt.Errorf(format, args...)})
+	return asInvalid(&SettingError{Setting: setting, Err: fmt.Errorf(format, args...)})
 }
 
 // badColumn is badSetting for a setting of a column. The [SettingError] has only the cause.
 func badColumn(column, setting string, cause error) error {
-	return fmt.Errorf("%w: column %q: %w", ErrInvalid, column, &SettingError{Setting: setting, Column: column, Err: cause})
+	return asInvalid(fmt.Errorf("column %q: %w", column, &SettingError{Setting: setting, Column: column, Err: cause}))
 }
 
 // A HeaderError is an [ErrHeader] with its facts.

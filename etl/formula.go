@@ -118,7 +118,7 @@ func (p *Pipeline) bind(binder Binder) (funcs rowFuncs, err error) {
 	if p.SkipIf != nil {
 		skip, err := binder.bind(noColumn, p.SkipIf, nil)
 		if err != nil {
-			return funcs, fmt.Errorf("%w: skip_if: %w", ErrInvalid, &SettingError{Setting: "skip_if", Err: err})
+			return funcs, asInvalid(fmt.Errorf("skip_if: %w", &SettingError{Setting: "skip_if", Err: err}))
 		}
 		funcs.skips = append(funcs.skips, skip)
 	}
@@ -145,7 +145,7 @@ func (b Binder) bind(self int, formula Formula, function func(Row) (Value, error
 func (c Check) call(row Row) (Value, error) { return Null, c.Func(row) }
 
 func badCheck(index int, cause error) error {
-	return fmt.Errorf("%w: check %d: %w", ErrInvalid, index+1, &SettingError{Setting: "checks", Index: index, Err: cause})
+	return asInvalid(fmt.Errorf("check %d: %w", index+1, &SettingError{Setting: "checks", Index: index, Err: cause}))
 }
 
 func boolValue(b bool) Value {

@@ -128,7 +128,14 @@ func (r *reader) report(wrong *job.CheckError, at *part) {
 }
 
 // plainly leaves out that a mistake is an [etl.ErrInvalid], as all of them are.
-func plainly(err error) string { return strings.TrimPrefix(err.Error(), etl.ErrInvalid.Error()+": ") }
+func plainly(err error) string {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		if parts := joined.Unwrap(); len(parts) == 2 && parts[0] == etl.ErrInvalid { //nolint:errorlint // a part that only wraps it has words of its own
+			return parts[1].Error()
+		}
+	}
+	return err.Error()
+}
 
 // findUnused warns of a table or a given variable that nothing uses, since a slip
 // in either name loads the wrong file, or into the wrong table, with no error.

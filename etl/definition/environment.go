@@ -85,7 +85,7 @@ func refuseEnvironment(root value) {
 	eachScalar(root.node, func(n *yamltree.Node) {
 		for _, after := range strings.Split(n.Text, "${")[1:] {
 			if name, _, found := strings.Cut(after, "}"); found && isVariable(name) {
-				root.add(n.Line, "${NAME} cannot be used here: give the name that the service has registered")
+				root.mistakes.add(n.Line, "${NAME} cannot be used here: give the name that the service has registered")
 			}
 		}
 	})

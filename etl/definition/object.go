@@ -47,7 +47,7 @@ func (o *object) reportOthers(what string) {
 		switch {
 		case o.find(key.name).given(), slices.Contains(misspelled, key.name):
 		case len(key.choices) > 0:
-			o.fail("%s needs %s: %s", what, key.name, o.advice("", key.choices))
+			o.fail("%s needs %s: %s", what, key.name, o.mistakes.advice("", key.choices))
 		default:
 			o.fail("%s needs %s", what, key.name)
 		}
@@ -61,9 +61,9 @@ func (o *object) reportUnknown(what string, entry value) {
 	case joined && slices.Contains(o.known, key):
 		entry.fail("%s: put a space after its colon", key)
 	case joined || (!entry.given() && nearest(key, o.known) == ""):
-		entry.fail("%s has text where a key should be: put quotes around a value that has a comma; %s", what, o.advice("", o.known))
+		entry.fail("%s has text where a key should be: put quotes around a value that has a comma; %s", what, o.mistakes.advice("", o.known))
 	default:
-		entry.fail("%s has no key %.40q: %s", what, key, o.advice(key, o.known))
+		entry.fail("%s has no key %.40q: %s", what, key, o.mistakes.advice(key, o.known))
 	}
 }
 

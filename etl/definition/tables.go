@@ -51,8 +51,8 @@ func (p *part) checkColumn(v value, name string) {
 		return
 	}
 	_, unnamed := p.columns[""]
-	if _, has := p.columns[name]; !has && !unnamed && name != "" && len(p.columns) > 0 && !v.full() {
-		v.fail("the table %q declares no column %q: %s", p.key, name, v.advice(name, sortedKeys(p.columns)))
+	if _, has := p.columns[name]; !has && !unnamed && name != "" && len(p.columns) > 0 && !v.mistakes.full() {
+		v.fail("the table %q declares no column %q: %s", p.key, name, v.mistakes.advice(name, sortedKeys(p.columns)))
 	}
 }
 

@@ -16,10 +16,10 @@ import (
 // A value is what a key holds, or would. Reading one that is absent gives the zero
 // value; so does reading one that is wrong, which is reported.
 type value struct {
-	*mistakes
-	node *yamltree.Node
-	key  string
-	line int
+	mistakes *mistakes
+	node     *yamltree.Node
+	key      string
+	line     int
 }
 
 func (v value) given() bool { return v.node != nil && v.node.Kind != yamltree.Blank }
@@ -29,7 +29,7 @@ func (v value) is(kind yamltree.Kind) bool { return v.node != nil && v.node.Kind
 // none reports whether there is nothing where a list or a map is wanted.
 func (v value) none() bool { return !v.given() || v.node.Null }
 
-func (v value) fail(format string, args ...any) { v.add(v.line, fmt.Sprintf(format, args...)) }
+func (v value) fail(format string, args ...any) { v.mistakes.add(v.line, fmt.Sprintf(format, args...)) }
 
 // check reports an error, if there is one, under the value's key.
 func (v value) check(err error) {
@@ -37,7 +37,7 @@ func (v value) check(err error) {
 		return
 	}
 	if message := err.Error(); strings.HasPrefix(message, v.key) {
-		v.add(v.line, message)
+		v.mistakes.add(v.line, message)
 	} else {
 		v.fail("%s: %s", v.key, message)
 	}
@@ -133,7 +133,7 @@ func (v value) duration(least time.Duration) time.Duration {
 func choice[S ~string](v value, choices ...S) S {
 	text, ok := v.scalar()
 	if v.is(yamltree.Blank) || (ok && !slices.Contains(choices, S(text))) {
-		v.fail("%s cannot be %.40q: %s", v.key, text, v.advice(text, words(choices)))
+		v.fail("%s cannot be %.40q: %s", v.key, text, v.mistakes.advice(text, words(choices)))
 		return ""
 	}
 	return S(text)
