@@ -9,8 +9,8 @@ import (
 )
 
 // A Cell is one value on its way through a stage. The pointer expires when the
-// stage returns. Strings taken from it stay valid, but each holds on to some
-// 64 KiB of the file: use [strings.Clone] on those kept for long.
+// stage returns. Strings taken from it, other than by [Cell.Peek], stay valid, but each
+// holds on to some 64 KiB of the file: use [strings.Clone] on those kept for long.
 type Cell struct {
 	cellState
 	arena  arena.Arena

@@ -7,7 +7,7 @@ import (
 	"github.com/flatfeed/flatfeed/internal/text/borrow"
 )
 
-// Text that a caller is given never changes. So the memory of a batch is filled again, which saves a
+// Text that a caller is given never changes, unless it has asked only to peek. So the memory of a batch is filled again, which saves a
 // tenth of a load's time, only if no caller was given any of it. The plan rules out what is known
 // in advance, [Cell.Text] and [Batch.Row] note the rest as it happens, and rejects and their keys are copied.
 

@@ -37,6 +37,8 @@ type dateRunner struct {
 	// transactor is nil unless the job is atomic.
 	transactor etl.Transactor
 	today      time.Time
+	// noLocation is why every file is missing, if the location itself is not there.
+	noLocation error
 	// only is [plan.Request.Only].
 	only map[string]source.FileInfo
 	// contents has the files that have been begun, and readings how often each of the others may be read, which decides whether it can be streamed.
@@ -159,7 +161,7 @@ func (r *dateRunner) runTask(ctx context.Context, task *plan.Task, complete bool
 	switch first := r.waitsFor(task); {
 	case task.Role == plan.Absent || task.NoEntry != nil:
 		o.file.Optional = !task.Lacking()
-		o.file.miss(fmt.Errorf("%w, so nothing of %s was loaded: %w", ErrMissing, pattern.FormatDay(task.Turn), r.job.absence(task)))
+		o.file.miss(fmt.Errorf("%w, so nothing of %s was loaded: %w", ErrMissing, pattern.FormatDay(task.Turn), cmp.Or(r.noLocation, r.job.absence(task))))
 	case task.Role == plan.MovedAway:
 		o.file.skipAll(task)
 	case held:

@@ -27,6 +27,8 @@ type execution struct {
 	ledger   *ledger.Ledger
 	recorder *recorder
 	rejects  *rejects.Folder
+	// noLocation is set if the listing has shown that the location itself is not there.
+	noLocation error
 }
 
 // An unrecorded error ends an execution without a record.

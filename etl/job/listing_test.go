@@ -130,3 +130,13 @@ func TestALocationThatIsNotThereFailsEvenOptionalFiles(t *testing.T) {
 	r.Location = source.Dir(folder + "/gone")
 	assert.Equal(t, etl.Retrieve, r.run(job.Failed).Stage)
 }
+
+func TestARequiredFileIsMissingForWantOfItsLocation(t *testing.T) {
+	r, folder := newRig(t, job.File{Name: "t.csv", Loads: into("t", etl.Append)}), t.TempDir()
+	r.Location = source.Dir(folder)
+	assert.ErrorContains(t, r.run(job.Failed).Err, "t.csv is not in")
+	r.Location = source.Dir(folder + "/gone")
+	record := r.run(job.Failed)
+	assert.ErrorIs(t, record.Err, job.ErrMissing)
+	assert.ErrorContains(t, record.Err, "the location's folder is not there")
+}

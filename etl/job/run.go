@@ -97,13 +97,16 @@ func (x *execution) loadLocation(ctx context.Context) error {
 		x.recorder.announce(ctx)
 	}
 	err = planner.List(ctx, lister)
-	// A required file will be reported as missing. Without one, nothing else would tell of a location that is not there.
-	requires := !x.options.CatchUp && slices.ContainsFunc(x.feeds, func(f *spec.Feed) bool { return !f.Optional })
-	if err == nil && len(planner.Found) == 0 && !requires {
-		err = lister.CheckRoot(ctx)
-	}
 	if err != nil {
 		return err
+	}
+	if len(planner.Found) == 0 {
+		x.noLocation = lister.CheckRoot(ctx)
+	}
+	// A required file will be reported as missing. Without one, nothing else would tell of a location that is not there.
+	requires := !x.options.CatchUp && slices.ContainsFunc(x.feeds, func(f *spec.Feed) bool { return !f.Optional })
+	if x.noLocation != nil && !requires {
+		return x.noLocation
 	}
 	dates, err := planner.Plan(ctx, x.options.request())
 	if err != nil {
@@ -134,6 +137,7 @@ func (j *Job) newLister(today time.Time) *listing.Lister {
 // Found is nil for a file from outside the location.
 func (x *execution) loadDates(ctx context.Context, dates []plan.Date, contents map[string]*fetch.Content, found listing.Uses) error {
 	runner := &dateRunner{job: x.job, loader: x.newLoader(), recorder: x.recorder, today: x.today, only: x.options.request().Only, contents: contents}
+	runner.noLocation = x.noLocation
 	runner.copies = &copies{job: x.job, recorder: x.recorder, dryRun: x.options.DryRun, kept: map[string]keptCopy{}}
 	if x.job.Atomic {
 		var ok bool

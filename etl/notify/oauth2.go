@@ -88,7 +88,7 @@ func (c *tokenCache) fetch(ctx context.Context) (*oauth2.Token, error) {
 func (c *tokenCache) explain(err error) error {
 	refused, ok := errors.AsType[*oauth2.RetrieveError](err)
 	if !ok {
-		return fmt.Errorf("getting a token: %w", withoutURL(err))
+		return fmt.Errorf("getting a token from token_url: %w", withoutURL(err))
 	}
 	reason := refused.ErrorCode + " " + refused.ErrorDescription
 	for _, secret := range []string{c.settings.ClientSecret, c.refresh} {

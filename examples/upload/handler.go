@@ -46,8 +46,10 @@ func (im importer) withUpload(w http.ResponseWriter, r *http.Request, serve func
 		Mode:       etl.CreateOrUpdate,
 		Sink:       im.contacts,
 	}
-	if mapping := r.FormValue("mapping"); mapping != "" && json.Unmarshal([]byte(mapping), &pipeline.Mapping) != nil {
-		writeJSON(w, http.StatusBadRequest, answer{Error: `the mapping must look like {"phone": {"position": 3}}`})
+	mapping := r.FormValue("mapping")
+	sentAsFile := len(r.MultipartForm.File["mapping"]) > 0
+	if sentAsFile || (mapping != "" && json.Unmarshal([]byte(mapping), &pipeline.Mapping) != nil) {
+		writeJSON(w, http.StatusBadRequest, answer{Error: `the mapping must be a field, not a file, and look like {"phone": {"position": 3}}`})
 		return
 	}
 	serve(pipeline)

@@ -72,7 +72,12 @@ func form(name, content string, fields ...string) (contentType string, body *byt
 	body = new(bytes.Buffer)
 	w := multipart.NewWriter(body)
 	for i := 0; i < len(fields); i += 2 {
-		_ = w.WriteField(fields[i], fields[i+1])
+		if text, isFile := strings.CutPrefix(fields[i+1], "@"); isFile {
+			part, _ := w.CreateFormFile(fields[i], "field.json")
+			_, _ = io.WriteString(part, text)
+		} else {
+			_ = w.WriteField(fields[i], fields[i+1])
+		}
 	}
 	file, _ := w.CreateFormFile("file", name)
 	_, _ = io.WriteString(file, content)
@@ -249,6 +254,7 @@ func TestBadUploadsNameTheirCause(t *testing.T) {
 		assert.NotEmpty(s, s.upload(422, "/preview", "a.xlsx", "PK cut short").Error)
 		assert.NotEmpty(s, s.upload(422, "/commit", "a.csv", "email,name\na@example.com,A\n", "mapping", `{"email": {"position": 9}}`).Error)
 		assert.Contains(s, s.upload(400, "/commit", "a.csv", "email\n", "mapping", "[").Error, "mapping")
+		assert.Contains(s, s.upload(400, "/commit", "a.csv", "email\n", "mapping", "@{}").Error, "not a file")
 		flooded := s.upload(422, "/commit", "a.csv", "email,name\n"+strings.Repeat("x,y\n", 3000))
 		assert.EqualValues(s, 3000, flooded.Counters.Rejected)
 		assert.Equal(s, 1000, len(flooded.Rejects))

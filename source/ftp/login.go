@@ -133,11 +133,8 @@ func askForTLS(socket net.Conn) error {
 }
 
 func explainHandshake(err error) error {
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("%w; if the server has an authority of its own, give that as ca_file", err)
-	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return fmt.Errorf("%w; the server does not start with TLS, as implicit_tls and port 990 expect", err)
 	}
-	return err
+	return remote.ExplainCertificate(err)
 }

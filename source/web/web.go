@@ -59,6 +59,7 @@ func Open(folderURL string, config Config) (source.Remote, error) {
 		Root:          "/" + address.Path,
 		Secrets:       []string{address.Password, query},
 		Retry:         config.Retry,
+		Explain:       remote.ExplainCertificate,
 		ShowsVersions: true,
 		ReadOnly:      true,
 		Dial:          func(context.Context, *remote.Line) (remote.Conn, error) { return s, nil },

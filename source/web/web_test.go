@@ -170,6 +170,7 @@ func TestTLS(t *testing.T) {
 	defer server.Close()
 	_, err := read(t, open(t, server.URL, web.Config{}), "a.csv")
 	assert.ErrorIs(t, err, fs.ErrPermission)
+	assert.ErrorContains(t, err, "give that as ca_file")
 
 	caFile := filepath.Join(t.TempDir(), "ca.pem")
 	require.NoError(t, os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))

@@ -56,7 +56,11 @@ func TestYAMLSnippetsAreValid(t *testing.T) {
 	set := drivers.New()
 	defer set.Close()
 	options := set.Options()
-	options.LookupEnv = func(string) (string, bool) { return "", false }
+	secrets := map[string]string{
+		"FTP_PASSWORD": "secret", "EXPORTS_TOKEN": "secret", "SMTP_CLIENT_SECRET": "secret",
+		"AZURE_STORAGE": "AccountName=acme;AccountKey=c2VjcmV0",
+	}
+	options.LookupEnv = func(name string) (string, bool) { return secrets[name], secrets[name] != "" }
 	for page, blocks := range snippets(t, "yaml") {
 		for _, block := range blocks {
 			for _, line := range []string{"name: job", "location: inbox", "destination: sqlite:job.db", "files: [{name: in.csv, loads: [{table: customers, mode: APPEND}]}]"} {

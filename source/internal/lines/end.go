@@ -178,7 +178,7 @@ func (r *Reader) checkTrailer() error {
 	if !ok {
 		return frame.Refusal("trailer", "line %d: the last line does not match trailer, so the file may have been cut short", r.end.trailerLine)
 	}
-	r.end.trailerCount = count
+	r.end.trailerCount = strings.Clone(count) // it outlasts its run
 	return nil
 }
 
