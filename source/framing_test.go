@@ -116,6 +116,36 @@ func TestPreamblesArePassedOver(t *testing.T) {
 	assert.EqualValues(t, 45, got.SkippedLines)
 }
 
+func TestLinesThatDescribeASeriesAreNoRows(t *testing.T) {
+	const months = "2024-01,1.5,A\n2024-02,2.5,A\n2024-03,3.5,A\n2024-04,4.5,A\n2024-05,5.5,A\n"
+	const years = "2001,1.5\n2002,2.5\n2003,3.5\n2004,4.5\n2005,5.5\n"
+	const lands = "BE,110,120,130\nFR,670,680,690\nNL,170,175,180\n"
+	const payments = "01/03/24,02/03/24,5.50,Bakery\n02/03/24,03/03/24,7.00,Garage\n03/03/24,04/03/24,9.25,Books\n"
+	checkBoth(t, map[string]framed{
+		"labels with values": {"name,index,code\nid,0105,\nupdated,05/04/2023 08:45,\nperiod,,\n" + months, "name index code: 5, 2 second_header, 3 second_header, 4 second_header", nil},
+		"labels over years":  {"title,prices\ncode,CDKO\nreleased,22-10-2025\n" + years, "title prices: 5, 2 second_header, 3 second_header", nil},
+		"labels, then names": {"series,rate\nUnit:,Percent\nMultiplier:,1\nCurrency:,NA\nyear,R30\n" + years, "year r30: 5", nil},
+		"rows with no date":  {"month,index,code\npending,0.5,A\npending,0.7,A\n" + months, "month index code: 7", nil},
+		"dates under a name": {",day,day,day\n,31.12.2021,31.12.2022,31.12.2023\n" + lands, "column_1 day day_2 day_3: 3, 2 second_header", nil},
+		"years under a name": {",year,year,year\n,2021,2022,2023\n" + lands, "column_1 year year_2 year_3: 3, 2 second_header", nil},
+		"a date over names": {
+			"area,,\"April 1, 2010\",,estimate,\n,,census,base,2010,2011\nBE,x,110,120,130,140\nFR,y,670,680,690,700\n",
+			"area column_2 april_1_2010 column_4 estimate column_6: 2, 2 second_header", nil,
+		},
+		"notes in Chinese": {"land,a,b,c\n" + lands + "注：估计数,,,\n数据来源：统计局,,,\n", "land a b c: 3, 5 footer, 6 footer", nil},
+		"dated balances": {
+			"day,valued,amount,text\n29/02/24,,90.00,SALDO INIZIALE\n" + payments + payments + "31/03/24,,46.50,SALDO FINALE\n",
+			"day valued amount text: 6, 2 subtotal, 9 footer", nil,
+		},
+		"a balance that is booked": {"day,valued,amount,text\n29/02/24,29/02/24,90.00,Opening balance\n" + payments + payments, "day valued amount text: 7", nil},
+	})
+	checkText(t, map[string]framed{
+		"more notes than rows": {"a,b,c,d,e,\n1,2,3,4,5,\n6,7,8,9,0,\n-----\nin: 1,0.01\nout: 1,27\nby: me\n", "a b c d e: 2, 4 footer, 5 footer, 6 footer, 7 footer", nil},
+		"all rows short":       {"day,payee,amount,note\n" + ledgerBody, "set csv.short_rows", nil},
+		"all rows wide":        {"id;day;unit;amount;text\n" + strings.Repeat("1;2024-03-01;EUR;1,50;a;b\n", 3), "set skip_rows", nil},
+	})
+}
+
 func TestHeaderIsToldFromData(t *testing.T) {
 	checkBoth(t, map[string]framed{
 		"blank first name":          {",city\n0,Ghent\n1,Lyon\n", "column_1 city: 2", nil},

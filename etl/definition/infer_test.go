@@ -241,6 +241,7 @@ func TestInferHidesNoBrokenRow(t *testing.T) {
 		"short_rows: true":  "day,payee,amount\n" + rows + ",see the bill\n" + rows + ",and the next\n" + rows,
 		"{short_rows":       "day,payee,amount\n" + rows + strings.Repeat("2024-03-04,Savings\n", 5),
 		"short_rows:":       "day,payee,amount\n" + rows + "12.00,3\n14.00,5\n" + rows,
+		"rows: true}":       "day,payee,amount\n" + rows + "2024\n2025\n",
 		"\n    skip_lines:": "day,payee,amount\n" + rows + "\nSavings,,\n" + rows,
 		"skip_rows:":        "2024-02-28,Tyres, oil,99.00\n" + rows + rows,
 	} {

@@ -145,9 +145,13 @@ func (t *trial) remediesForMalformed() (remedies []remedy) {
 			helped: mends,
 		})
 	}
-	// One such row is more likely broken, and many under the last whole one are more likely another table.
+	// One such row is more likely broken. Under the last whole one, many are more likely another table, and lone cells notes.
 	const many = 5
-	if t.ShortRows < 2 || (t.ShortRows >= many && t.FirstShortLine > t.LastLine) {
+	isLone := func(r reject.Reject) bool {
+		return profile.Breaks(r, "short_row") && !strings.Contains(r.Cells[0], t.Header.Separator)
+	}
+	endsFile := t.FirstShortLine > t.LastLine
+	if t.ShortRows < 2 || (endsFile && (t.ShortRows >= many || slices.ContainsFunc(t.Tail, isLone))) {
 		return remedies
 	}
 	return append(remedies, remedy{

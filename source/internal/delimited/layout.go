@@ -56,9 +56,12 @@ func (l *layout) divided() (n int) {
 	return n
 }
 
-// standing is 1 if the header has names over values, in rows that mostly fit it.
+// standing is 1 if the header has names over values, in rows that mostly fit it. If it has many names, the rows may be wider.
 func (l *layout) standing() int {
-	if l.fitting > l.misfits && l.standsOut() {
+	const manyNames = 5
+	isNarrower := func(row frame.Row) bool { return len(row.Cells) < l.width }
+	divides := l.width >= manyNames && !slices.ContainsFunc(l.body, isNarrower)
+	if (l.fitting > l.misfits || divides) && l.standsOut() {
 		return 1
 	}
 	return 0
@@ -136,6 +139,10 @@ func (l *layout) byHeader(want etl.Want) {
 
 func (l *layout) fitsNoRow() error {
 	first := l.body[0]
+	if fields := len(first.Cells); fields < l.width && 2*fields > l.width && l.standsOut() {
+		return frame.Refusal("csv.short_rows", "line %d has %d fields and no row below it has (line %d has %d); let rows end early with short_rows, "+
+			"or if it is a title, say how many lines stand above the header with skip_rows", l.headers[0].Line, l.width, first.Line, fields)
+	}
 	problem := fmt.Sprintf("line %d has %d fields and no row below it has (line %d has %d), so it may be a title; say how many lines stand above the header with skip_rows",
 		l.headers[0].Line, l.width, first.Line, len(first.Cells))
 	if len(first.Cells) < l.width {
@@ -161,7 +168,7 @@ func (l *layout) usedWidth(want etl.Want) int {
 			asWide++
 		}
 	}
-	if 2*asWide <= len(l.body) {
+	if 2*asWide <= l.votes() {
 		return min(used, l.width-1)
 	}
 	if !want.Others && named == l.width-1 {
@@ -175,6 +182,16 @@ func (l *layout) usedWidth(want etl.Want) int {
 	return min(used, l.width)
 }
 
+// votes counts the rows of the body that have a say in how rows end. A title or a note, with far fewer fields, has none.
+func (l *layout) votes() (n int) {
+	for _, row := range l.body {
+		if 2*len(row.Cells) >= l.width {
+			n++
+		}
+	}
+	return n
+}
+
 // measure allows rows up to so many extra empty fields if most have them, and counts the rows that fit.
 func (l *layout) measure(mostExtra int) {
 	for _, extra := range [...]int{1, mostExtra} {
@@ -184,7 +201,7 @@ func (l *layout) measure(mostExtra int) {
 				padded++
 			}
 		}
-		if padded*2 > len(l.body) && !l.Strict {
+		if padded*2 > l.votes() && !l.Strict {
 			l.extra = extra
 		}
 	}

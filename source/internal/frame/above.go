@@ -9,6 +9,9 @@ import (
 // countSecondHeaders returns how many rows under a header have names or units over columns of values.
 func countSecondHeaders(header Row, body []Row, newTable bool) int {
 	const mostHeaders = 3
+	if n := countSeriesLabels(body); n > 0 {
+		return n
+	}
 	n := 0
 	for n < min(mostHeaders, len(body)) && isNames(body[n]) {
 		n++
@@ -16,7 +19,7 @@ func countSecondHeaders(header Row, body []Row, newTable bool) int {
 	if n == 0 || n == len(body) {
 		return 0
 	}
-	p := profileOf(body[n:])
+	p := profileOf(firstBlock(body[n:]))
 	for i, row := range body[:n] {
 		if !isSecondHeader(header, row, p, newTable) {
 			return i
@@ -25,13 +28,35 @@ func countSecondHeaders(header Row, body []Row, newTable bool) int {
 	return n
 }
 
+// countSeriesLabels returns how many rows describe a series before it starts, as statistics offices write them: they
+// have words where each of the next rows has its date or year, and most of them differ from those rows elsewhere too.
+func countSeriesLabels(body []Row) int {
+	const fewestLabels, mostLabels = 2, 20
+	isPeriod := func(row Row) bool { return kindOf(row.cell(0)) == moment || isYear(row.cell(0)) }
+	n := slices.IndexFunc(body, isPeriod)
+	if n < fewestLabels || n > mostLabels || len(body) < n+fewRows || !all(body[n:n+fewRows], isPeriod) {
+		return 0
+	}
+	series := profileOf(slices.DeleteFunc(slices.Clone(body[n:]), func(row Row) bool { return !isPeriod(row) }))
+	isWorded := func(row Row) bool { return row.Cells != nil && !strings.ContainsAny(row.cell(0), digits) }
+	differsElsewhere := func(row Row) bool {
+		like := series.compare(row)
+		return like.unlike+like.astray+like.lacks > 1
+	}
+	if !all(body[:n], isWorded) || !most(body[:n], differsElsewhere) {
+		return 0
+	}
+	return n
+}
+
 // isSecondHeader asks for more proof in a known table, whose types reject a row that is merely wrong.
 func isSecondHeader(header, row Row, below *profile, newTable bool) bool {
 	like := below.compare(row)
 	lead, _ := header.first()
-	unnamed := header.Filled() < row.Extent()-lead
+	unnamed := header.Filled() < row.Extent()-lead || repeatsAName(header)
 	if row.hasValue() {
-		return unnamed && like.lacksLead && row.cell(lead) == ""
+		datesOverAmounts := like.astray > 1 && like.alike == 0
+		return (unnamed || datesOverAmounts) && like.lacksLead && (row.cell(lead) == "" || row.cell(0) == "")
 	}
 	units := 0
 	for i := range row.Cells {
@@ -48,6 +73,16 @@ func isSecondHeader(header, row Row, below *profile, newTable bool) bool {
 		return (like.unlike > 1 && below.rows > 1) || row.cell(lead) == ""
 	}
 	return like.unlike > 2 && below.rows > 2
+}
+
+// repeatsAName reports whether a header has one name over neighbouring columns, which a row under it would tell apart.
+func repeatsAName(header Row) bool {
+	for i := 1; i < len(header.Cells); i++ {
+		if header.cell(i) != "" && header.cell(i) == header.cell(i-1) {
+			return true
+		}
+	}
+	return false
 }
 
 // isDashes reports whether a row has only the dashes that stand for no unit.

@@ -129,7 +129,7 @@ func (s *search) underComments(above []Row, row Row, below []Row) verdict {
 func (s *search) underNarrower(above []Row, row Row, below []Row) verdict {
 	header := above[0]
 	alone := len(above) == 1 && !row.Gap
-	if alone && isNames(header) && (namesAllButFirst(header, row) || isUpperHeader(header, row)) {
+	if alone && ((isNames(header) && namesAllButFirst(header, row)) || isUpperHeader(header, row)) {
 		return no
 	}
 	// Rows that the header so far explains as well are no reason to leave it.
@@ -161,6 +161,9 @@ func (s *search) underAsWide(above []Row, row Row, below []Row) verdict {
 	if len(below) == 0 || row.Filled() < 2 {
 		return no
 	}
+	if endsLabels(above, row) && StandsOut(row, below) {
+		return yes
+	}
 	otherWidth := (!s.fits(row, header) && !most(below, func(r Row) bool { return s.fits(r, header) })) || isWiderSummary(above, row, below)
 	if !row.Gap && !otherWidth && isNames(header) {
 		return no
@@ -183,6 +186,12 @@ func (s *search) underAsWide(above []Row, row Row, below []Row) verdict {
 		return unclear // it may be a first row with a wrong value
 	}
 	return secondTable(above, below)
+}
+
+// endsLabels reports whether a row follows several that start with a label and its colon, under a first line of any kind.
+func endsLabels(above []Row, row Row) bool {
+	startsLabel := func(r Row) bool { return isLabel(r.cell(0)) }
+	return len(above) > 2 && all(above[1:], startsLabel) && !startsLabel(row)
 }
 
 // headsYears reports whether a header of words stands over its rows, so that years further down are the values of one more.
@@ -263,7 +272,15 @@ func hasRowOf(rows, table []Row) bool {
 // isUpperHeader reports whether a row names a column that the row under it leaves blank, and so belongs with it.
 func isUpperHeader(upper, lower Row) bool {
 	start, _ := upper.first()
-	return upper.Filled() > 1 && lower.cell(start) == "" && !isLabelled(upper)
+	return upper.Filled() > 1 && lower.cell(start) == "" && ((isNames(upper) && !isLabelled(upper)) || spansColumns(upper))
+}
+
+// spansColumns reports whether a row has several names or dates with blank cells between them, as the upper row of a header has.
+func spansColumns(row Row) bool {
+	start, first := row.first()
+	isNumber := func(cell string) bool { return kindOf(cell).isNumber() }
+	spread := row.Filled() > 2 && row.Extent()-start >= 2*row.Filled()-1
+	return spread && kindOf(first) == text && !isLabel(first) && !slices.ContainsFunc(row.Cells, isNumber)
 }
 
 func isComment(row Row) bool {
@@ -271,7 +288,9 @@ func isComment(row Row) bool {
 	return strings.HasPrefix(cell, "# ") || strings.HasPrefix(cell, "##") || strings.HasPrefix(cell, "//") || (strings.HasPrefix(cell, "#") && row.Filled() == 1)
 }
 
-func isLabel(cell string) bool { return strings.HasSuffix(cell, ":") }
+func isLabel(cell string) bool {
+	return strings.HasSuffix(cell, ":") || strings.HasSuffix(cell, wideColon)
+}
 
 // isLabelled reports whether a row is a title, a comment, or a label with its value.
 func isLabelled(row Row) bool {

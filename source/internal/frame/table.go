@@ -60,6 +60,9 @@ func (f *Frame) NewTable(start Start, want etl.Want) *Table {
 	if f.HasSkipFooter && f.SkipFooter == 0 {
 		return t
 	}
+	if t.dataLine == 0 && isOpeningBalance(t.sample) {
+		t.startUnder(1, subtotal)
+	}
 	t.learnRows(start)
 	t.seeksHeaders = true
 	t.seeksTables = f.SeeksFooter()

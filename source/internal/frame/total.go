@@ -70,6 +70,25 @@ func hasSubtotals(sample []Row, stopped bool) bool {
 	return sums > 0 && 2*sums >= bare
 }
 
+// isOpeningBalance reports whether the first row of a sample says that it is one, and lacks a date that the others have.
+func isOpeningBalance(sample []Row) bool {
+	if len(sample) <= fewRows {
+		return false
+	}
+	row := sample[0]
+	p := partsOf(row)
+	if p.label != plainLabel || p.numbers == 0 || p.others > 1 {
+		return false
+	}
+	others := profileOf(sample[1:])
+	for i := range others.columns {
+		if others.usual(i) && others.kind(i) == moment && row.cell(i) == "" {
+			return true
+		}
+	}
+	return false
+}
+
 // isBalance reports whether a row has values only where the others have nothing, and lacks what they have.
 func (l likeness) isBalance() bool { return l.lacksLead && l.lacks > 2 && l.alike == 0 && l.alone > 0 }
 

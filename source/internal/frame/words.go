@@ -24,9 +24,9 @@ var (
 		anfangssaldo endsaldo schlusssaldo kontostand beginsaldo eindsaldo 小計 小计`)
 	// alsoNames are the totalWords that people are called.
 	alsoNames  = strings.Fields(`soma suma somma mean`)
-	qualifiers = strings.Fields(`grand sub sous closing opening ending beginning starting available ledger final initial net général general neuer alter`)
+	qualifiers = strings.Fields(`grand sub sous closing opening ending beginning starting available ledger final finale initial iniziale inicial net général general neuer alter`)
 	noteWords  = strings.Fields(`source sources note notes footnote footnotes quelle quellen hinweis stand bron fuente fonte nota remarque
-		copyright disclaimer end eof`)
+		copyright disclaimer end eof 注 注释 备注 说明 来源 数据来源 资料来源 出典 出所 資料 備考`)
 	// madeWords say when a file was made, and countWords how much is in it.
 	madeWords  = strings.Fields(`generated exported printed downloaded created updated erstellt`)
 	countWords = strings.Fields(`rows records lines entries items page zeilen datensätze seite lignes`)
@@ -117,6 +117,9 @@ func startsAsTotal(cell string) bool {
 	return false
 }
 
+// wideColon is that of Chinese and Japanese, which no space follows.
+const wideColon = "："
+
 // fence opens and closes a block of code in Markdown.
 const fence = "```"
 
@@ -126,12 +129,12 @@ var noteMarks = []string{fence, "*", "©", "†", "# ", "---", "___", "===", "(1
 
 // isNoteStart reports whether a cell starts as notes do: with a footnote's mark, a label, or a word such as Source.
 func isNoteStart(cell string) bool {
-	return hasNoteMark(cell) || hasNoteWord(cell) || isTally(cell) || strings.Contains(cell, ": ")
+	return hasNoteMark(cell) || hasNoteWord(cell) || isTally(cell) || strings.Contains(cell, ": ") || strings.Contains(cell, wideColon)
 }
 
 // isSureNote is isNoteStart for a column of names, which may have Source Ltd or Mission: Impossible in it.
 func isSureNote(cell string) bool {
-	return hasNoteMark(cell) || isTally(cell) || (hasNoteWord(cell) && (strings.Contains(cell, ":") || len(strings.Fields(cell)) > 2))
+	return hasNoteMark(cell) || isTally(cell) || (hasNoteWord(cell) && (strings.ContainsAny(cell, ":"+wideColon) || len(strings.Fields(cell)) > 2))
 }
 
 func hasNoteMark(cell string) bool {
