@@ -241,7 +241,6 @@ func TestInferHidesNoBrokenRow(t *testing.T) {
 		"short_rows: true":  "day,payee,amount\n" + rows + ",see the bill\n" + rows + ",and the next\n" + rows,
 		"{short_rows":       "day,payee,amount\n" + rows + strings.Repeat("2024-03-04,Savings\n", 5),
 		"short_rows:":       "day,payee,amount\n" + rows + "12.00,3\n14.00,5\n" + rows,
-		"rows: true}":       "day,payee,amount\n" + rows + "2024\n2025\n",
 		"\n    skip_lines:": "day,payee,amount\n" + rows + "\nSavings,,\n" + rows,
 		"skip_rows:":        "2024-02-28,Tyres, oil,99.00\n" + rows + rows,
 	} {
@@ -252,6 +251,14 @@ func TestInferHidesNoBrokenRow(t *testing.T) {
 		assert.NotContains(t, proposal.Text, setting)
 		assert.Contains(t, fmt.Sprint(proposal.Doubts), "will be rejected")
 	}
+}
+
+func TestInferTakesNoLoneLastCellsForShortRows(t *testing.T) {
+	h := newHost(t)
+	h.put("t.csv", "land,people,area\nPeru,34,1285\nChile,19,756\nCuba,11,110\nProvisional\nRounded\n")
+	proposal, err := definition.Infer(t.Context(), definition.Sample{Path: "t.csv"}, h.Options)
+	require.NoError(t, err)
+	assert.NotContains(t, proposal.Text, "short_rows: true")
 }
 
 func TestInferPassesOverSubtotalsOfAnyGroup(t *testing.T) {

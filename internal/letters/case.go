@@ -7,9 +7,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/cases"
-	"golang.org/x/text/language"
-
 	"github.com/flatfeed/flatfeed/internal/text/swar"
 )
 
@@ -26,24 +23,7 @@ func Lower() Case {
 }
 
 // Upper returns upper case, in which ß is SS.
-func Upper() Case { return Case{'a', Mapper{Rule: casing(cases.Upper)}} }
-
-// casing applies Unicode's full mappings, by which one letter may become several.
-func casing(newCaser func(language.Tag, ...cases.Option) cases.Caser) func([]byte, rune) []byte {
-	var (
-		caser *cases.Caser
-		in    [utf8.UTFMax]byte
-		out   [8 * utf8.UTFMax]byte
-	)
-	return func(dst []byte, r rune) []byte {
-		if caser == nil {
-			caser = new(newCaser(language.Und))
-		}
-		caser.Reset()
-		n, _, _ := caser.Transform(out[:], utf8.AppendRune(in[:0], r), true) // It fails only for want of room.
-		return append(dst, out[:n]...)
-	}
-}
+func Upper() Case { return Case{'a', Mapper{Rule: appendUpper}} }
 
 // Append appends s in the case.
 func (c *Case) Append(dst []byte, s string) []byte {

@@ -5,8 +5,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/cases"
-
 	"github.com/flatfeed/flatfeed/internal/text/swar"
 )
 
@@ -18,7 +16,7 @@ type Title struct {
 }
 
 // NewTitle returns title case.
-func NewTitle() Title { return Title{Mapper{Rule: casing(cases.Title)}, Lower()} }
+func NewTitle() Title { return Title{Mapper{Rule: appendTitle}, Lower()} }
 
 // Append appends s in title case.
 func (t *Title) Append(dst []byte, s string) []byte {
