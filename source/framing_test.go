@@ -116,7 +116,7 @@ func TestPreamblesArePassedOver(t *testing.T) {
 	assert.EqualValues(t, 45, got.SkippedLines)
 }
 
-func TestLinesThatDescribeASeriesAreNoRows(t *testing.T) {
+func TestLinesAroundTheFirstAndLastRowsAreNoData(t *testing.T) {
 	const months = "2024-01,1.5,A\n2024-02,2.5,A\n2024-03,3.5,A\n2024-04,4.5,A\n2024-05,5.5,A\n"
 	const years = "2001,1.5\n2002,2.5\n2003,3.5\n2004,4.5\n2005,5.5\n"
 	const lands = "BE,110,120,130\nFR,670,680,690\nNL,170,175,180\n"
@@ -137,13 +137,37 @@ func TestLinesThatDescribeASeriesAreNoRows(t *testing.T) {
 			"day,valued,amount,text\n29/02/24,,90.00,SALDO INIZIALE\n" + payments + payments + "31/03/24,,46.50,SALDO FINALE\n",
 			"day valued amount text: 6, 2 subtotal, 9 footer", nil,
 		},
+		"a balance as of a day": {
+			"day,valued,amount,text,left\n29/02/24,29/02/24,,Beginning balance as of 29/02/24,90\n" + strings.Repeat("01/03/24,02/03/24,5.50,Bakery,80\n", 5),
+			"day valued amount text left: 5, 2 subtotal", nil,
+		},
+		"balances over a series": {"month,index,code\nTurnover,,309\nClosing balance,,505\n" + strings.ReplaceAll(months, "A", "7"), "month index code: 5, 2 subtotal, 3 subtotal", nil},
+		"a total on top":         {"land,a,b,c\nTotal,950,975,1000\n" + lands, "land a b c: 3, 2 subtotal", nil},
+		"a firm on top":          {"land,a,b,c\nTotal,2950,2975,3000\n" + lands, "land a b c: 4", nil},
+		"totals by their kind": {
+			"state,name,kind,clicks\non,Spring,text,12\noff,Summer,text,30\nTotal: All but removed campaigns, --, --,42\nTotal: Account,,,57\n",
+			"state name kind clicks: 2, 4 footer, 5 footer", nil,
+		},
+		"a survey's second header": {"id,q1,q2\n,Response,Response\n" + strings.Repeat("71,Yes,No\n", 5), "id q1 q2: 5, 2 second_header", nil},
+		"answers with no id":       {"id,q1,q2\n,Yes,Yes\n" + strings.Repeat("71,Yes,No\n", 5), "id q1 q2: 6", nil},
+		"two headers and one row":  {"start,end,progress,seconds\nAnfang,Ende,Stand,Dauer\n2024-03-01,2024-03-02,100,38\n", "start end progress seconds: 1, 2 second_header", nil},
 		"a balance that is booked": {"day,valued,amount,text\n29/02/24,29/02/24,90.00,Opening balance\n" + payments + payments, "day valued amount text: 7", nil},
 	})
+	legend := strings.Repeat("FG    = mean wind speed\n", 20)
 	checkText(t, map[string]framed{
 		"more notes than rows": {"a,b,c,d,e,\n1,2,3,4,5,\n6,7,8,9,0,\n-----\nin: 1,0.01\nout: 1,27\nby: me\n", "a b c d e: 2, 4 footer, 5 footer, 6 footer, 7 footer", nil},
+		"units that end early": {"land,a,b,c\n,[kg],[t]\n" + lands, "land a b c: 3, 2 second_header", nil},
+		"a long legend":        {legend + "DD    = north, east, south, west, calm\n" + legend + "\n# a,b,c,d,e,f,g\n\n" + strings.Repeat("1,2,3,4,5,6,7\n", 6), "set skip_rows", nil},
 		"all rows short":       {"day,payee,amount,note\n" + ledgerBody, "set csv.short_rows", nil},
 		"all rows wide":        {"id;day;unit;amount;text\n" + strings.Repeat("1;2024-03-01;EUR;1,50;a;b\n", 3), "set skip_rows", nil},
 	})
+}
+
+func TestAPatternForALabelledTitleFitsTheOtherTitles(t *testing.T) {
+	text := "Account: 1 Cash\n" + ledger + "\nAccount: 2 Bank\n" + ledger + "\nAccount: 3 Loans\n" + ledger
+	const pattern = `^\W*Account\W*: `
+	require.ErrorContains(t, read(t, named("t.csv", text)).Err, "'"+pattern+"'")
+	assert.Equal(t, "day payee amount: 9", outline(read(t, named("t.csv", text, source.SkipLines(pattern)))))
 }
 
 func TestHeaderIsToldFromData(t *testing.T) {

@@ -72,6 +72,9 @@ func (l *layout) notOneColumn() error {
 	if len(texts) == 0 {
 		return nil
 	}
+	if line := l.firstOfWideRows(); line > 0 && !l.Frame.HasSkipRows {
+		return frame.Refusal("skip_rows", "the file reads as one column, and a table seems to start on line %d; say how many lines stand above its header with skip_rows", line)
+	}
 	const orOne = "if it does have one column, name any separator that it lacks"
 	for _, c := range candidates + unusual {
 		separator := string(c)
@@ -93,6 +96,19 @@ func (l *layout) notOneColumn() error {
 		return frame.Refusal(separatorSetting, `the file reads as one column, and its lines have spaces between their fields: set separator to " "; %s`, orOne)
 	}
 	return nil
+}
+
+// firstOfWideRows returns the line from which the sample has nothing but rows of one width, with many fields, or else 0.
+func (l *layout) firstOfWideRows() int64 {
+	const fewest = 5
+	first := len(l.rows)
+	for first > 0 && len(l.rows[first-1].Cells) == len(l.rows[len(l.rows)-1].Cells) {
+		first--
+	}
+	if len(l.rows)-first < fewest || len(l.rows[first].Cells) < fewest {
+		return 0
+	}
+	return l.rows[first].Line
 }
 
 // dividesEvenly reports whether the first line has a separator, and most of the others as many. A first line by itself needs two.

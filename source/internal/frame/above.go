@@ -21,7 +21,7 @@ func countSecondHeaders(header Row, body []Row, newTable bool) int {
 	}
 	p := profileOf(firstBlock(body[n:]))
 	for i, row := range body[:n] {
-		if !isSecondHeader(header, row, p, newTable) {
+		if !isSecondHeader(header, row, p, newTable) && !namesAnswers(row, p, body[n:]) {
 			return i
 		}
 	}
@@ -70,9 +70,23 @@ func isSecondHeader(header, row Row, below *profile, newTable bool) bool {
 	case 2*units >= like.unlike || (unnamed && like.unlike > 1):
 		return true
 	case newTable:
-		return (like.unlike > 1 && below.rows > 1) || row.cell(lead) == ""
+		return (like.unlike > 1 && below.rows > 1) || like.unlike > 3 || row.cell(lead) == ""
 	}
 	return like.unlike > 2 && below.rows > 2
+}
+
+// namesAnswers reports whether a row is blank over the ids, and repeats a word where no row below has any of its cells, as a survey's second header does.
+func namesAnswers(row Row, p *profile, below []Row) bool {
+	sharesCell := func(other Row) bool {
+		for i := range row.Cells {
+			if row.cell(i) != "" && row.cell(i) == other.cell(i) {
+				return true
+			}
+		}
+		return false
+	}
+	blankOverIDs := row.cell(0) == "" && p.kind(0).isValue() && p.columns[0].filled == p.rows
+	return blankOverIDs && len(below) >= fewRows && repeatsAName(row) && !slices.ContainsFunc(below, sharesCell)
 }
 
 // repeatsAName reports whether a header has one name over neighbouring columns, which a row under it would tell apart.

@@ -102,9 +102,14 @@ func reorderedHeader(line int64) error {
 func patternFor(text string) string {
 	const mostWords = 6
 	line, _, cut := strings.Cut(text, "\n")
-	words := strings.FieldsFunc(line, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) && c != '_' })
+	label, _, labelled := strings.Cut(line, ": ")
+	words := strings.FieldsFunc(label, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) && c != '_' })
 	pattern := `^\W*` + strings.Join(words[:min(len(words), mostWords)], `\W+`)
-	if len(words) <= mostWords && !cut {
+	switch {
+	case len(words) > mostWords:
+	case labelled: // what follows a label differs from line to line
+		pattern += `\W*: `
+	case !cut:
 		pattern += `\W*$`
 	}
 	return anyDigits(pattern)

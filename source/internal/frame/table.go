@@ -53,14 +53,19 @@ func (f *Frame) NewTable(start Start, want etl.Want) *Table {
 	switch {
 	case f.ofRejects:
 	case len(start.Headers) > 0:
-		t.startUnder(countSecondHeaders(start.Headers[len(start.Headers)-1], t.sample, want.Others), secondHeader)
+		n := countSecondHeaders(start.Headers[len(start.Headers)-1], t.sample, want.Others)
+		if slices.ContainsFunc(t.sample[:n], hasTotal) {
+			t.startUnder(n, subtotal)
+		} else {
+			t.startUnder(n, secondHeader)
+		}
 	case !f.HasSkipRows:
 		t.startUnder(countLeading(t.sample, want.Others), leading)
 	}
 	if f.HasSkipFooter && f.SkipFooter == 0 {
 		return t
 	}
-	if t.dataLine == 0 && isOpeningBalance(t.sample) {
+	if t.dataLine == 0 && startsWithTotal(t.sample) {
 		t.startUnder(1, subtotal)
 	}
 	t.learnRows(start)
@@ -170,6 +175,8 @@ func (t *Table) Explain(row Row, above Blank, short bool) (reason Reason, ok boo
 	isText := kindOf(row.Alone()) == text
 	like := t.ordinary().compare(row)
 	switch {
+	case row.Line < t.dataLine && t.aboveData == secondHeader && row.Filled() > 1:
+		return secondHeader, true
 	case t.startsTable(row, above):
 		return malformedHeader, true
 	case t.repeatsPreamble(row) || isSureRemark(row):

@@ -70,23 +70,35 @@ func hasSubtotals(sample []Row, stopped bool) bool {
 	return sums > 0 && 2*sums >= bare
 }
 
-// isOpeningBalance reports whether the first row of a sample says that it is one, and lacks a date that the others have.
-func isOpeningBalance(sample []Row) bool {
-	if len(sample) <= fewRows {
+// startsWithTotal reports whether the first row of a sample is a total of the others, or a balance that lacks a value which they have.
+func startsWithTotal(sample []Row) bool {
+	if len(sample) < 3 || !slices.ContainsFunc(sample[0].Cells, isTotalLabel) {
 		return false
 	}
 	row := sample[0]
 	p := partsOf(row)
-	if p.label != plainLabel || p.numbers == 0 || p.others > 1 {
+	if p.numbers == 0 || p.others > 2 {
 		return false
 	}
-	others := profileOf(sample[1:])
-	for i := range others.columns {
-		if others.usual(i) && others.kind(i) == moment && row.cell(i) == "" {
+	rest := profileOf(sample[1:])
+	// Only the first of many rows are in the sample, and a report may list only its largest.
+	covers := func(c *column, value float64) bool { return c.filled > 2*fewRows && c.sum > 0 && value >= c.sum }
+	isJustTotal := p.leads && p.others < 2 && len(wordsOf(p.labelled)) == 1
+	if isJustTotal && (rest.anyNumber(row, (*column).addsUpTo) || rest.anyNumber(row, covers)) {
+		return true
+	}
+	for i := range rest.columns {
+		if p.label == plainLabel && rest.rows >= fewRows && rest.usual(i) && rest.kind(i).isValue() && row.cell(i) == "" {
 			return true
 		}
 	}
 	return false
+}
+
+// hasTotal reports whether a row has numbers, and a label that says that they are totals.
+func hasTotal(row Row) bool {
+	p := partsOf(row)
+	return p.label != noLabel && p.numbers > 0
 }
 
 // isBalance reports whether a row has values only where the others have nothing, and lacks what they have.

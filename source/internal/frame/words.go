@@ -87,6 +87,8 @@ func labelOf(cell string) label {
 	}
 	found, words := rolesIn(cell)
 	switch {
+	case found&totalWord != 0 && startsAsLabel(cell):
+		return plainLabel
 	case words > mostWords:
 		return noLabel
 	case found&plainWord != 0:
@@ -97,6 +99,18 @@ func labelOf(cell string) label {
 		return plainLabel
 	}
 	return maybeLabel
+}
+
+// startsAsLabel reports whether a cell starts as "Total: all campaigns" does, or as "Opening balance as of 1 May".
+func startsAsLabel(cell string) bool {
+	if before, _, found := strings.Cut(cell, ": "); found {
+		if role, words := rolesIn(before); role == totalWord && words == 1 {
+			return true
+		}
+	}
+	before, _, found := strings.Cut(cell, " as ")
+	role, words := rolesIn(before)
+	return found && role == qualifier|totalWord && words == 2
 }
 
 func isTotalLabel(cell string) bool {
