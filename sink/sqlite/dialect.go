@@ -21,6 +21,7 @@ var syntax = sqlsink.Syntax{
 	PrimaryKey:       ownKey,
 	ReferencesByName: true,
 	DropTemporary:    "DROP TABLE",
+	FreeTemporary:    true,
 	Store: jobstore.Dialect{
 		KeyType:         "text",
 		ValueType:       "text",

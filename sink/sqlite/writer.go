@@ -191,18 +191,8 @@ func (w *writer) insertMany(i int) (int, error) {
 // isScattered reports whether the batch gives rowids that are mostly out of order. A statement that gives
 // several saves a copy of each page that it changes, which for these costs more than a statement a row.
 func (w *writer) isScattered() bool {
-	if w.load.Keys == 0 || w.table.indexes[0].name != "" || w.load.Key != &w.table.indexes[0].Key {
-		return false
-	}
-	const sample = 64
-	at := w.load.Order[0]
-	back := 0
-	for i := 1; i < min(w.batch.Len(), sample); i++ {
-		if w.batch.Row(i)[at].Int() < w.batch.Row(i - 1)[at].Int() {
-			back++
-		}
-	}
-	return back > sample/4 && back < sample*3/4
+	isRowid := w.load.Keys > 0 && w.table.indexes[0].name == "" && w.load.Key == &w.table.indexes[0].Key
+	return isRowid && w.load.IsScattered(w.batch)
 }
 
 // writeRow gives a row its outcome, and carries that out.

@@ -1,8 +1,10 @@
 package dbtest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,6 +18,7 @@ func Feeds(t *testing.T, open func(testing.TB) DB) {
 		"a large sync":                           largeSync,
 		"keys that come again in the next batch": repeatsAcrossBatches,
 		"a large replace that mostly repeats":    largeReplace,
+		"a large delete":                         largeDelete,
 		"many look-ups":                          manyLookups,
 		"a column keeps the header that made it": origins,
 		"a wrapped sink and transaction":         wrapped,
@@ -148,6 +151,30 @@ func largeReplace(t *testing.T, db DB) {
 	require.Equal(t, want, Summary(t, p))
 	require.Equal(t, []string{"24991"}, db.Rows(t, "select count(*) from t"))
 	require.Equal(t, []string{"5|1", "12|1", "99999|1"}, db.Rows(t, "select * from t where v <> 0 or id between 6 and 11 or id > 25000 order by 1"))
+}
+
+// largeDelete has keys in no order, so that their rows go only at the end.
+func largeDelete(t *testing.T, db DB) {
+	const n = 30_000
+	db.Exec(t, "create table t (id bigint primary key, v integer)")
+	db.Load(t, etl.Append, numbered(n, nil))
+	order := rand.New(rand.NewPCG(1, 2)).Perm(n)
+	id := func(row int) string { return fmt.Sprint(order[row-1] + 1) }
+	others := map[int]string{5: id(1), 6: "x", 7: "99999", 8: id(25_000), 20_000: id(2), 20_001: "99999", 20_002: id(19_999)}
+	p := db.Pipeline(etl.Delete, Lines("id,v", n, func(row int) string { return fmt.Sprintf("%s,%0100d", cmp.Or(others[row], id(row)), 0) }))
+	p.ChunkSize = 100 << 10
+	const want = "deleted 29993; 6 NOT_FOUND id; 7 INVALID_FIELD_VALUE id; 8 NOT_FOUND id; " +
+		"20001 NOT_FOUND id; 20002 NOT_FOUND id; 20003 NOT_FOUND id; 25001 NOT_FOUND id"
+	dry := p
+	dry.DryRun = true
+	require.Equal(t, want, Summary(t, dry))
+	require.Equal(t, []string{"30000"}, db.Rows(t, "select count(*) from t"))
+	require.Equal(t, want, Summary(t, p))
+	var left []string
+	for row := range others {
+		left = append(left, id(row))
+	}
+	require.ElementsMatch(t, left, db.Rows(t, "select id from t"))
 }
 
 func manyLookups(t *testing.T, db DB) {

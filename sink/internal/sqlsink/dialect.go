@@ -38,6 +38,8 @@ type Syntax struct {
 	ReferencesByName bool
 	// DropTemporary is the words that drop a temporary table, before its name.
 	DropTemporary string
+	// FreeTemporary says that it takes no right to make a temporary table.
+	FreeTemporary bool
 }
 
 // A TableID is the same for every spelling of one table, whether or not it exists.

@@ -103,6 +103,8 @@ func (l *keyList) inRows(width int, visit func(keys [][]cell.Cell) error) error 
 	})
 }
 
+// close empties the list.
 func (l *keyList) close() {
 	_ = l.spool.Close() // it fails only to remove a temporary file
+	*l = keyList{}
 }

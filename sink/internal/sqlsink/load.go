@@ -203,6 +203,21 @@ func (l *Load) Found(stored []byte) {
 	}
 }
 
+// IsScattered reports whether a batch starts with keys that neither mostly rise nor mostly fall.
+func (l *Load) IsScattered(b *etl.Batch) bool {
+	const sample = 64
+	falls := 0
+	for i := 1; i < min(b.Len(), sample); i++ {
+		row := b.Row(i)
+		above := b.Row(i - 1)
+		differs := slices.IndexFunc(l.Spec.Key, func(at int) bool { return row[at] != above[at] })
+		if differs >= 0 && row[l.Spec.Key[differs]] < above[l.Spec.Key[differs]] {
+			falls++
+		}
+	}
+	return falls > sample/4 && falls < sample*3/4
+}
+
 // HasRoom reports whether so many more rows may be created.
 func (l *Load) HasRoom(rows int) bool {
 	return l.Spec.MaxRows == 0 || l.Count+int64(rows) <= l.Spec.MaxRows

@@ -12,7 +12,7 @@ import (
 // absentTable holds, for the time of one removal, the keys of the rows that go.
 const absentTable = "flatfeed_absent"
 
-// A removal deletes or marks the rows that a sync's file lacks. In an atomic job it outlasts its load.
+// A removal deletes or marks the rows that a sync's file lacks, or those of a [deletion]. In an atomic job, a sync's outlasts its load.
 type removal struct {
 	remover
 	sink *sink
@@ -23,12 +23,17 @@ type removal struct {
 	set *keyset.Set
 }
 
+func (x *tx) newRemoval(keys *keyList) *removal {
+	deleter, _ := x.writer.(KeyDeleter)
+	return &removal{remover: x.remover, sink: x.sink, keys: keys, deleter: deleter}
+}
+
 func (r *removal) apply(ctx context.Context) error {
 	defer r.close()
 	switch {
 	case r.keys.length == 0:
 		return nil
-	case r.deleter != nil && r.needsOnlyKeys():
+	case r.deleter != nil && r.load.needsOnlyKeys():
 		return deleteKeys(ctx, r.deleter, r.keys, r.load.Keys)
 	}
 	return r.throughTable(ctx)
@@ -67,9 +72,9 @@ func (r *removal) takes(cells []byte) (taken bool, rest []byte, err error) {
 }
 
 // needsOnlyKeys reports whether a key is all that says which row to delete, and deleting it can do nothing else.
-func (r *removal) needsOnlyKeys() bool {
-	spec := r.load.Spec
-	schema := r.load.Schema
+func (l *Load) needsOnlyKeys() bool {
+	spec := l.Spec
+	schema := l.Schema
 	return spec.Mark == nil && len(spec.Scope) == 0 && len(schema.Referrers) == 0 && !schema.HasTriggers && schema.Unclearable == ""
 }
 

@@ -46,13 +46,12 @@ const (
 type snapshot struct {
 	// memory is outside Go's heap, which would grow to twice the snapshot's size before it was collected.
 	memory memory.Allocator
-	seed   maphash.Seed
-	slots  []slot
-	room   int64
+	// A row may be all key, so it takes two seeds for a slot to have the bits of two hashes.
+	keySeed, rowSeed maphash.Seed
+	slots            []slot
+	room             int64
 	// once says that a stored row is the same as only one row of the file.
 	once bool
-	// tooFew is how many more rows were expected when the table last proved too large.
-	tooFew int64
 	// hints are those of the batch that is being written. Ahead has those of the next, if they were worked out meanwhile.
 	hints []Hint
 	ahead struct {
@@ -86,11 +85,16 @@ type probe struct {
 	want slot
 }
 
-// canSnapshot reports whether equal rows have equal cells, and writing one row changes no other.
-func (l *Load) canSnapshot() bool {
+// canTellRows reports whether equal rows have equal cells, and writing one row changes no other.
+func (l *Load) canTellRows() bool {
 	isOpaque := func(c *Column) bool { return c.Opaque }
+	return l.ExactKey && !l.HasSideEffects && !slices.ContainsFunc(l.Columns, isOpaque)
+}
+
+// canSnapshot reports whether a snapshot can show which rows are unchanged.
+func (l *Load) canSnapshot() bool {
 	knowsAll := !l.Spec.MustResolve || l.Compared == len(l.Columns)
-	return l.ExactKey && knowsAll && !l.HasSideEffects && !l.Spec.Operations.Deletes() && !slices.ContainsFunc(l.Columns, isOpaque)
+	return l.canTellRows() && knowsAll && !l.Spec.Operations.Deletes()
 }
 
 // considerSnapshot takes the snapshot before a batch, if the file seems mostly to repeat the table and enough rows are still to come.
@@ -99,8 +103,7 @@ func (x *tx) considerSnapshot(ctx context.Context, b *etl.Batch) (err error) {
 	if s.slots != nil || x.load.Spec.Sync || !x.load.Spec.Operations.Updates() || !x.load.canSnapshot() {
 		return nil
 	}
-	expected := x.load.rowsToCome
-	if expected < max(fewRows, 2*s.tooFew) {
+	if !x.expectsMany() {
 		return nil
 	}
 	if isFirst := x.load.written == int64(b.Len()); isFirst {
@@ -111,15 +114,28 @@ func (x *tx) considerSnapshot(ctx context.Context, b *etl.Batch) (err error) {
 	if !x.repeats {
 		return nil
 	}
-	stored, err := x.estimate(ctx, expected*scansPerLookup)
-	if err != nil || stored >= expected*scansPerLookup {
-		s.tooFew = expected
+	stored, worthIt, err := x.isWorthAPass(ctx, scansPerLookup)
+	if !worthIt {
 		return err
 	}
-	if err := x.allocateSnapshot(stored); err != nil {
+	if err := s.allocate(stored, x.load); err != nil {
 		return err
 	}
 	return x.scan(ctx, x.load.Compared, func(row []byte) { s.add(row, x.load.Keys) })
+}
+
+// expectsMany reports whether so many rows are still to come that a pass over the table may pay.
+func (x *tx) expectsMany() bool { return x.load.rowsToCome >= max(fewRows, 2*x.tooFew) }
+
+// isWorthAPass reports whether a pass over the table costs less than finding the rows to come, and about how many rows it has.
+func (x *tx) isWorthAPass(ctx context.Context, scansPerRow int64) (stored int64, worthIt bool, err error) {
+	most := x.load.rowsToCome * scansPerRow
+	stored, err = x.estimate(ctx, most)
+	if err != nil || stored >= most {
+		x.tooFew = x.load.rowsToCome
+		return 0, false, err
+	}
+	return stored, true, nil
 }
 
 // outcomes counts the rows of a batch that have an outcome.
@@ -151,14 +167,14 @@ func (x *tx) scan(ctx context.Context, columns int, row func([]byte)) error {
 	return err
 }
 
-// allocateSnapshot makes room for about so many rows.
-func (x *tx) allocateSnapshot(rows int64) error {
-	s := &x.snapshot
-	s.seed = maphash.MakeSeed()
+// allocate makes room for about so many rows of a load.
+func (s *snapshot) allocate(rows int64, load *Load) error {
+	s.keySeed = maphash.MakeSeed()
+	s.rowSeed = maphash.MakeSeed()
 	s.room = min(rows+rows/5, maxSnapshotRows)
 	n := int(s.room + s.room/5 + 1)
-	x.load.SnapshotSize = n * int(unsafe.Sizeof(slot{}))
-	block, err := s.memory.UnsafeCalloc(x.load.SnapshotSize)
+	load.SnapshotSize = n * int(unsafe.Sizeof(slot{}))
+	block, err := s.memory.UnsafeCalloc(load.SnapshotSize)
 	if err == nil {
 		s.slots = unsafe.Slice((*slot)(block), n)
 	}
@@ -171,12 +187,12 @@ func (s *snapshot) close() {
 }
 
 func (s *snapshot) probe(key []byte, rowHash uint64) probe {
-	keyHash := maphash.Bytes(s.seed, key)
+	keyHash := maphash.Bytes(s.keySeed, key)
 	at, _ := bits.Mul64(keyHash, uint64(len(s.slots)))
 	return probe{int(at), slot{uint32(keyHash)&^flags | used, [2]uint32{uint32(rowHash), uint32(rowHash >> 32)}}}
 }
 
-func (s *snapshot) hash(row []byte) uint64 { return maphash.Bytes(s.seed, row) }
+func (s *snapshot) hash(row []byte) uint64 { return maphash.Bytes(s.rowSeed, row) }
 
 // fetch returns the probes and forgets them. Read in a tight loop, their slots come from memory side by side.
 func (s *snapshot) fetch() []probe {

@@ -43,7 +43,7 @@ func (x *tx) listStored(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := x.allocateSnapshot(rows); err != nil {
+		if err := x.snapshot.allocate(rows, load); err != nil {
 			return err
 		}
 		columns = load.Compared
@@ -133,8 +133,7 @@ func (x *tx) FindAbsent(ctx context.Context) (etl.Removal, error) {
 	if err != nil {
 		return etl.Removal{}, err
 	}
-	x.removal = &removal{remover: x.remover, sink: x.sink, keys: absent}
-	x.removal.deleter, _ = x.writer.(KeyDeleter)
+	x.removal = x.newRemoval(absent)
 	if job := x.sink.job; job != nil && absent.length > 0 && !rows.unsure && x.load.Spec.Mark == nil {
 		job.removals = append(job.removals, x.removal)
 	}

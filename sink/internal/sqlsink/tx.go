@@ -24,6 +24,10 @@ type tx struct {
 
 	remover  remover
 	snapshot snapshot
+	// tooFew is how many more rows were expected when the table last proved too large for a pass.
+	tooFew int64
+	// deletion is set while rows that count as deleted are still in the table.
+	deletion *deletion
 	// repeats says that most of the last batch was as the table has it.
 	repeats    bool
 	comparison comparison
@@ -176,6 +180,9 @@ func (x *tx) Write(ctx context.Context, b *etl.Batch) error {
 	if err := x.considerSnapshot(ctx, b); err != nil {
 		return err
 	}
+	if err := x.considerDeletion(ctx, b); err != nil {
+		return err
+	}
 	x.sortOut(b)
 	if x.comparison == comparing {
 		if err := x.makeWay(ctx, b); err != nil {
@@ -210,6 +217,10 @@ func (x *tx) sortOut(b *etl.Batch) {
 		x.rows = append(x.rows, i)
 		x.hints = append(x.hints, hint)
 	}
+	if x.deletion != nil {
+		x.rows = x.deletion.sortOut(b, x.load, x.rows)
+		x.hints = x.hints[:len(x.rows)] // all are Unknown
+	}
 }
 
 // WriteLedger implements [etl.LedgerTx].
@@ -222,6 +233,9 @@ func (x *tx) WriteLedger(ctx context.Context, entries []etl.LedgerEntry) error {
 // Flush implements [etl.Flusher].
 func (x *tx) Flush(ctx context.Context) error {
 	if err := x.endComparison(ctx); err != nil {
+		return err
+	}
+	if err := x.endDeletion(ctx); err != nil {
 		return err
 	}
 	if flusher, ok := x.writer.(etl.Flusher); ok {
@@ -262,6 +276,9 @@ func (x *tx) closeWriter(ctx context.Context, committing bool) error {
 // end frees what the load holds. What becomes of that does not change what became of the rows.
 func (x *tx) end(err error) error {
 	x.snapshot.close()
+	if x.deletion != nil {
+		x.deletion.close()
+	}
 	if x.load != nil && x.load.absent != nil {
 		x.load.absent.close()
 	}
