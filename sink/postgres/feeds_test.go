@@ -232,3 +232,13 @@ func TestSQLInTheLoadsTransaction(t *testing.T) {
 	}
 	require.Equal(t, []string{"12"}, db.Rows(t, "table log"))
 }
+
+func TestALargeDeleteRefusesAKeyThatAnHeirHasToo(t *testing.T) {
+	db := open(t)
+	file := dbtest.Scattered(30_000)
+	db.Exec(t, "create table t (id bigint primary key, v text); create table heir () inherits (t)")
+	db.Load(t, etl.Append, file)
+	db.Exec(t, "insert into heir values (7, 'other')")
+	require.Contains(t, db.Load(t, etl.Delete, file), "deleted 29999; ")
+	require.Equal(t, []string{"7", "7"}, db.Rows(t, "select id from t"))
+}

@@ -48,7 +48,8 @@ func (t *table) NewWriter(ctx context.Context, load *sqlsink.Load) (sqlsink.Writ
 	w.copies = t.takesCopy() && !slices.ContainsFunc(load.Columns, isOpaque) && !slices.ContainsFunc(standIns, lacks)
 	w.chains = t.takesCopy() && !t.Foreign && load.ExactKey
 	// A key is not enforced across a table's heirs, as it is across its partitions.
-	traits.Copies = w.copies && (!t.hasHeirs() || load.Keys == 0)
+	load.KeyMayRepeat = t.hasHeirs() && load.Keys > 0
+	traits.Copies = w.copies && !load.KeyMayRepeat
 	judgesStored := len(w.references)+len(w.uniques) > 0 || slices.ContainsFunc(load.Columns, needsStoredValue)
 	traits.TakesHints = !t.hasHeirs() && (!judgesStored || load.Spec.Operations == etl.OpDelete)
 	traits.Singly[etl.Updated] = traits.Singly[etl.Updated] || w.updatesConflict

@@ -190,3 +190,12 @@ func TestKeysAreCheckedAgainOnceAnotherProgramHasWritten(t *testing.T) {
 	_, err := db.Pipeline(etl.CreateOrUpdate, "at\n2024-01-02 10:00\n").Run(t.Context())
 	require.ErrorContains(t, err, "declare its type as string")
 }
+
+func TestALargeDeleteFindsEverySpellingOfAnUntypedKey(t *testing.T) {
+	db := open(t)
+	db.Exec(t, `create table t (id primary key, v text);
+		with recursive s(i) as (select 1 union all select i + 1 from s where i < 30000) insert into t select cast(i as text), '' from s;
+		insert into t select id + 0, '' from t where id % 100 = 0`)
+	require.Equal(t, "deleted 30000", db.Load(t, etl.Delete, dbtest.Scattered(30_000)))
+	require.Equal(t, []string{"0"}, db.Rows(t, "select count(*) from t"))
+}

@@ -62,7 +62,8 @@ func (t *table) NewWriter(ctx context.Context, load *sqlsink.Load) (sqlsink.Writ
 	load.HasSideEffects = t.common.HasTriggers || (len(t.references) > 0 && referrers > 0)
 	w.guarded = t.firesTriggers || (t.defersKeys && len(t.references)+referrers > 0)
 	isUntyped := func(c *sqlsink.Column) bool { return c.Equals == untypedEquals }
-	w.insertsBlindly = load.CanInsertBlindly() && !t.common.HasTriggers && !slices.ContainsFunc(load.Columns[:load.Keys], isUntyped)
+	load.KeyMayRepeat = slices.ContainsFunc(load.Columns[:load.Keys], isUntyped)
+	w.insertsBlindly = load.CanInsertBlindly() && !t.common.HasTriggers && !load.KeyMayRepeat
 	w.insertsInBulk = w.insertsBlindly && !t.checksGeneratedTypes && len(t.references) == 0
 	w.mayHold = w.insertsBlindly && w.isPredictable() && t.session.native != nil
 	if err := w.prepare(); err != nil {

@@ -153,6 +153,12 @@ func largeReplace(t *testing.T, db DB) {
 	require.Equal(t, []string{"5|1", "12|1", "99999|1"}, db.Rows(t, "select * from t where v <> 0 or id between 6 and 11 or id > 25000 order by 1"))
 }
 
+// Scattered returns a large file of the ids from 1 to n in no order, each with a long value.
+func Scattered(n int) string {
+	order := rand.New(rand.NewPCG(1, 2)).Perm(n)
+	return Lines("id,v", n, func(row int) string { return fmt.Sprintf("%d,%0100d", order[row-1]+1, 0) })
+}
+
 // largeDelete has keys in no order, so that their rows go only at the end.
 func largeDelete(t *testing.T, db DB) {
 	const n = 30_000

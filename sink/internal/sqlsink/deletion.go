@@ -25,7 +25,7 @@ type deletion struct {
 func (x *tx) canDeleteLate() bool {
 	load := x.load
 	_, deletesKeys := x.writer.(KeyDeleter)
-	return load.Spec.Operations == etl.OpDelete && !load.Spec.MustResolve && !load.LooksUpOwn &&
+	return load.Spec.Operations == etl.OpDelete && !load.Spec.MustResolve && !load.LooksUpOwn && !load.KeyMayRepeat &&
 		load.canTellRows() && load.needsOnlyKeys() && (deletesKeys || x.sink.syntax.FreeTemporary)
 }
 

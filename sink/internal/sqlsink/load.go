@@ -37,6 +37,8 @@ type Load struct {
 	Dry bool
 	// HasSideEffects says that writing a row may change it, or other rows of the table. [Table.NewWriter] sets it.
 	HasSideEffects bool
+	// KeyMayRepeat says that a key may find several stored rows, in spite of its index. [Table.NewWriter] sets it.
+	KeyMayRepeat bool
 	// LooksUpOwn says that rows are looked up in the load's own table, between its batches.
 	LooksUpOwn bool
 	// SnapshotSize is the memory that the snapshot takes, in bytes. It is 0 until one is taken.
