@@ -94,6 +94,17 @@ func TestAnotherTableFailsTheLoad(t *testing.T) {
 	}
 }
 
+func TestAnotherTableIsToldByItsRows(t *testing.T) {
+	towns := "town,land,people\n" + strings.Repeat("Ghent,BE,270\n", 8)
+	const other = "\nday,amount,\n"
+	rates := func(n int) string { return strings.Repeat("2024-03-01,1.50,\n", n) }
+	checkBoth(t, map[string]framed{
+		"a short one":        {towns + other + rates(2), "town land people: 8, 11 footer, 12 footer, 13 footer", nil},
+		"a long one":         {towns + strings.Repeat("Lyon,FR,520\n", 70) + other + rates(60), "set stop_at", nil},
+		"said not to be one": {towns + other + rates(2), "town land people: 11", with(source.SkipFooter(0))},
+	})
+}
+
 func TestPagesAreOneTable(t *testing.T) {
 	checkBoth(t, map[string]framed{
 		"the title again": {"Page 1,,\n" + ledger + "\nPage 2,,\n" + ledger, "day payee amount: 6, 7 note", nil},

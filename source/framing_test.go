@@ -104,12 +104,19 @@ func TestPreamblesArePassedOver(t *testing.T) {
 		"a table under stop_at":      {ledger + "End,,\n\nid,name,age\n" + strings.Repeat("1,x,2\n", 9), ledgerTable, with(source.StopAt("^End"))},
 		"a label and no header":      {"Statement,,\nAccount,1,\n" + ledgerBody, "set header", nil},
 		"a title and no header":      {"Account statement\n\n" + ledgerBody, "set header", nil},
+		"several summaries":          {"site,id,kind\nRoof,1,own\n\nmeasure,unit\nheat,celsius\n\nfrom,to,lat,lon\n2024-01-01,2024-12-31,40.5,8.5\n\n" + ledger, ledgerTable, nil},
+		"labels, then a title":       {"Account for:,Ann\nLimit,none\n\nLatest payments\nday,amount\n2024-03-01,1.50\n2024-03-02,2.50\n", "day amount: 2", nil},
+		"labels over a blank name":   {"Source,Census\nUpdated,2024-03-01\n\n,people\nGhent,270\nLyon,520\n", "column_1 people: 2", nil},
+		"a table of two columns":     {"land,n\n" + strings.Repeat("Peru,5\n", 7) + "\n" + ledgerHead + strings.Repeat(ledgerBody, 3), "set skip_rows", nil},
+		"a sparse table":             {"day,low,high\n" + strings.Repeat("2024-03-01,,9.5\n", 4) + "\nid,name,city,age\n" + strings.Repeat("1,Ann,Ghent,36\n", 6), "set skip_rows", nil},
+		"a wrong value under a gap":  {"day,land\n2024-03-01,\n\nsoon,Peru\n2024-03-02,Cuba\n2024-03-03,Niue\n", "set skip_rows", nil},
 		"a comment that is a header": {"# id,name\nx,Ann\ny,Bo\n", "id name: 2", nil},
 	})
 	checkText(t, map[string]framed{
-		"decimal commas":    {"Konto;DE00\nZeitraum;März\n\nDatum;Name;Betrag\n02.03.2024;Miete;-1.234,56\n15.03.2024;Strom;-89,50\n", "datum name betrag: 2", nil},
-		"another separator": {strings.Repeat("Label,value\n", 8) + "\nid;name\n1;Ann\n2;Bo\n", "id name: 2", nil},
-		"a wider sentence":  {"Sales, by day, by payee, in euro\n" + ledger, ledgerTable, nil},
+		"decimal commas":          {"Konto;DE00\nZeitraum;März\n\nDatum;Name;Betrag\n02.03.2024;Miete;-1.234,56\n15.03.2024;Strom;-89,50\n", "datum name betrag: 2", nil},
+		"another separator":       {strings.Repeat("Label,value\n", 8) + "\nid;name\n1;Ann\n2;Bo\n", "id name: 2", nil},
+		"a first row that is cut": {"day;payee;text;amount\n;;50,00\n01/03/24;Bakery;bread;-8,10\n", "day payee text amount: 1, 2 short_row", nil},
+		"a wider sentence":        {"Sales, by day, by payee, in euro\n" + ledger, ledgerTable, nil},
 	})
 	got := read(t, named("t.csv", strings.Repeat("Label,value\n", 45)+"\n"+ledger), "day", "amount")
 	assert.Equal(t, "day amount: 3", outline(got))
@@ -125,6 +132,10 @@ func TestLinesAroundTheFirstAndLastRowsAreNoData(t *testing.T) {
 		"labels with values": {"name,index,code\nid,0105,\nupdated,05/04/2023 08:45,\nperiod,,\n" + months, "name index code: 5, 2 second_header, 3 second_header, 4 second_header", nil},
 		"labels over years":  {"title,prices\ncode,CDKO\nreleased,22-10-2025\n" + years, "title prices: 5, 2 second_header, 3 second_header", nil},
 		"labels, then names": {"series,rate\nUnit:,Percent\nMultiplier:,1\nCurrency:,NA\nyear,R30\n" + years, "year r30: 5", nil},
+		"labels with a gap": {
+			"title,rate,index\nabout,Dollar,Basket\nevery,Day,Day\nunit,USD,Points\n\nsource,Bank,Bank\nid,FXA,FXB\n" + strings.Repeat("2024-03-01,0.68,61.4\n", 9),
+			"title rate index: 9, 2 second_header, 3 second_header, 4 second_header, 6 second_header, 7 second_header", nil,
+		},
 		"rows with no date":  {"month,index,code\npending,0.5,A\npending,0.7,A\n" + months, "month index code: 7", nil},
 		"dates under a name": {",day,day,day\n,31.12.2021,31.12.2022,31.12.2023\n" + lands, "column_1 day day_2 day_3: 3, 2 second_header", nil},
 		"years under a name": {",year,year,year\n,2021,2022,2023\n" + lands, "column_1 year year_2 year_3: 3, 2 second_header", nil},
@@ -157,7 +168,7 @@ func TestLinesAroundTheFirstAndLastRowsAreNoData(t *testing.T) {
 	checkText(t, map[string]framed{
 		"more notes than rows": {"a,b,c,d,e,\n1,2,3,4,5,\n6,7,8,9,0,\n-----\nin: 1,0.01\nout: 1,27\nby: me\n", "a b c d e: 2, 4 footer, 5 footer, 6 footer, 7 footer", nil},
 		"units that end early": {"land,a,b,c\n,[kg],[t]\n" + lands, "land a b c: 3, 2 second_header", nil},
-		"a long legend":        {legend + "DD    = north, east, south, west, calm\n" + legend + "\n# a,b,c,d,e,f,g\n\n" + strings.Repeat("1,2,3,4,5,6,7\n", 6), "set skip_rows", nil},
+		"a long legend":        {legend + "DD    = north, east, south, west, calm\n" + legend + "\n# a,b,c,d,e,f,g\n\n" + strings.Repeat("1,2,3,4,5,6,7\n", 6), "a b c d e f g: 6", nil},
 		"all rows short":       {"day,payee,amount,note\n" + ledgerBody, "set csv.short_rows", nil},
 		"all rows wide":        {"id;day;unit;amount;text\n" + strings.Repeat("1;2024-03-01;EUR;1,50;a;b\n", 3), "set skip_rows", nil},
 	})
@@ -235,6 +246,11 @@ func TestFootersAreNotData(t *testing.T) {
 		"total that adds up":          {firms + "Total,620\n", "firm sales: 2, 4 footer", nil},
 		"grand total":                 {firms + "Grand total,9\n", "firm sales: 2, 4 footer", nil},
 		"another table":               {ledger + ledgerBody + "\nmonth,kind,sum\n2024-03-01,x,5\n", "day payee amount: 6, 9 footer, 10 footer", nil},
+		"a sum under any label":       {"land,a,b\nBE,11,5\nFR,67,20\nNL,17,9\nLU,1,3\nAll four,96,37\n", "land a b: 4, 6 footer", nil},
+		"one number that adds up":     {"land,a,b\nBE,11,5\nFR,67,20\nNL,17,9\nLU,1,3\nDE,96,30\n", "land a b: 5", nil},
+		"a dated balance":             {"day,payee,kind,amount\n2024-03-01,Bakery,food,1.00\n2024-03-31,Total balance,,9.00\n", "day payee kind amount: 1, 3 footer", nil},
+		"a label above a note":        {firms + "Eni,90\nOMV,40\nMOL,20\nSumber: BPS,\n\nNote: not audited,\n", "firm sales: 5, 7 footer, 9 footer", nil},
+		"notes under one row":         {"day,payee,amount\n2024-03-01,Bakery,1.00\n\nLegend\n1. Not yet final\nLast updated: today\n", "day payee amount: 1, 4 title, 5 title, 6 note", nil},
 		"a firm called Total":         {firms + "Total,200\n", "firm sales: 3", nil},
 		"a payee called Total":        {ledger + "2024-03-04,Total,61.20\n", "day payee amount: 4", nil},
 		"a sparse row":                {ledger + "2024-03-04,,\n", "day payee amount: 4", nil},
@@ -260,6 +276,7 @@ func TestFootersAreNotData(t *testing.T) {
 		"both":                        {ledger + "End,,\nx,,\n", ledgerTable, with(source.StopAt("^x"), source.SkipFooter(2))},
 	})
 	checkText(t, map[string]framed{
+		"a longer legend":        {ledger + "\nid,note\n" + strings.Repeat("1,Estimate\n", 5), ledgerTable + ", 6 footer, 7 footer, 8 footer, 9 footer, 10 footer, 11 footer", nil},
 		"a malformed note":       {ledger + "***END OF FILE***\n", ledgerTable + ", 5 footer", nil},
 		"a row that is cut":      {ledger + "2024-03-04,Ba", ledgerTable + ", 5 short_row", nil},
 		"strict":                 {ledger + ",Total,35.50\n", "day payee amount: 4", with(source.CSV(source.Dialect{Strict: true}))},

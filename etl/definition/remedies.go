@@ -24,20 +24,8 @@ type remedy struct {
 
 func remediesForRefusal(err error) (remedies []remedy) {
 	setting, value := refusedFor(err)
-	switch {
-	case setting == "stop_at" && value != "":
-		return []remedy{{
-			path:  []string{"stop_at"},
-			value: draft.Quote(value),
-			reason: "Another table stands under the first, and is not loaded: it needs an entry of its own under files, with skip_rows. " +
-				"Make sure that the last row above it is no total.",
-		}}
-	case setting == "range" && value != "":
-		return []remedy{{
-			path:   []string{"xlsx", "range"},
-			value:  draft.Quote(value),
-			reason: "Another table stands beside this one, and is not loaded: it needs an entry of its own under files, with its range.",
-		}}
+	if value != "" {
+		return remediesProposed(setting, value)
 	}
 	switch setting {
 	case "header":
@@ -45,6 +33,12 @@ func remediesForRefusal(err error) (remedies []remedy) {
 			path:   []string{"header"},
 			value:  "false",
 			reason: "The first line looks like a row, so the file is read with no header. Give the columns their names, and keep their order.",
+		}}
+	case "short_rows":
+		return []remedy{{
+			path:   []string{"csv", "short_rows"},
+			value:  "true",
+			reason: "The rows end before the header does, and their other cells are taken for empty. Make sure that no cell is missing in the middle.",
 		}}
 	case "merged":
 		return []remedy{{
@@ -63,6 +57,25 @@ func remediesForRefusal(err error) (remedies []remedy) {
 		}
 	}
 	return remedies
+}
+
+// remediesProposed is for a refusal that knows the value of its setting.
+func remediesProposed(setting, value string) []remedy {
+	r := remedy{path: []string{setting}, value: draft.Quote(value)}
+	switch setting {
+	case "stop_at":
+		r.reason = "Another table stands under the first, and is not loaded: it needs an entry of its own under files, with skip_rows. " +
+			"Make sure that the last row above it is no total."
+	case "skip_rows":
+		r.value = value
+		r.reason = "A shorter table stands above this one, and is not loaded: it needs an entry of its own under files, with stop_at."
+	case "range":
+		r.path = []string{"xlsx", "range"}
+		r.reason = "Another table stands beside this one, and is not loaded: it needs an entry of its own under files, with its range."
+	default:
+		return nil
+	}
+	return []remedy{r}
 }
 
 // keepsRows returns a judge that wants the same sound rows, and at least so many rejects fewer.

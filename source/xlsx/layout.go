@@ -83,9 +83,9 @@ func (l *layout) refuseSideTable(start frame.Start) error {
 		return nil
 	}
 	columns := columnName(l.first+first) + ":" + columnName(l.first+end-1)
-	return &etl.SettingError{Setting: "xlsx.range", Value: columns, Err: fmt.Errorf(
+	return frame.Proposal("xlsx.range", columns,
 		"line %d: two tables seem to stand side by side; set range to %s for the larger one, or to %s:%s if they are one",
-		start.Headers[0].Line, columns, columnName(l.first), columnName(l.first+l.width-1))}
+		start.Headers[0].Line, columns, columnName(l.first), columnName(l.first+l.width-1))
 }
 
 func leftmost(rows []row) int {

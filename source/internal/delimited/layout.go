@@ -41,6 +41,7 @@ func (l *layout) compare(other *layout) int {
 	}
 	return cmp.Or(
 		l.standing()-other.standing(),
+		l.outranks(other)-other.outranks(l),
 		(l.fitting-l.misfits)-(other.fitting-other.misfits),
 		l.width-other.width,
 	)
@@ -61,11 +62,21 @@ func (l *layout) standing() int {
 	const manyNames = 5
 	isNarrower := func(row frame.Row) bool { return len(row.Cells) < l.width }
 	divides := l.width >= manyNames && !slices.ContainsFunc(l.body, isNarrower)
-	if (l.fitting > l.misfits || divides) && l.standsOut() {
+	if (l.halfFit() || divides) && l.standsOut() {
 		return 1
 	}
 	return 0
 }
+
+// outranks is 1 if a line that other takes for a title is a wider header here, which half of the rows fit.
+func (l *layout) outranks(other *layout) int {
+	if l.head.First < other.head.First && l.width > other.width && l.halfFit() {
+		return 1
+	}
+	return 0
+}
+
+func (l *layout) halfFit() bool { return l.fitting > 0 && l.fitting >= l.misfits }
 
 func (l *layout) standsOut() bool {
 	return len(l.headers) > 0 && frame.StandsOut(l.headers[len(l.headers)-1], l.body)

@@ -9,7 +9,7 @@ import (
 // countSecondHeaders returns how many rows under a header have names or units over columns of values.
 func countSecondHeaders(header Row, body []Row, newTable bool) int {
 	const mostHeaders = 3
-	if n := countSeriesLabels(body); n > 0 {
+	if n := countSeriesLabels(header, body); n > 0 {
 		return n
 	}
 	n := 0
@@ -30,12 +30,15 @@ func countSecondHeaders(header Row, body []Row, newTable bool) int {
 
 // countSeriesLabels returns how many rows describe a series before it starts, as statistics offices write them: they
 // have words where each of the next rows has its date or year, and most of them differ from those rows elsewhere too.
-func countSeriesLabels(body []Row) int {
+func countSeriesLabels(header Row, body []Row) int {
 	const fewestLabels, mostLabels = 2, 20
 	isPeriod := func(row Row) bool { return kindOf(row.cell(0)) == moment || isYear(row.cell(0)) }
 	n := slices.IndexFunc(body, isPeriod)
 	if n < fewestLabels || n > mostLabels || len(body) < n+fewRows || !all(body[n:n+fewRows], isPeriod) {
 		return 0
+	}
+	if n > 3 && StandsOut(header, body[:n]) {
+		return 0 // they are like each other, as the rows of a table are
 	}
 	series := profileOf(slices.DeleteFunc(slices.Clone(body[n:]), func(row Row) bool { return !isPeriod(row) }))
 	isWorded := func(row Row) bool { return row.Cells != nil && !strings.ContainsAny(row.cell(0), digits) }

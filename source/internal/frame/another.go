@@ -1,11 +1,9 @@
 package frame
 
 import (
-	"fmt"
+	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/flatfeed/flatfeed/etl"
 )
 
 // Apart is how many lines above a header a blank one may stand, with titles between, to set another table apart.
@@ -37,6 +35,57 @@ func (t *Table) refuseSection(header Row, above Blank) error {
 	}
 	return Refusal("stop_at", "line %d has the header again, under a title of its own, so another table may start there: "+
 		"end the first table with stop_at, or join them by passing over the title with skip_lines; '%s' matches it", header.Line, patternFor(above.Title))
+}
+
+// otherHeader returns the index of another table's header, if rows start with a blank line, any titles and that header. It has
+// names over its own values, and either over those of the profile too, or over values that the profile lacks. Otherwise it returns -1.
+func (p *profile) otherHeader(rows []Row) int {
+	const fewestRows = 3
+	if !rows[0].Gap {
+		return -1
+	}
+	i := slices.IndexFunc(rows[:min(Apart, len(rows)-1)], func(row Row) bool { return row.Filled() > 1 })
+	if i < 0 || !isNames(rows[i]) || !StandsOut(rows[i], rows[i+1:]) {
+		return -1
+	}
+	fewestNames := 2 // one may be a wrong value
+	if i > 0 {
+		fewestNames = 1
+	}
+	if !rows[i].hasValue() && p.compare(rows[i]).unlike >= fewestNames {
+		return i
+	}
+	if p.rows >= fewestRows && p.lacksValuesOf(firstBlock(rows[i+1:])) {
+		return i
+	}
+	return -1
+}
+
+// lacksValuesOf reports whether some rows have a column of values where those of the profile have another kind.
+func (p *profile) lacksValuesOf(rows []Row) bool {
+	other := profileOf(rows)
+	for i := range other.columns {
+		if other.kind(i).isValue() && other.usual(i) && other.kind(i) != p.kind(i) {
+			return true
+		}
+	}
+	return false
+}
+
+// endSample leaves another table out of the sample, and keeps the line of its header.
+func (t *Table) endSample() {
+	if hasEvenGaps(t.sample) || !slices.ContainsFunc(t.sample, func(row Row) bool { return row.Gap }) {
+		return
+	}
+	above := new(profile)
+	for i, row := range t.sample {
+		if header := above.otherHeader(t.sample[i:]); header >= 0 && i > 0 {
+			t.otherLine = t.sample[i+header].Line
+			t.sample = t.sample[:i]
+			return
+		}
+		above.add(row)
+	}
 }
 
 // namesOverValues counts the words of a row that stand in columns of values, if it has nothing but words.
@@ -88,8 +137,8 @@ func anotherTable(header Row, above Blank) error {
 	if above.titles(header) {
 		pattern = patternFor(above.Title)
 	}
-	return &etl.SettingError{Setting: "stop_at", Value: pattern, Err: fmt.Errorf(
-		"line %d looks like the header of another table: end the first table with stop_at: '%s', or set skip_footer to 0 if the line is a row", header.Line, pattern)}
+	return Proposal("stop_at", pattern,
+		"line %d looks like the header of another table: end the first table with stop_at: '%s', or set skip_footer to 0 if the line is a row", header.Line, pattern)
 }
 
 // reorderedHeader returns the error for a header under which the cells would go to the wrong columns.

@@ -47,7 +47,7 @@ func (t *Table) footerAmong(last []Row, from int) int64 {
 }
 
 // SampleEndsPlainly reports whether a file that ends where the sample does needs no [Table.FindFooter].
-func (t *Table) SampleEndsPlainly() bool { return t.endsAsItStarts(t.sample) }
+func (t *Table) SampleEndsPlainly() bool { return t.otherLine == 0 && t.endsAsItStarts(t.sample) }
 
 // endsAsItStarts spares most files a closer look: no blank line stands among the last rows, and the very last is much like the first.
 func (t *Table) endsAsItStarts(last []Row) bool {
@@ -63,7 +63,7 @@ func (t *Table) endsAsItStarts(last []Row) bool {
 	if kindOf(row.cell(column)).family() != kindOf(lead).family() || 4*row.Filled() <= 3*first.Filled() || isNoteStart(row.cell(column)) {
 		return false
 	}
-	return !slices.ContainsFunc(row.Cells, isTotalLabel)
+	return !slices.ContainsFunc(row.Cells, isTotalLabel) && !isLabelAndNumbers(row)
 }
 
 // An ending is the rows above one that may start a footer.
@@ -74,14 +74,7 @@ type ending struct {
 }
 
 // startsTable reports whether rows start with a blank line, any titles, and the header of another table.
-func (e *ending) startsTable(rows []Row) bool {
-	header := slices.IndexFunc(rows, func(row Row) bool { return row.Filled() > 1 })
-	if !rows[0].Gap || header < 0 || header >= Apart || header == len(rows)-1 {
-		return false
-	}
-	row := rows[header]
-	return !row.hasValue() && e.above.compare(row).unlike > 1 && StandsOut(row, rows[header+1:])
-}
+func (e *ending) startsTable(rows []Row) bool { return e.above.otherHeader(rows) >= 0 }
 
 func (e *ending) startsFooter(row Row, below []Row) bool {
 	if len(e.above.columns) < 2 {
@@ -95,7 +88,10 @@ func (e *ending) startsFooter(row Row, below []Row) bool {
 func (e *ending) noteStart(rows []Row) int {
 	last := len(rows) - 1
 	start := last
-	for start > 0 && !rows[start].Gap && rows[start-1].Filled() == 1 && !rows[start-1].hasValue() {
+	for start > 0 && rows[start-1].Filled() == 1 && !rows[start-1].hasValue() {
+		if rows[start].Gap && !isNoteStart(rows[start-1].Alone()) {
+			break
+		}
 		start--
 	}
 	if start < fewRows || !e.isNote(rows[last]) || e.above.compare(rows[start]).lacks < 2 || slices.ContainsFunc(rows[:start], isLone) {

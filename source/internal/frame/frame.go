@@ -112,7 +112,12 @@ func OfRejects() *Frame {
 
 // Refusal returns an error that a setting would mend.
 func Refusal(setting, format string, args ...any) error {
-	return &etl.SettingError{Setting: setting, Err: fmt.Errorf(format, args...)}
+	return Proposal(setting, "", format, args...)
+}
+
+// Proposal is [Refusal] where the setting's value is known.
+func Proposal(setting, value, format string, args ...any) error {
+	return &etl.SettingError{Setting: setting, Value: value, Err: fmt.Errorf(format, args...)}
 }
 
 // Filters reports whether [Frame.Skips] holds for any line at all.

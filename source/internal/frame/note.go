@@ -92,3 +92,20 @@ func (e *ending) isNote(row Row) bool {
 	longer := len(first) > e.above.columns[column].longest*3/2
 	return (words >= sentence && longer) || (words >= phrase && like.lacksLead && like.lacks > 2)
 }
+
+func isComment(row Row) bool {
+	cell := row.cell(0)
+	return strings.HasPrefix(cell, "# ") || strings.HasPrefix(cell, "##") || strings.HasPrefix(cell, "//") || (strings.HasPrefix(cell, "#") && row.Filled() == 1)
+}
+
+func isLabel(cell string) bool {
+	return strings.HasSuffix(cell, ":") || strings.HasSuffix(cell, wideColon)
+}
+
+// isLabelled reports whether a row is a title, a comment, or a label with its value.
+func isLabelled(row Row) bool {
+	_, first := row.first()
+	return row.Filled() < 2 || isComment(row) || isLabel(first) || strings.Contains(first, ": ") || (row.hasValue() && !isPeriods(row))
+}
+
+func startsWithLabel(row Row) bool { return isLabel(row.cell(0)) }

@@ -169,3 +169,15 @@ func (p *profile) compare(row Row) likeness {
 	}
 	return l
 }
+
+// isAtOdds reports whether a row has a cell that its column would not have, or is a label with its value.
+func (p *profile) isAtOdds(row Row) bool {
+	like := p.compare(row)
+	return like.unlike+like.astray > 0 || startsWithLabel(row)
+}
+
+// couldHave reports whether a row has the values and the usual cells of the others.
+func (p *profile) couldHave(row Row) bool {
+	like := p.compare(row)
+	return p.hasValues() && !p.isAtOdds(row) && like.lacks+like.alone == 0
+}

@@ -25,6 +25,8 @@ type Table struct {
 	aboveData        Reason
 	dataLine         int64
 	preamble, sample []Row
+	// otherLine is that of another table's header in the sample, or 0.
+	otherLine int64
 
 	watch watch
 	// models are the rows of the sample that the others are compared with, and profile is theirs.
@@ -68,6 +70,9 @@ func (f *Frame) NewTable(start Start, want etl.Want) *Table {
 	if t.dataLine == 0 && startsWithTotal(t.sample) {
 		t.startUnder(1, subtotal)
 	}
+	if f.SeeksFooter() {
+		t.endSample()
+	}
 	t.learnRows(start)
 	t.seeksHeaders = true
 	t.seeksTables = f.SeeksFooter()
@@ -105,6 +110,7 @@ func (t *Table) ordinary() *profile {
 // TakeAllRows ends the looking for totals, notes and other tables among the rows.
 func (t *Table) TakeAllRows() {
 	t.watch.on = false
+	t.otherLine = 0
 	t.seeksSections = false
 	t.seeksHeaders = false
 }
@@ -114,7 +120,7 @@ func (t *Table) DataLine() int64 { return t.dataLine }
 
 // IsPlain is the quick test, for each row, that [Table.Judge] has nothing to do.
 func (t *Table) IsPlain(cells []string, line, footer int64) bool {
-	return t.dataLine <= line && line < footer && !t.header.mayBe(cells) && t.watch.passes(cells)
+	return t.dataLine <= line && line < footer && line != t.otherLine && !t.header.mayBe(cells) && t.watch.passes(cells)
 }
 
 // Judge looks at the row that was last added. It takes it back if it is the header again, and rejects it if it is a
@@ -137,6 +143,8 @@ func (t *Table) Judge(rows *etl.Rows, row Row, above Blank, footer int64) error 
 		notData(rows, inFooter)
 	case t.seeksHeaders && t.header.reorderedBy(row):
 		return reorderedHeader(row.Line)
+	case row.Line == t.otherLine:
+		return anotherTable(row, above)
 	case t.watch.passes(row.Cells):
 	case t.isSubtotal(row):
 		notData(rows, subtotal)
@@ -177,7 +185,7 @@ func (t *Table) Explain(row Row, above Blank, short bool) (reason Reason, ok boo
 	switch {
 	case row.Line < t.dataLine && t.aboveData == secondHeader && row.Filled() > 1:
 		return secondHeader, true
-	case t.startsTable(row, above):
+	case row.Line == t.otherLine || t.startsTable(row, above):
 		return malformedHeader, true
 	case t.repeatsPreamble(row) || isSureRemark(row):
 		return malformedRemark, true

@@ -144,13 +144,13 @@ func (e *ending) isTotal(row Row) bool {
 	like := e.above.compare(row)
 	saysTotal := p.leads && p.others == 0 && strings.Contains(strings.ToLower(p.labelled), "total")
 	switch {
-	case like.isBalance() && p.others < 2:
+	case (like.isBalance() && p.others < 2) || e.isSum(row):
 		return true
 	case p.label == noLabel:
 		return p.others == 0 && like.lacksLead && (e.couldSum(row) || (!e.whole && like.lacks > 1) || (like.lacks > 2 && like.alike == 0))
 	case like.lacksLead:
 		return p.others <= 2 || p.label == plainLabel
-	case p.label == plainLabel && (like.lacks > 0 || saysTotal):
+	case (p.label == plainLabel && (like.lacks > 0 || saysTotal)) || (row.Gap && like.lacks > 1):
 		return true
 	case p.others > 2:
 		return false
@@ -160,6 +160,28 @@ func (e *ending) isTotal(row Row) bool {
 		return e.couldSum(row)
 	}
 	return e.sums(row)
+}
+
+// isSum reports whether a row with any label adds up those above it: in each column of numbers, or in several.
+func (e *ending) isSum(row Row) bool {
+	if !e.whole || e.above.rows < fewRows-1 || !isLabelAndNumbers(row) {
+		return false
+	}
+	sums := 0
+	for i := range e.above.columns {
+		c := &e.above.columns[i]
+		if kindOf(row.cell(i)).isNumber() && c.addsUpTo(valueOf(row.cell(i))) && c.sum > 1.1*c.largest {
+			sums++
+		}
+	}
+	return sums > 1 || (sums == 1 && partsOf(row).numbers == 1)
+}
+
+// isLabelAndNumbers reports whether a row has one text, and after it nothing but numbers.
+func isLabelAndNumbers(row Row) bool {
+	column, first := row.first()
+	isOther := func(cell string) bool { return kindOf(cell) != empty && !kindOf(cell).isNumber() }
+	return kindOf(first) == text && row.Filled() > 1 && !slices.ContainsFunc(row.Cells[column+1:], isOther)
 }
 
 // sums reports whether a number of a row is the sum of all those above it.

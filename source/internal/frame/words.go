@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,13 +20,15 @@ const (
 
 var (
 	totalWords = strings.Fields(`total totals totale totales totali totaal totaux totalt sum summe somme somma suma soma gesamt insgesamt
-		balance saldo solde average mean razem celkem yhteensä итого всего 合計 合计 总计`)
+		balance saldo solde average mean razem ogółem celkem spolu ukupno skupaj összesen kokku kopā yhteensä summa toplam jumlah σύνολο
+		итого всего всього разом общо 合計 合计 总计 總計 합계 총계`)
 	plainWords = strings.Fields(`subtotal subtotals subtotaal subtotale gesamtsumme gesamtbetrag gesamtergebnis zwischensumme eindtotaal
 		anfangssaldo endsaldo schlusssaldo kontostand beginsaldo eindsaldo 小計 小计`)
 	// alsoNames are the totalWords that people are called.
-	alsoNames  = strings.Fields(`soma suma somma mean`)
+	alsoNames  = strings.Fields(`soma suma summa somma mean`)
 	qualifiers = strings.Fields(`grand sub sous closing opening ending beginning starting available ledger final finale initial iniziale inicial net général general neuer alter`)
 	noteWords  = strings.Fields(`source sources note notes footnote footnotes quelle quellen hinweis stand bron fuente fonte nota remarque
+		källa kilde lähde źródło zdroj forrás kaynak sumber источник 출처
 		copyright disclaimer end eof 注 注释 备注 说明 来源 数据来源 资料来源 出典 出所 資料 備考`)
 	// madeWords say when a file was made, and countWords how much is in it.
 	madeWords  = strings.Fields(`generated exported printed downloaded created updated erstellt`)
@@ -43,6 +46,7 @@ const (
 	totalWord role = 1 << iota
 	plainWord
 	qualifier
+	otherWord
 )
 
 var roles = sync.OnceValue(func() map[string]role {
@@ -70,7 +74,7 @@ func rolesIn(cell string) (found role, words int) {
 			}
 		}
 		if len(word) > 0 {
-			found |= byWord[string(word)]
+			found |= cmp.Or(byWord[string(word)], otherWord)
 			words++
 			word = word[:0]
 		}
@@ -95,7 +99,7 @@ func labelOf(cell string) label {
 		return plainLabel
 	case found&totalWord == 0:
 		return noLabel
-	case isLabel(cell) || (words == 2 && found&qualifier != 0):
+	case isLabel(cell) || (words == 2 && found&otherWord == 0):
 		return plainLabel
 	}
 	return maybeLabel
