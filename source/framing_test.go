@@ -110,13 +110,17 @@ func TestPreamblesArePassedOver(t *testing.T) {
 		"a table of two columns":     {"land,n\n" + strings.Repeat("Peru,5\n", 7) + "\n" + ledgerHead + strings.Repeat(ledgerBody, 3), "set skip_rows", nil},
 		"a sparse table":             {"day,low,high\n" + strings.Repeat("2024-03-01,,9.5\n", 4) + "\nid,name,city,age\n" + strings.Repeat("1,Ann,Ghent,36\n", 6), "set skip_rows", nil},
 		"a wrong value under a gap":  {"day,land\n2024-03-01,\n\nsoon,Peru\n2024-03-02,Cuba\n2024-03-03,Niue\n", "set skip_rows", nil},
+		"a column that is empty":     {"ref,text\n\n,Power\n,Rent\n,Water\n", "ref text: 3", nil},
 		"a comment that is a header": {"# id,name\nx,Ann\ny,Bo\n", "id name: 2", nil},
 	})
 	checkText(t, map[string]framed{
-		"decimal commas":          {"Konto;DE00\nZeitraum;März\n\nDatum;Name;Betrag\n02.03.2024;Miete;-1.234,56\n15.03.2024;Strom;-89,50\n", "datum name betrag: 2", nil},
-		"another separator":       {strings.Repeat("Label,value\n", 8) + "\nid;name\n1;Ann\n2;Bo\n", "id name: 2", nil},
-		"a first row that is cut": {"day;payee;text;amount\n;;50,00\n01/03/24;Bakery;bread;-8,10\n", "day payee text amount: 1, 2 short_row", nil},
-		"a wider sentence":        {"Sales, by day, by payee, in euro\n" + ledger, ledgerTable, nil},
+		"decimal commas":                  {"Konto;DE00\nZeitraum;März\n\nDatum;Name;Betrag\n02.03.2024;Miete;-1.234,56\n15.03.2024;Strom;-89,50\n", "datum name betrag: 2", nil},
+		"another separator":               {strings.Repeat("Label,value\n", 8) + "\nid;name\n1;Ann\n2;Bo\n", "id name: 2", nil},
+		"a first row that is cut":         {"day;payee;text;amount\n;;50,00\n01/03/24;Bakery;bread;-8,10\n", "day payee text amount: 1, 2 short_row", nil},
+		"a first row that is long":        {"day;rate\n\n03/01/2024;0,5;x\n04/01/2024;0,6\n05/01/2024;0,7\n", "day rate: 2, 3 long_row", nil},
+		"labels and no rows":              {"Card payments;;Customer: 12\nCard 1234\n\nIssued: today\nday;payee;text;amount\n", "day payee text amount: 0", nil},
+		"rows that end in two separators": {"day,payee,\n2024-03-01,Bakery,,\n2024-03-02,Garage,,\n", "day payee: 2", nil},
+		"a wider sentence":                {"Sales, by day, by payee, in euro\n" + ledger, ledgerTable, nil},
 	})
 	got := read(t, named("t.csv", strings.Repeat("Label,value\n", 45)+"\n"+ledger), "day", "amount")
 	assert.Equal(t, "day amount: 3", outline(got))
@@ -276,14 +280,15 @@ func TestFootersAreNotData(t *testing.T) {
 		"both":                        {ledger + "End,,\nx,,\n", ledgerTable, with(source.StopAt("^x"), source.SkipFooter(2))},
 	})
 	checkText(t, map[string]framed{
-		"a longer legend":        {ledger + "\nid,note\n" + strings.Repeat("1,Estimate\n", 5), ledgerTable + ", 6 footer, 7 footer, 8 footer, 9 footer, 10 footer, 11 footer", nil},
-		"a malformed note":       {ledger + "***END OF FILE***\n", ledgerTable + ", 5 footer", nil},
-		"a row that is cut":      {ledger + "2024-03-04,Ba", ledgerTable + ", 5 short_row", nil},
-		"strict":                 {ledger + ",Total,35.50\n", "day payee amount: 4", with(source.CSV(source.Dialect{Strict: true}))},
-		"stop_at inside quotes":  {"a,b\nx,\"y\nEnd\"\nEnd,z\n", "a b: 1", with(source.StopAt("^End"))},
-		"part of a row's lines":  {ledger + "\"A note\non two lines\",,\n", ledgerTable, with(source.SkipFooter(1))},
-		"a trailer in a footer":  {ledger + "Note\nEND 3\n", ledgerTable, with(source.SkipFooter(2), source.Trailer(`END (?P<count>\d+)`))},
-		"a trailer past stop_at": {ledger + "Note\nEND\n", "set trailer", with(source.StopAt("^Note"), source.Trailer(`END \d+`))},
+		"a longer legend":          {ledger + "\nid,note\n" + strings.Repeat("1,Estimate\n", 5), ledgerTable + ", 6 footer, 7 footer, 8 footer, 9 footer, 10 footer, 11 footer", nil},
+		"a last note with a comma": {"a;b;c\nx;y;z\nSource:\nNotes:\nStand:\nRegister, Office\n", "a b c: 1, 3 footer, 4 footer, 5 footer, 6 footer", nil},
+		"a malformed note":         {ledger + "***END OF FILE***\n", ledgerTable + ", 5 footer", nil},
+		"a row that is cut":        {ledger + "2024-03-04,Ba", ledgerTable + ", 5 short_row", nil},
+		"strict":                   {ledger + ",Total,35.50\n", "day payee amount: 4", with(source.CSV(source.Dialect{Strict: true}))},
+		"stop_at inside quotes":    {"a,b\nx,\"y\nEnd\"\nEnd,z\n", "a b: 1", with(source.StopAt("^End"))},
+		"part of a row's lines":    {ledger + "\"A note\non two lines\",,\n", ledgerTable, with(source.SkipFooter(1))},
+		"a trailer in a footer":    {ledger + "Note\nEND 3\n", ledgerTable, with(source.SkipFooter(2), source.Trailer(`END (?P<count>\d+)`))},
+		"a trailer past stop_at":   {ledger + "Note\nEND\n", "set trailer", with(source.StopAt("^Note"), source.Trailer(`END \d+`))},
 	})
 }
 

@@ -223,7 +223,6 @@ func TestInferFindsTheTable(t *testing.T) {
 		{"n\ttitle\tyear\n7\t\"Untitled\t1990\n8\tPlain\t1991\n9\tThe 12\"\t1992\n", "quote: none", `7|"Untitled|1990`},
 		{"n,town,note\n7,Ghent,new\n8,Lyon\n9,Porto\n", "short_rows", "7|Ghent|new"},
 		{"n,town,note\n7,Ghent\n8,Lyon\n9,Porto\n", "short_rows", "7|Ghent|"},
-		{"month,year\n1,2009\n2,2012\n3,2014\n4,2010\n" + head + strings.Repeat(body, 20), "skip_rows: 5", first},
 		{"123   Ghent        1234\n124   Lyon          895\n125   Porto          10\n", "fixed", "123|Ghent|1234"},
 	} {
 		t.Run(c.setting, func(t *testing.T) {
@@ -370,4 +369,11 @@ func TestFromUna(t *testing.T) {
 		_, err := definition.FromUna([]byte(activity), "", h.Options)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestInferTakesALongerTableUnderAShortOne(t *testing.T) {
+	content := "month,year\n1,2009\n2,2012\n3,2014\n4,2010\nday,payee,amount\n" + strings.Repeat("2024-03-01,Bakery,10.00\n", 20)
+	proposal, _, rows := newHost(t).infer("t.csv", content)
+	assert.Contains(t, proposal.Text, "skip_rows: 5")
+	assert.Len(t, rows, 20)
 }

@@ -68,9 +68,9 @@ func (l *layout) standing() int {
 	return 0
 }
 
-// outranks is 1 if a line that other takes for a title is a wider header here, which half of the rows fit.
+// outranks is 1 if the first line, which other takes for a title, is a header here: it is no narrower, and has half of the rows or more than other.
 func (l *layout) outranks(other *layout) int {
-	if l.head.First < other.head.First && l.width > other.width && l.halfFit() {
+	if l.head.First == 0 && other.head.First > 0 && l.width >= other.width && (l.halfFit() || l.fitting > other.fitting) {
 		return 1
 	}
 	return 0
@@ -136,7 +136,7 @@ func (l *layout) byHeader(want etl.Want) {
 	}
 	l.names = make([]string, l.width)
 	copy(l.names, l.head.Names)
-	l.measure(max(1, len(l.head.Names)-l.width))
+	l.measure(1, len(l.head.Names)-l.width, 2)
 
 	line := l.headers[0].Line
 	l.doubt = l.head.Doubt
@@ -203,16 +203,16 @@ func (l *layout) votes() (n int) {
 	return n
 }
 
-// measure allows rows up to so many extra empty fields if most have them, and counts the rows that fit.
-func (l *layout) measure(mostExtra int) {
-	for _, extra := range [...]int{1, mostExtra} {
+// measure allows rows one of some numbers of extra empty fields if most have it, and counts the rows that fit.
+func (l *layout) measure(extras ...int) {
+	for _, extra := range extras {
 		padded := 0
 		for _, row := range l.body {
 			if len(row.Cells) == l.width+extra && row.Extent() <= l.width {
 				padded++
 			}
 		}
-		if padded*2 > l.votes() && !l.Strict {
+		if extra > 0 && padded*2 > l.votes() && !l.Strict {
 			l.extra = extra
 		}
 	}

@@ -55,7 +55,7 @@ func (p *profile) otherHeader(rows []Row) int {
 	if !rows[i].hasValue() && p.compare(rows[i]).unlike >= fewestNames {
 		return i
 	}
-	if p.rows >= fewestRows && p.lacksValuesOf(firstBlock(rows[i+1:])) {
+	if p.rows >= fewestRows && p.compare(rows[i]).alike < 2 && p.lacksValuesOf(firstBlock(rows[i+1:])) {
 		return i
 	}
 	return -1

@@ -127,6 +127,13 @@ func (c candidate) hasOtherFields() bool {
 	return !fits(c.row) && !most(c.below, fits)
 }
 
+// startsLongerBlock reports whether the candidate is the first of rows with other fields than those above, and they are more.
+func (c candidate) startsLongerBlock() bool {
+	previous := c.above[len(c.above)-1]
+	isFirst := c.row.Gap || len(previous.Cells) != len(c.row.Cells)
+	return isFirst && c.row.Filled() > 1 && len(c.above) <= len(c.below) && c.hasOtherFields()
+}
+
 // isNarrower reports whether names and a row of their values fill columns in which the table under them has nothing.
 func (c candidate) isNarrower() bool {
 	reachesPast := func(r Row) bool { return r.Extent() > c.row.Extent() }

@@ -105,12 +105,11 @@ func (c candidate) overText() verdict {
 	marked := c.isApart() || c.isUnderLabels()
 	switch {
 	case !c.isWider():
-		// Notes under a short table have other fields too.
-		if marked && c.hasOtherFields() && c.row.Filled() > 1 && len(c.above) <= len(c.below) && !isSummary(c.above) {
+		if marked && c.startsLongerBlock() && !isSummary(c.above) { // notes under a short table are such a block too
 			return c.unlessUnderTable()
 		}
 	case len(c.below) == 0:
-		if c.row.Gap && header.Filled() <= 2 {
+		if c.isApart() && header.Filled() <= 2 {
 			return yes
 		}
 	case marked || c.isFarWider():
@@ -159,9 +158,12 @@ func (c candidate) inOneColumn() verdict {
 		return no
 	}
 	isPhrase := func(r Row) bool { return strings.Contains(r.cell(0), " ") }
-	isPair := header.Filled() == 2 && !StandsOut(header, c.above[1:])
 	switch {
-	case StandsOut(c.row, c.below) || isPair || isComment(header):
+	case header.Filled() > 1 && !isLabelled(header) && !c.hasOtherFields():
+		return no // its other columns are empty
+	case isSummary(c.above) || isTable(c.above):
+		return no // notes stand under it
+	case StandsOut(c.row, c.below) || header.Filled() > 1 || isComment(header):
 		return yes
 	case all(titles, isPhrase) && !isPhrase(c.row):
 		return unclear
