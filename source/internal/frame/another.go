@@ -40,12 +40,16 @@ func (t *Table) refuseSection(header Row, above Blank) error {
 // otherHeader returns the index of another table's header, if rows start with a blank line, any titles and that header. It has
 // names over its own values, and either over those of the profile too, or over values that the profile lacks. Otherwise it returns -1.
 func (p *profile) otherHeader(rows []Row) int {
-	const fewestRows = 3
+	const fewestRows, shownBy = 3, 12
 	if !rows[0].Gap {
 		return -1
 	}
 	i := slices.IndexFunc(rows[:min(Apart, len(rows)-1)], func(row Row) bool { return row.Filled() > 1 })
-	if i < 0 || !isNames(rows[i]) || !StandsOut(rows[i], rows[i+1:]) {
+	if i < 0 || !isNames(rows[i]) {
+		return -1
+	}
+	below := firstBlock(rows[i+1 : min(i+1+shownBy, len(rows))])
+	if !StandsOut(rows[i], below) {
 		return -1
 	}
 	fewestNames := 2 // one may be a wrong value
@@ -55,7 +59,7 @@ func (p *profile) otherHeader(rows []Row) int {
 	if !rows[i].hasValue() && p.compare(rows[i]).unlike >= fewestNames {
 		return i
 	}
-	if p.rows >= fewestRows && p.compare(rows[i]).alike < 2 && p.lacksValuesOf(firstBlock(rows[i+1:])) {
+	if p.rows >= fewestRows && p.compare(rows[i]).alike < 2 && p.lacksValuesOf(below) {
 		return i
 	}
 	return -1

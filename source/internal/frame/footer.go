@@ -63,7 +63,20 @@ func (t *Table) endsAsItStarts(last []Row) bool {
 	if kindOf(row.cell(column)).family() != kindOf(lead).family() || 4*row.Filled() <= 3*first.Filled() || isNoteStart(row.cell(column)) {
 		return false
 	}
-	return !slices.ContainsFunc(row.Cells, isTotalLabel) && !isLabelAndNumbers(row)
+	mayBeSum := isLabelAndNumbers(row) && endsInLargest(last)
+	return !mayBeSum && !slices.ContainsFunc(row.Cells, isTotalLabel)
+}
+
+// endsInLargest reports whether the last of some rows has a number that is larger than any above it, as a sum is.
+func endsInLargest(rows []Row) bool {
+	last := len(rows) - 1
+	for i, cell := range rows[last].Cells {
+		value := math.Abs(valueOf(cell))
+		if all(rows[:last], func(row Row) bool { return sumMargin*math.Abs(valueOf(row.cell(i))) < value }) {
+			return true
+		}
+	}
+	return false
 }
 
 // An ending is the rows above one that may start a footer.

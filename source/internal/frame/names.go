@@ -7,7 +7,11 @@ import (
 
 // StandsOut reports whether a row has names over columns of values.
 func StandsOut(row Row, below []Row) bool {
-	like := profileOf(firstBlock(below)).compare(row)
+	return standsOver(row, below, profileOf(firstBlock(below)))
+}
+
+func standsOver(row Row, below []Row, table *profile) bool {
+	like := table.compare(row)
 	if row.hasValue() {
 		return isPeriods(row) && !isData(row, below) && like.alike+like.unlike+like.astray > 0
 	}

@@ -19,7 +19,7 @@ const (
 // down to each later one that shows the rows above it to be a preamble. Its error says that two readings remain.
 func searchHeader(rows []Row, shape Shape) (header int, doubt error) {
 	for i := 1; i < len(rows); i++ {
-		c := candidate{above: rows[header:i], row: rows[i], below: Body(rows[i+1:]), shape: shape}
+		c := &candidate{above: rows[header:i], row: rows[i], below: Body(rows[i+1:]), shape: shape}
 		if (i >= Top || c.row.Stops) && c.standsInTable() {
 			break
 		}
@@ -41,7 +41,7 @@ func searchHeader(rows []Row, shape Shape) (header int, doubt error) {
 	return header, doubt
 }
 
-func (c candidate) doubt() error {
+func (c *candidate) doubt() error {
 	if !isTable(c.above) {
 		return Refusal("skip_rows", "line %d may be a title, and line %d the header; say how many lines stand above the header with skip_rows", c.header().Line, c.row.Line)
 	}
@@ -51,7 +51,7 @@ func (c candidate) doubt() error {
 
 // judge says whether the candidate is the header. Something must part it from the rows above: a
 // blank line, its width, or their being labels. A second sign must then show that a table starts there.
-func (c candidate) judge() verdict {
+func (c *candidate) judge() verdict {
 	switch {
 	case c.row.Cells == nil || slices.Equal(c.row.Cells, c.header().Cells):
 		return no
@@ -65,15 +65,15 @@ func (c candidate) judge() verdict {
 		return c.underComments()
 	case !c.isApart() && !c.hasOtherWidth() && !c.isUnderLabels():
 		return no
-	case c.standsOut():
+	case c.namesTheValues():
 		return c.overValues()
 	}
 	return c.overText()
 }
 
 // overValues judges a candidate that has names over values. So has a row with a wrong value, or a second header.
-func (c candidate) overValues() verdict {
-	table := profileOf(firstBlock(c.below))
+func (c *candidate) overValues() verdict {
+	table := c.table()
 	between := c.above[1:]
 	hasRows := slices.ContainsFunc(between, table.couldHave)
 	headerServes := !c.hasOtherWidth() && !c.isUnderLabels() && !isLabelled(c.header())
@@ -92,7 +92,7 @@ func (c candidate) overValues() verdict {
 	return c.unlessUnderTable()
 }
 
-func (c candidate) unclearUnderGap() verdict {
+func (c *candidate) unclearUnderGap() verdict {
 	if c.row.Gap {
 		return unclear
 	}
@@ -100,7 +100,7 @@ func (c candidate) unclearUnderGap() verdict {
 }
 
 // overText judges a candidate that is like the rows below it, so that only their width can show it to be a header.
-func (c candidate) overText() verdict {
+func (c *candidate) overText() verdict {
 	header := c.header()
 	marked := c.isApart() || c.isUnderLabels()
 	switch {
@@ -121,7 +121,7 @@ func (c candidate) overText() verdict {
 }
 
 // unlessUnderTable takes the candidate for the header, unless that would pass over a table.
-func (c candidate) unlessUnderTable() verdict {
+func (c *candidate) unlessUnderTable() verdict {
 	switch {
 	case !isTable(c.above):
 		return yes
@@ -134,10 +134,10 @@ func (c candidate) unlessUnderTable() verdict {
 }
 
 // underComments judges a row under lines that start as comments do. The last of them may be the header all the same.
-func (c candidate) underComments() verdict {
+func (c *candidate) underComments() verdict {
 	last := c.above[len(c.above)-1]
 	switch {
-	case c.row.Gap || last.Filled() != c.row.Filled() || StandsOut(c.row, c.below):
+	case c.row.Gap || last.Filled() != c.row.Filled() || c.hasNamesOverValues():
 		return yes
 	case len(c.above) == 1:
 		return no
@@ -146,7 +146,7 @@ func (c candidate) underComments() verdict {
 }
 
 // inOneColumn judges a row in a file of one column, where only a blank line or a comment's mark sets titles apart.
-func (c candidate) inOneColumn() verdict {
+func (c *candidate) inOneColumn() verdict {
 	const mostTitles = 3
 	header := c.header()
 	if len(c.above) > 1 && all(c.above, isComment) && !isComment(c.row) {
@@ -163,7 +163,7 @@ func (c candidate) inOneColumn() verdict {
 		return no // its other columns are empty
 	case isSummary(c.above) || isTable(c.above):
 		return no // notes stand under it
-	case StandsOut(c.row, c.below) || header.Filled() > 1 || isComment(header):
+	case c.hasNamesOverValues() || header.Filled() > 1 || isComment(header):
 		return yes
 	case all(titles, isPhrase) && !isPhrase(c.row):
 		return unclear

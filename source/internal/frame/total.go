@@ -162,6 +162,9 @@ func (e *ending) isTotal(row Row) bool {
 	return e.sums(row)
 }
 
+// sumMargin is how much larger than any of its parts a sum must be, to be told from a row that repeats the largest.
+const sumMargin = 1.1
+
 // isSum reports whether a row with any label adds up those above it: in each column of numbers, or in several.
 func (e *ending) isSum(row Row) bool {
 	if !e.whole || e.above.rows < fewRows-1 || !isLabelAndNumbers(row) {
@@ -170,7 +173,7 @@ func (e *ending) isSum(row Row) bool {
 	sums := 0
 	for i := range e.above.columns {
 		c := &e.above.columns[i]
-		if kindOf(row.cell(i)).isNumber() && c.addsUpTo(valueOf(row.cell(i))) && c.sum > 1.1*c.largest {
+		if kindOf(row.cell(i)).isNumber() && c.addsUpTo(valueOf(row.cell(i))) && c.sum > sumMargin*c.largest {
 			sums++
 		}
 	}
