@@ -35,6 +35,7 @@ func TestTotalsAndNotesAmongTheRows(t *testing.T) {
 		"a title among sums":     {"firm,sales\nShell,380\nBP,240\n,620\nSouth,\nEni,90\n", "firm sales: 3, 4 subtotal, 5 title", nil},
 		"a cell that runs over":  {"a,b,c,d,e,ref\n1,2,3,4,5,ab-\n,,,,,cd\n2,3,4,5,6,ef\n", "a b c d e ref: 2, 3 continuation", nil},
 		"a note under names":     {inFirms("* estimated,,"), "firm land sales: 6, 5 note", nil},
+		"a numbered note":        {inFirms("[12] Includes gas,,"), "firm land sales: 6, 5 note", nil},
 		"the preamble again":     {"Account,001\n\n" + ledger + "Account,002,\n\n" + ledger, "day payee amount: 6, 7 note", nil},
 		"a sum with no label":    {inLedger(",,35.50"), rejected + "subtotal", nil},
 		"a number that is none":  {inLedger(",,12.00"), loaded, nil},
@@ -57,15 +58,16 @@ func TestTotalsAndNotesAmongTheRows(t *testing.T) {
 		"a name alone":           {inFirms("Royal Dutch Oil,,"), "firm land sales: 7", nil},
 	})
 	checkText(t, map[string]framed{
-		"a short total":       {inLedger("Total,35.50"), rejected + "subtotal", nil},
-		"a comment":           {inFirms("# checked"), "firm land sales: 6, 5 note", nil},
-		"a row that goes on":  {inLedger(",see the bill"), rejected + "continuation", nil},
-		"a narrower table":    {"item,sold,price\n" + strings.Repeat("Tea,3,$1.50\n", 120) + "Cake,$2.00\n", "item sold price: 120, 122 misfit", nil},
-		"a cell that is lost": {inLedger("12.00,Bakery"), rejected + "misfit", nil},
-		"a wider table":       {inLedger("month,kind,amount,note"), rejected + "other_table", nil},
-		"a row that is cut":   {inFirms("Repsol"), "firm land sales: 6, 5 short_row", nil},
-		"notes, not rows":     {inLedger("Second quarter"), rejected + "title", with(source.CSV(source.Dialect{ShortRows: true}))},
-		"strict":              {inLedger(",Total,35.50"), loaded, with(source.CSV(source.Dialect{Strict: true}))},
+		"a short total":         {inLedger("Total,35.50"), rejected + "subtotal", nil},
+		"a comment":             {inFirms("# checked"), "firm land sales: 6, 5 note", nil},
+		"a row that goes on":    {inLedger(",see the bill"), rejected + "continuation", nil},
+		"a narrower table":      {"item,sold,price\n" + strings.Repeat("Tea,3,$1.50\n", 120) + "Cake,$2.00\n", "item sold price: 120, 122 misfit", nil},
+		"a cell that is lost":   {inLedger("12.00,Bakery"), rejected + "misfit", nil},
+		"a wider table":         {inLedger("month,kind,amount,note"), rejected + "other_table", nil},
+		"the header, one wider": {inFirms("id,firm,land,sales"), "firm land sales: 6, 5 other_table", nil},
+		"a row that is cut":     {inFirms("Repsol"), "firm land sales: 6, 5 short_row", nil},
+		"notes, not rows":       {inLedger("Second quarter"), rejected + "title", with(source.CSV(source.Dialect{ShortRows: true}))},
+		"strict":                {inLedger(",Total,35.50"), loaded, with(source.CSV(source.Dialect{Strict: true}))},
 	})
 }
 

@@ -111,6 +111,7 @@ func TestPreamblesArePassedOver(t *testing.T) {
 		"a sparse table":             {"day,low,high\n" + strings.Repeat("2024-03-01,,9.5\n", 4) + "\nid,name,city,age\n" + strings.Repeat("1,Ann,Ghent,36\n", 6), "set skip_rows", nil},
 		"a wrong value under a gap":  {"day,land\n2024-03-01,\n\nsoon,Peru\n2024-03-02,Cuba\n2024-03-03,Niue\n", "set skip_rows", nil},
 		"a column that is empty":     {"ref,text\n\n,Power\n,Rent\n,Water\n", "ref text: 3", nil},
+		"a summary like the rows":    {"from,account,balance\n2024-03-01,Current,9.00\nFilters:,none\n\n" + ledger, ledgerTable, nil},
 		"a comment that is a header": {"# id,name\nx,Ann\ny,Bo\n", "id name: 2", nil},
 	})
 	checkText(t, map[string]framed{
@@ -224,14 +225,15 @@ func TestSecondHeaders(t *testing.T) {
 	const quarters = "Region,Q1,,Q2,\n,Budget,Actual,Budget,Actual\nNorth,1,2,3,4\nSouth,5,6,7,8\n"
 	const joined = "region q1_budget q1_actual q2_budget q2_actual: 2"
 	checkBoth(t, map[string]framed{
-		"units":               {"time,temp,speed\n,[C],[m/s]\n2024-03-01 10:00,4.5,2.1\n", "time temp speed: 1, 2 second_header", nil},
-		"dashes for units":    {"day,score\n,-\n2024-03-01,4\n2024-03-02,5\n", "day score: 2, 2 second_header", nil},
-		"units, joined":       {"time,temp\n,[C]\n2024-03-01 10:00,4.5\n", "time temp_c: 1", with(source.HeaderRows(2))},
-		"groups":              {quarters, "region q1 column_3 q2 column_5: 2, 2 second_header", nil},
-		"groups, joined":      {quarters, joined, with(source.HeaderRows(2))},
-		"under a title":       {"Plan for the year\n\n" + quarters, joined, with(source.HeaderRows(2))},
-		"a sparse upper row":  {",Q1,\nRegion,Budget,Actual\nNorth,1,2\nSouth,3,4\n", "region q1_budget q1_actual: 2", with(source.HeaderRows(2))},
-		"values that are not": {"name,age,score\nAnn,n/a,n/a\nBo,41,2\nCy,36,3\n", "name age score: 3", nil},
+		"units":                 {"time,temp,speed\n,[C],[m/s]\n2024-03-01 10:00,4.5,2.1\n", "time temp speed: 1, 2 second_header", nil},
+		"dashes for units":      {"day,score\n,-\n2024-03-01,4\n2024-03-02,5\n", "day score: 2, 2 second_header", nil},
+		"units, joined":         {"time,temp\n,[C]\n2024-03-01 10:00,4.5\n", "time temp_c: 1", with(source.HeaderRows(2))},
+		"groups":                {quarters, "region q1 column_3 q2 column_5: 2, 2 second_header", nil},
+		"groups, joined":        {quarters, joined, with(source.HeaderRows(2))},
+		"under a title":         {"Plan for the year\n\n" + quarters, joined, with(source.HeaderRows(2))},
+		"a sparse upper row":    {",Q1,\nRegion,Budget,Actual\nNorth,1,2\nSouth,3,4\n", "region q1_budget q1_actual: 2", with(source.HeaderRows(2))},
+		"two blank first names": {",PN01\n,Dollar rate\nEne92,0.98\nFeb92,0.97\n", "column_1 pn01: 2, 2 second_header", nil},
+		"values that are not":   {"name,age,score\nAnn,n/a,n/a\nBo,41,2\nCy,36,3\n", "name age score: 3", nil},
 	})
 	known := read(t, named("t.csv", "Plan\n"+quarters, source.HeaderRows(2)), "Region", "Q2 Actual")
 	assert.Equal(t, []string{"4:North|4", "5:South|8"}, known.Rows)

@@ -69,6 +69,8 @@ func remediesProposed(setting, value string) []remedy {
 	case "skip_rows":
 		r.value = value
 		r.reason = "A shorter table stands above this one, and is not loaded: it needs an entry of its own under files, with stop_at."
+		// Among more than two tables, only a person can choose.
+		r.helped = func(next *trial) bool { return !next.keys.Has("stop_at") && next.Result.Rejected < next.Result.Created }
 	case "range":
 		r.path = []string{"xlsx", "range"}
 		r.reason = "Another table stands beside this one, and is not loaded: it needs an entry of its own under files, with its range."

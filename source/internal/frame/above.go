@@ -73,7 +73,8 @@ func isSecondHeader(header, row Row, below *profile, newTable bool) bool {
 	case 2*units >= like.unlike || (unnamed && like.unlike > 1):
 		return true
 	case newTable:
-		return (like.unlike > 1 && below.rows > 1) || like.unlike > 3 || row.cell(lead) == ""
+		lacksLabel := row.cell(lead) == "" || (row.cell(0) == "" && below.usual(0))
+		return (like.unlike > 1 && below.rows > 1) || like.unlike > 3 || lacksLabel
 	}
 	return like.unlike > 2 && below.rows > 2
 }

@@ -52,6 +52,17 @@ func (h *header) has(name string) bool {
 	return false
 }
 
+// sharesNames reports whether a row has no value, and most of its cells are names of the header.
+func (h *header) sharesNames(row Row) bool {
+	shared := 0
+	for _, cell := range row.Cells {
+		if cell != "" && h.has(cell) {
+			shared++
+		}
+	}
+	return shared > 1 && 2*shared > row.Filled() && !row.hasValue()
+}
+
 // namesOf returns the cells of a row up to its last, and whether a byte-order mark stood before the first, and so before its quotes.
 func namesOf(row Row) (names []string, marked bool) {
 	names = row.Cells[:row.Extent()]

@@ -38,10 +38,11 @@ func (c *candidate) standsInTable() bool {
 // endsTitles reports whether the candidate is the first row with several cells, in a table of such rows. It need not be names, since the table may have no header.
 func (c *candidate) endsTitles() bool {
 	hasSeveral := func(r Row) bool { return r.Filled() > 1 }
+	headsRow := func(r Row) bool { return namesAllButFirst(r, c.row) }
 	switch {
 	case !hasSeveral(c.row) || slices.ContainsFunc(c.above, hasSeveral):
 		return false
-	case len(c.above) == 1 && !c.row.Gap && namesAllButFirst(c.header(), c.row):
+	case !c.row.Gap && (len(c.above) == 1 || c.row.hasValue()) && all(c.above, headsRow):
 		return false
 	case len(c.below) == 0:
 		return c.row.Gap || (isNames(c.row) && c.row.Filled() > 2)
@@ -92,6 +93,15 @@ func (c *candidate) isApart() bool {
 		return c.row.Gap
 	}
 	return kindOf(between[len(between)-1].Alone()) == text && !c.couldHaveAny(between) && !c.describesSeries()
+}
+
+// sinceLastLabel returns the rows between the header so far and the candidate. If any is a label with its colon, the preamble goes on to there.
+func (c *candidate) sinceLastLabel() []Row {
+	start := len(c.above)
+	for start > 1 && !startsWithLabel(c.above[start-1]) {
+		start--
+	}
+	return c.above[start:]
 }
 
 // couldHaveAny reports whether any of some rows could be one of those under the candidate.

@@ -24,11 +24,10 @@ func (t *Table) FindFooter(last []Row) int64 {
 func (t *Table) footerAmong(last []Row, from int) int64 {
 	unseen := slices.IndexFunc(t.sample, func(row Row) bool { return row.Line >= last[0].Line })
 	e := ending{whole: unseen >= 0}
-	if e.whole {
-		e.above = profileOf(t.sample[:unseen])
-	} else {
-		e.above = profileOf(t.sample)
+	if !e.whole {
+		unseen = len(t.sample)
 	}
+	e.above = profileOf(slices.DeleteFunc(slices.Clone(t.sample[:unseen]), isSureRemark))
 	for i, row := range last {
 		switch {
 		case e.above.rows == 0 && row.Filled() < 2 && len(row.Cells) > 2:
@@ -41,7 +40,9 @@ func (t *Table) footerAmong(last []Row, from int) int64 {
 		case e.startsFooter(row, last[i+1:]):
 			return last[e.noteStart(last[:i+1])].Line
 		}
-		e.above.add(row)
+		if !isSureRemark(row) {
+			e.above.add(row)
+		}
 	}
 	return NoFooter
 }

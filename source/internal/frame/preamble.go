@@ -74,8 +74,7 @@ func (c *candidate) judge() verdict {
 // overValues judges a candidate that has names over values. So has a row with a wrong value, or a second header.
 func (c *candidate) overValues() verdict {
 	table := c.table()
-	between := c.above[1:]
-	hasRows := slices.ContainsFunc(between, table.couldHave)
+	hasRows := c.couldHaveAny(c.sinceLastLabel())
 	headerServes := !c.hasOtherWidth() && !c.isUnderLabels() && !isLabelled(c.header())
 	switch {
 	case headerServes && c.row.hasValue() && (hasRows || c.header().Filled() > 2):
@@ -86,7 +85,7 @@ func (c *candidate) overValues() verdict {
 		return c.unclearUnderGap()
 	case hasRows:
 		return no
-	case headerServes && table.compare(c.row).unlike < 2 && !slices.ContainsFunc(between, table.isAtOdds):
+	case headerServes && table.compare(c.row).unlike < 2 && !slices.ContainsFunc(c.above[1:], table.isAtOdds):
 		return c.unclearUnderGap()
 	}
 	return c.unlessUnderTable()

@@ -185,7 +185,7 @@ func (t *Table) Explain(row Row, above Blank, short bool) (reason Reason, ok boo
 	switch {
 	case row.Line < t.dataLine && t.aboveData == secondHeader && row.Filled() > 1:
 		return secondHeader, true
-	case row.Line == t.otherLine || t.startsTable(row, above):
+	case row.Line == t.otherLine || t.startsTable(row, above) || t.header.sharesNames(row):
 		return malformedHeader, true
 	case t.repeatsPreamble(row) || isSureRemark(row):
 		return malformedRemark, true

@@ -143,7 +143,7 @@ const fence = "```"
 
 func isFence(row Row) bool { return row.Filled() == 1 && strings.HasPrefix(row.cell(0), fence) }
 
-var noteMarks = []string{fence, "*", "©", "†", "# ", "---", "___", "===", "(1)", "(a)", "[1]", "1)", "1/ "}
+var noteMarks = []string{fence, "*", "©", "†", "# ", "---", "___", "===", "(1)", "(a)", "1)", "1/ "}
 
 // isNoteStart reports whether a cell starts as notes do: with a footnote's mark, a label, or a word such as Source.
 func isNoteStart(cell string) bool {
@@ -156,7 +156,14 @@ func isSureNote(cell string) bool {
 }
 
 func hasNoteMark(cell string) bool {
-	return isLabel(cell) || slices.ContainsFunc(noteMarks, func(mark string) bool { return strings.HasPrefix(cell, mark) })
+	return isLabel(cell) || isNumberedNote(cell) || slices.ContainsFunc(noteMarks, func(mark string) bool { return strings.HasPrefix(cell, mark) })
+}
+
+// isNumberedNote reports whether a cell starts as "[12] Estimate" does.
+func isNumberedNote(cell string) bool {
+	number, opens := strings.CutPrefix(cell, "[")
+	rest := strings.TrimLeft(number, digits)
+	return opens && len(rest) < len(number) && strings.HasPrefix(rest, "]")
 }
 
 func hasNoteWord(cell string) bool {
