@@ -115,13 +115,15 @@ func TestPreamblesArePassedOver(t *testing.T) {
 		"a comment that is a header": {"# id,name\nx,Ann\ny,Bo\n", "id name: 2", nil},
 	})
 	checkText(t, map[string]framed{
-		"decimal commas":                  {"Konto;DE00\nZeitraum;März\n\nDatum;Name;Betrag\n02.03.2024;Miete;-1.234,56\n15.03.2024;Strom;-89,50\n", "datum name betrag: 2", nil},
-		"another separator":               {strings.Repeat("Label,value\n", 8) + "\nid;name\n1;Ann\n2;Bo\n", "id name: 2", nil},
-		"a first row that is cut":         {"day;payee;text;amount\n;;50,00\n01/03/24;Bakery;bread;-8,10\n", "day payee text amount: 1, 2 short_row", nil},
-		"a first row that is long":        {"day;rate\n\n03/01/2024;0,5;x\n04/01/2024;0,6\n05/01/2024;0,7\n", "day rate: 2, 3 long_row", nil},
-		"labels and no rows":              {"Card payments;;Customer: 12\nCard 1234\n\nIssued: today\nday;payee;text;amount\n", "day payee text amount: 0", nil},
-		"rows that end in two separators": {"day,payee,\n2024-03-01,Bakery,,\n2024-03-02,Garage,,\n", "day payee: 2", nil},
-		"a wider sentence":                {"Sales, by day, by payee, in euro\n" + ledger, ledgerTable, nil},
+		"decimal commas":                         {"Konto;DE00\nZeitraum;März\n\nDatum;Name;Betrag\n02.03.2024;Miete;-1.234,56\n15.03.2024;Strom;-89,50\n", "datum name betrag: 2", nil},
+		"another separator":                      {strings.Repeat("Label,value\n", 8) + "\nid;name\n1;Ann\n2;Bo\n", "id name: 2", nil},
+		"a first row that is cut":                {"day;payee;text;amount\n;;50,00\n01/03/24;Bakery;bread;-8,10\n", "day payee text amount: 1, 2 short_row", nil},
+		"a first row that is long":               {"day;rate\n\n03/01/2024;0,5;x\n04/01/2024;0,6\n05/01/2024;0,7\n", "day rate: 2, 3 long_row", nil},
+		"labels and no rows":                     {"Card payments;;Customer: 12\nCard 1234\n\nIssued: today\nday;payee;text;amount\n", "day payee text amount: 0", nil},
+		"rows that end in two separators":        {"day,payee,\n2024-03-01,Bakery,,\n2024-03-02,Garage,,\n", "day payee: 2", nil},
+		"a cell lost before a closing separator": {"a,b,c,\n1,2,3,\n4,6,\n7,8,9,\n", "a b c: 2, 3 short_row", nil},
+		"a closing separator on most rows only":  {"a,b,c\n1,2,3,\n4,5,6\n7,8,9,\n", "a b c: 3", nil},
+		"a wider sentence":                       {"Sales, by day, by payee, in euro\n" + ledger, ledgerTable, nil},
 	})
 	got := read(t, named("t.csv", strings.Repeat("Label,value\n", 45)+"\n"+ledger), "day", "amount")
 	assert.Equal(t, "day amount: 3", outline(got))

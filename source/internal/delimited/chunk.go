@@ -127,7 +127,11 @@ func (d *dialect) breach(found kind, fields int) string {
 	case fields > d.width:
 		return fmt.Sprintf("the row has %d fields, not %d", fields, d.width)
 	}
-	return fmt.Sprintf("the row has %d of its %d fields", fields, d.width)
+	due := d.width
+	if d.needsExtra {
+		due += d.extra
+	}
+	return fmt.Sprintf("the row has %d of its %d fields", fields, due)
 }
 
 var (

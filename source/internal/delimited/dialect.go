@@ -53,6 +53,8 @@ type dialect struct {
 	width int
 	// extra is the number of empty fields that a row may have beyond width.
 	extra int
+	// needsExtra says that the header has those fields too, so that a row without them has lost a cell.
+	needsExtra bool
 }
 
 func newDialect(settings Settings, separator string) *dialect {
@@ -102,5 +104,5 @@ func (d *dialect) TrimBlank(text string) string {
 
 // fits reports whether a row has the header's fields, given whether any beyond them is filled.
 func (d *dialect) fits(fields int, spilled bool) bool {
-	return fields == d.width || (fields == d.width+d.extra && !spilled) || (d.ShortRows && fields < d.width)
+	return (fields == d.width && !d.needsExtra) || (fields == d.width+d.extra && !spilled) || (d.ShortRows && fields <= d.width)
 }

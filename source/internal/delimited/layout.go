@@ -214,6 +214,7 @@ func (l *layout) measure(extras ...int) {
 		}
 		if extra > 0 && padded*2 > l.votes() && !l.Strict {
 			l.extra = extra
+			l.needsExtra = len(l.head.Names) == l.width+extra
 		}
 	}
 	for _, row := range l.body {
