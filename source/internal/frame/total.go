@@ -165,19 +165,25 @@ func (e *ending) isTotal(row Row) bool {
 // sumMargin is how much larger than any of its parts a sum must be, to be told from a row that repeats the largest.
 const sumMargin = 1.1
 
-// isSum reports whether a row with any label adds up those above it: in each column of numbers, or in several.
+// isSum reports whether a row with any label adds up those above it. One number may do so by
+// chance, or nearly, as a power of two does, so it must be the row's only one, and the exact sum of many.
 func (e *ending) isSum(row Row) bool {
-	if !e.whole || e.above.rows < fewRows-1 || !isLabelAndNumbers(row) {
+	const fewest, many, exact = 4, 8, 0.5
+	if !e.whole || e.above.rows < fewest || !isLabelAndNumbers(row) {
 		return false
 	}
 	sums := 0
-	for i := range e.above.columns {
-		c := &e.above.columns[i]
-		if kindOf(row.cell(i)).isNumber() && c.addsUpTo(valueOf(row.cell(i))) && c.sum > sumMargin*c.largest {
-			sums++
+	for i, c := range e.above.columns {
+		value := valueOf(row.cell(i))
+		if !kindOf(row.cell(i)).isNumber() || !c.addsUpTo(value) || c.sum <= sumMargin*c.largest {
+			continue
 		}
+		if row.Filled() == 2 {
+			return c.filled >= many && math.Abs(value-c.sum) < exact
+		}
+		sums++
 	}
-	return sums > 1 || (sums == 1 && partsOf(row).numbers == 1)
+	return sums > 1
 }
 
 // isLabelAndNumbers reports whether a row has one text, and after it nothing but numbers.
