@@ -173,11 +173,12 @@ func TestLinesAroundTheFirstAndLastRowsAreNoData(t *testing.T) {
 	})
 	legend := strings.Repeat("FG    = mean wind speed\n", 20)
 	checkText(t, map[string]framed{
-		"more notes than rows": {"a,b,c,d,e,\n1,2,3,4,5,\n6,7,8,9,0,\n-----\nin: 1,0.01\nout: 1,27\nby: me\n", "a b c d e: 2, 4 footer, 5 footer, 6 footer, 7 footer", nil},
-		"units that end early": {"land,a,b,c\n,[kg],[t]\n" + lands, "land a b c: 3, 2 second_header", nil},
-		"a long legend":        {legend + "DD    = north, east, south, west, calm\n" + legend + "\n# a,b,c,d,e,f,g\n\n" + strings.Repeat("1,2,3,4,5,6,7\n", 6), "a b c d e f g: 6", nil},
-		"all rows short":       {"day,payee,amount,note\n" + ledgerBody, "set csv.short_rows", nil},
-		"all rows wide":        {"id;day;unit;amount;text\n" + strings.Repeat("1;2024-03-01;EUR;1,50;a;b\n", 3), "set skip_rows", nil},
+		"more notes than rows":   {"a,b,c,d,e,\n1,2,3,4,5,\n6,7,8,9,0,\n-----\nin: 1,0.01\nout: 1,27\nby: me\n", "a b c d e: 2, 4 footer, 5 footer, 6 footer, 7 footer", nil},
+		"units that end early":   {"land,a,b,c\n,[kg],[t]\n" + lands, "land a b c: 3, 2 second_header", nil},
+		"a long legend":          {legend + "DD    = north, east, south, west, calm\n" + legend + "\n# a,b,c,d,e,f,g\n\n" + strings.Repeat("1,2,3,4,5,6,7\n", 6), "a b c d e f g: 6", nil},
+		"a legend and no header": {legend + "DD = north, east, south\n" + legend + legend + "\n" + strings.Repeat("1,2,3,4,5,6,7\n", 6), "set skip_rows", nil},
+		"all rows short":         {"day,payee,amount,note\n" + ledgerBody, "set csv.short_rows", nil},
+		"all rows wide":          {"id;day;unit;amount;text\n" + strings.Repeat("1;2024-03-01;EUR;1,50;a;b\n", 3), "set skip_rows", nil},
 	})
 }
 

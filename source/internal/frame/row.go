@@ -62,6 +62,9 @@ func (r Row) first() (column int, cell string) {
 	return column, r.cell(column)
 }
 
+// hasValue is not inlined, since its many copies would add kilobytes to every program.
+//
+//go:noinline
 func (r Row) hasValue() bool {
 	return slices.ContainsFunc(r.Cells, func(cell string) bool { return kindOf(cell).isValue() })
 }
@@ -81,6 +84,9 @@ func most(rows []Row, holds func(Row) bool) bool {
 	return 2*n > len(rows)
 }
 
+// all is not inlined, as [Row.hasValue] is not.
+//
+//go:noinline
 func all(rows []Row, holds func(Row) bool) bool {
 	return !slices.ContainsFunc(rows, func(row Row) bool { return !holds(row) })
 }
