@@ -35,7 +35,7 @@ type SettingError struct {
 	Column string
 	// Index tells it from others in a list, such as checks. It counts from 0.
 	Index int
-	// Value is what to set it to, if the input leaves no doubt.
+	// Value is what to set it to, if the input shows that.
 	Value string
 	Err   error
 }

@@ -44,7 +44,7 @@ func countSeriesLabels(header Row, body []Row) int {
 	isWorded := func(row Row) bool { return row.Cells != nil && !strings.ContainsAny(row.cell(0), digits) }
 	differsElsewhere := func(row Row) bool {
 		like := series.compare(row)
-		return like.unlike+like.astray+like.lacks > 1
+		return like.misfits()+like.lacks > 1
 	}
 	if !all(body[:n], isWorded) || !most(body[:n], differsElsewhere) {
 		return 0

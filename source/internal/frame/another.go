@@ -48,26 +48,28 @@ func (p *profile) otherHeader(rows []Row) int {
 	if i < 0 || !isNames(rows[i]) {
 		return -1
 	}
+	header := rows[i]
 	below := firstBlock(rows[i+1 : min(i+1+shownBy, len(rows))])
-	if !StandsOut(rows[i], below) {
+	other := profileOf(below)
+	if !standsOver(header, below, other) {
 		return -1
 	}
+	like := p.compare(header)
 	fewestNames := 2 // one may be a wrong value
 	if i > 0 {
 		fewestNames = 1
 	}
-	if !rows[i].hasValue() && p.compare(rows[i]).unlike >= fewestNames {
+	if !header.hasValue() && like.unlike >= fewestNames {
 		return i
 	}
-	if p.rows >= fewestRows && p.compare(rows[i]).alike < 2 && p.lacksValuesOf(below) {
+	if p.rows >= fewestRows && like.alike < 2 && p.lacksValuesOf(other) {
 		return i
 	}
 	return -1
 }
 
-// lacksValuesOf reports whether some rows have a column of values where those of the profile have another kind.
-func (p *profile) lacksValuesOf(rows []Row) bool {
-	other := profileOf(rows)
+// lacksValuesOf reports whether another profile has a column of values where this one has another kind.
+func (p *profile) lacksValuesOf(other *profile) bool {
 	for i := range other.columns {
 		if other.kind(i).isValue() && other.usual(i) && other.kind(i) != p.kind(i) {
 			return true
@@ -82,13 +84,13 @@ func (t *Table) endSample() {
 		return
 	}
 	above := new(profile)
-	for i, row := range t.sample {
-		if header := above.otherHeader(t.sample[i:]); header >= 0 && i > 0 {
+	for i := 1; i < len(t.sample); i++ {
+		above.add(t.sample[i-1])
+		if header := above.otherHeader(t.sample[i:]); header >= 0 {
 			t.otherLine = t.sample[i+header].Line
 			t.sample = t.sample[:i]
 			return
 		}
-		above.add(row)
 	}
 }
 

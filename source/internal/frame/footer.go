@@ -33,9 +33,12 @@ func (t *Table) footerAmong(last []Row, from int) int64 {
 		case e.above.rows == 0 && row.Filled() < 2 && len(row.Cells) > 2:
 			continue // one cell says nothing of what rows are like
 		case e.above.rows == 0 || i < from || row.Cells == nil:
-		case e.startsTable(last[i:]) && i > 0:
+		case e.above.otherHeader(last[i:]) >= 0:
+			if i == 0 {
+				return row.Line
+			}
 			return min(row.Line, t.footerAmong(last[:i], from)) // the first table may have a total of its own
-		case e.startsTable(last[i:]) || (i == len(last)-1 && e.isTrailer(row, row.Line-t.sample[0].Line)):
+		case i == len(last)-1 && e.isTrailer(row, row.Line-t.sample[0].Line):
 			return row.Line
 		case e.startsFooter(row, last[i+1:]):
 			return last[e.noteStart(last[:i+1])].Line
@@ -86,9 +89,6 @@ type ending struct {
 	// whole says that they are all the table's rows, so that their sums are known.
 	whole bool
 }
-
-// startsTable reports whether rows start with a blank line, any titles, and the header of another table.
-func (e *ending) startsTable(rows []Row) bool { return e.above.otherHeader(rows) >= 0 }
 
 func (e *ending) startsFooter(row Row, below []Row) bool {
 	if len(e.above.columns) < 2 {

@@ -79,12 +79,10 @@ func (c *candidate) overValues() verdict {
 	switch {
 	case headerServes && c.row.hasValue() && (hasRows || c.header().Filled() > 2):
 		return no // its years are values like any others
-	case hasRows && isTable(c.above) && len(c.above) > len(c.below):
+	case hasRows && (c.isWider() || (isTable(c.above) && len(c.above) > len(c.below))):
 		return no
-	case hasRows && !c.isWider():
-		return c.unclearUnderGap()
 	case hasRows:
-		return no
+		return c.unclearUnderGap()
 	case headerServes && table.compare(c.row).unlike < 2 && !slices.ContainsFunc(c.above[1:], table.isAtOdds):
 		return c.unclearUnderGap()
 	}

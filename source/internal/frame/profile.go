@@ -137,6 +137,9 @@ type likeness struct {
 	lacksLead bool
 }
 
+// misfits counts the row's cells that are not of their column's kind.
+func (l likeness) misfits() int { return l.unlike + l.astray }
+
 func (p *profile) compare(row Row) likeness {
 	var l likeness
 	lead := true
@@ -172,12 +175,11 @@ func (p *profile) compare(row Row) likeness {
 
 // isAtOdds reports whether a row has a cell that its column would not have, or is a label with its value.
 func (p *profile) isAtOdds(row Row) bool {
-	like := p.compare(row)
-	return like.unlike+like.astray > 0 || startsWithLabel(row)
+	return p.compare(row).misfits() > 0 || startsWithLabel(row)
 }
 
 // couldHave reports whether a row has the values and the usual cells of the others.
 func (p *profile) couldHave(row Row) bool {
 	like := p.compare(row)
-	return p.hasValues() && !p.isAtOdds(row) && like.lacks+like.alone == 0
+	return like.misfits()+like.lacks+like.alone == 0 && !startsWithLabel(row) && p.hasValues()
 }
